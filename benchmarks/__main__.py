@@ -1,0 +1,49 @@
+"""Time glimt beside the peers that are installed, and print the table of docs/performance.md."""
+
+import argparse
+import sys
+
+import glimt
+from benchmarks import images
+from benchmarks.timing import seconds_per_item
+from glimt.runtime.discovery import get_device
+
+CASES = [*images.CASES]
+PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
+PEERS = ("cupy", "torch", "cv2", "scipy", "numpy")
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("words", nargs="*", help="run the cases whose names hold one of these")
+    parser.add_argument("--device", action="append", help="default: the best one; may be repeated")
+    parser.add_argument("--no-peers", action="store_true", help="time glimt alone")
+    options = parser.parse_args()
+    devices = [get_device(name) for name in options.device or [None]]
+
+    rows = {}
+    for case in CASES:
+        if any(word.lower() in case.name.lower() for word in options.words or [""]):
+            row = rows[f"{case.name} ({case.unit})"] = {}
+            for contender in case.contenders(devices):
+                if options.no_peers and not contender.name.startswith("glimt"):
+                    break
+                row[contender.name] = figure(seconds_per_item(contender) * PER_SECOND[case.unit])
+                print(f"{case.name}: {contender.name} {row[contender.name]}", file=sys.stderr)
+
+    columns = list(dict.fromkeys(name for row in rows.values() for name in row))
+    print("| Case | " + " | ".join(columns) + " |")
+    print("|---|" + "--:|" * len(columns))
+    for name, row in rows.items():
+        print(f"| {name} | " + " | ".join(row.get(column, "") for column in columns) + " |")
+    print("\n" + "; ".join(f"{device}: {device.description}" for device in devices) + ".")
+    versions = [f"{name} {sys.modules[name].__version__}" for name in PEERS if name in sys.modules]
+    print(", ".join([f"glimt {glimt.__version__}", *versions]) + ".")
+
+
+if __name__ == "__main__":
+    main()

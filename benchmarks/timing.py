@@ -1,0 +1,44 @@
+"""How a call is timed."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+SAMPLES = 15
+SAMPLE_SECONDS = 0.01
+PATIENCE_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    run: Callable[[], Any]
+    check: Callable[[Any], None]  # raises unless run's result is right
+    wait: Callable[[], Any] = lambda: None
+    items: int = 1  # frames in one run
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    unit: str  # "us", "ms" or "s"
+    contenders: Callable[[list[Any]], Iterator[Contender]]  # for these glimt devices
+
+
+def seconds_per_item(contender: Contender) -> float:
+    """Checks the result, warms up, then takes the median wall time of synchronised calls."""
+    contender.check(contender.run())
+
+    def once() -> float:
+        start = time.perf_counter()
+        contender.run()
+        contender.wait()
+        return time.perf_counter() - start
+
+    first = min(once(), once())
+    count = max(
+        5, min(int(SAMPLES * SAMPLE_SECONDS / first) + SAMPLES, int(PATIENCE_SECONDS / first))
+    )
+    return statistics.median(once() for _ in range(count)) / contender.items

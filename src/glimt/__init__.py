@@ -1,0 +1,26 @@
+"""GPU computer vision that gives the same bytes on CUDA, OpenCL and the CPU."""
+
+from glimt.color.gray import to_gray
+from glimt.filters.smoothing import gaussian_blur, separable_filter
+from glimt.io.images import read_image, write_image
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.discovery import devices
+from glimt.runtime.errors import DeviceError
+from glimt.runtime.interchange import asarray, pinned_empty
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Array",
+    "Device",
+    "DeviceError",
+    "asarray",
+    "devices",
+    "gaussian_blur",
+    "pinned_empty",
+    "read_image",
+    "separable_filter",
+    "to_gray",
+    "write_image",
+]

@@ -1,0 +1,1 @@
+"""SIFT, and the matching of descriptors."""

@@ -1,0 +1,32 @@
+// The column sums of separable.c, to the bit, for weights too long to unroll or to fit a tile.
+// Each row of `mid` starts at pixel -anchor_x and has its borders filled in, ready for long_rows.c.
+#include "primitives/border.h"
+
+// A lane sums VECTOR columns for RUN rows of frame TILE_Z; a team makes TILE_W x RUN values of `mid`.
+KERNEL(long_columns)(GLOBAL const IN *restrict src, GLOBAL float *restrict mid, GLOBAL const float *restrict taps,
+                     int count, int width, int height, int channels, int src_pitch, int mid_pitch,
+                     int anchor_x, int anchor_y, int mode, float cval) {
+  const int x0 = TILE_X * TILE_W, y0 = TILE_Y * RUN;
+  src += (i64)TILE_Z * height * src_pitch;
+  mid += ((i64)TILE_Z * height + y0) * mid_pitch + x0;
+
+  FOR_X(i, min(TILE_W, mid_pitch - x0) / VECTOR) {
+    const int x = x0 + i * VECTOR - anchor_x * channels;
+    const bool inside = VECTOR > 1 && x >= 0 && x + VECTOR <= width * channels;
+    int columns[VECTOR];
+    if (!inside) UNROLLED(k, VECTOR) columns[k] = border_element(x + k, width, channels, mode);
+
+    // Each row is loaded once, then slides through the window past all RUN sums.
+    Floats window[RUN], sums[RUN];
+    UNROLLED(v, RUN) window[v] = sums[v] = splat(0);
+    _Pragma("unroll 8") for (int t = 1 - RUN; t < count; t++) {
+      UNROLLED(v, RUN - 1) window[v] = window[v + 1];
+      const int row = border_index(y0 + t + RUN - 1 - anchor_y, height, mode);
+      if (inside && row >= 0) window[RUN - 1] = load_floats(src + (i64)row * src_pitch + x);
+      else for (int k = 0; k < VECTOR; k++)
+        element(window[RUN - 1], k) = row < 0 || columns[k] < 0 ? cval : src[(i64)row * src_pitch + columns[k]];
+      if (t >= 0) UNROLLED(v, RUN) sums[v] = fma(splat(taps[t]), window[v], sums[v]);
+    }
+    UNROLLED(v, RUN) if (y0 + v < height) store_floats(mid + (i64)v * mid_pitch + i * VECTOR, sums[v]);
+  }
+}

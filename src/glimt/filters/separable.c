@@ -1,0 +1,94 @@
+// Correlates with TAPS_Y weights down the columns, then TAPS_X along the rows; `taps` holds both, in
+// that order. Each sum is a chain of fma in the weights' order, in float32.
+//
+// Frames of interleaved CHANNELS follow one another; pitches count elements. With HALVE, every second
+// pixel of every second row also goes to `halved`.
+//
+// A team makes a TILE_W x TILE_H tile of frame TILE_Z: down SPAN columns into `mid`, then along its rows.
+#include "primitives/border.h"
+#include "primitives/pixels.h"
+
+#define WINDOW_Y (RUN + TAPS_Y - 1)
+#define WINDOW_X (4 + (TAPS_X - 1) * CHANNELS)
+
+FUNC GLOBAL const IN *row_at(GLOBAL const IN *src, int row, int pitch) {
+  return (GLOBAL const IN *)((GLOBAL const u8 *)src + (i64)row * (pitch * (int)sizeof(IN)));
+}
+
+// The WINDOW_Y given rows of VECTOR columns from x.
+FUNC void load_window(Floats *window, GLOBAL const IN *src, int pitch, IN_SHARED const int *rows,
+                      int x, int width, int mode, float cval) {
+#if VECTOR == 1
+  x = border_element(x, width, CHANNELS, mode);
+#else
+  if (x < 0 || x + VECTOR > width * CHANNELS) {
+    for (int i = 0; i < VECTOR; i++) {
+      const int column = border_element(x + i, width, CHANNELS, mode);
+      _Pragma("nounroll") for (int t = 0; t < WINDOW_Y; t++)
+        ((float *)window)[t * VECTOR + i] = (column | rows[t]) < 0 ? cval : row_at(src, rows[t], pitch)[column];
+    }
+    return;
+  }
+#endif
+  UNROLLED(t, WINDOW_Y)
+    window[t] = USES_CVAL && (x | rows[t]) < 0 ? splat(cval) : load_floats(row_at(src + x, rows[t], pitch));
+}
+
+// 4 * VECTOR adjacent results from the values that start at `row`.
+FUNC void filter_row(Floats *sums, IN_SHARED const float *row, const float *taps) {
+#if VECTOR == 1
+  float window[WINDOW_X + 3];
+  UNROLLED(q, (WINDOW_X + 3) / 4) {
+    const float4 four = ((IN_SHARED const float4 *)row)[q];
+    window[4 * q] = four.x, window[4 * q + 1] = four.y, window[4 * q + 2] = four.z, window[4 * q + 3] = four.w;
+  }
+#else
+  const float *window = row;
+#endif
+  UNROLLED(v, 4) sums[v] = splat(0);
+  UNROLLED(t, TAPS_X) UNROLLED(v, 4)
+    sums[v] = fma(splat(taps[t]), load_floats(window + v * VECTOR + t * CHANNELS), sums[v]);
+}
+
+KERNEL(separable)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBAL float *restrict halved,
+                  GLOBAL const float *restrict taps, int width, int height, int src_pitch, int dst_pitch,
+                  int halved_pitch, int anchor_x, int anchor_y, int mode, float cval) {
+  SHARED float mid[TILE_H][SPAN];
+  SHARED int rows[TILE_H + TAPS_Y - 1];
+  const int x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
+  const int tile_w = min(TILE_W, width * CHANNELS - x0), tile_h = min(TILE_H, height - y0);
+  src += (i64)TILE_Z * height * src_pitch;
+  dst += (i64)TILE_Z * height * dst_pitch;
+
+  // Folding rows once keeps border arithmetic out of the unrolled loads.
+  FOR_TEAM(t, TILE_H + TAPS_Y - 1) rows[t] = border_index(y0 + t - anchor_y, height, mode);
+  float taps_y[TAPS_Y];
+  UNROLLED(t, TAPS_Y) taps_y[t] = taps[t];
+  team_sync();
+
+  const int columns = tile_w + (TAPS_X - 1) * CHANNELS, runs = (tile_h + RUN - 1) / RUN;
+  for (int j = 0; j < runs; j++) FOR_TEAM(i, (columns + VECTOR - 1) / VECTOR) {
+    Floats window[WINDOW_Y], sums[RUN];
+    load_window(window, src, src_pitch, rows + j * RUN, x0 - anchor_x * CHANNELS + i * VECTOR, width, mode, cval);
+    UNROLLED(v, RUN) sums[v] = splat(0);
+    UNROLLED(t, TAPS_Y) UNROLLED(v, RUN) sums[v] = fma(splat(taps_y[t]), window[v + t], sums[v]);
+    UNROLLED(v, RUN) store_floats(&mid[j * RUN + v][i * VECTOR], sums[v]);
+  }
+  float taps_x[TAPS_X];
+  UNROLLED(t, TAPS_X) taps_x[t] = taps[TAPS_Y + t];
+  team_sync();
+
+  FOR_Y(j, tile_h) FOR_X(i, (tile_w + 4 * VECTOR - 1) / (4 * VECTOR)) {
+    const int first = i * 4 * VECTOR, x = x0 + first, y = y0 + j;
+    Floats sums[4];
+    filter_row(sums, &mid[j][first], taps_x);
+    store_four(dst + (i64)y * dst_pitch + x, sums, tile_w - first);
+#if HALVE
+    if (y % 2 == 0 && y + 1 < height) {
+      GLOBAL float *out = halved + ((i64)TILE_Z * (height / 2) + y / 2) * halved_pitch + x / 2;
+      UNROLLED(k, 2 * VECTOR)
+        if (x + 2 * k + 1 < width) out[k] = element(sums[2 * k / VECTOR], 2 * k % VECTOR);
+    }
+#endif
+  }
+}

@@ -1,0 +1,132 @@
+"""Separable correlation: planning the launches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.primitives import border
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, round_up
+
+_SEPARABLE = Kernel(
+    "filters/separable.c",
+    "separable",
+    gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 16, "RUN": 16},
+    cpu={"SPAN": 1024, "TILE_H": 8, "RUN": 8},
+)
+# On a small image, large tiles would leave most of a GPU idle.
+_SEPARABLE_SMALL = Kernel(
+    "filters/separable.c",
+    "separable",
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "SPAN": 128, "TILE_H": 4, "RUN": 4},
+)
+_LONG_COLUMNS = Kernel(
+    "filters/long_columns.c",
+    "long_columns",
+    gpu={"TEAM_X": 128, "TILE_W": 128, "RUN": 16},
+    cpu={"TILE_W": 512, "RUN": 4},
+)
+_LONG_ROWS = Kernel(
+    "filters/long_rows.c",
+    "long_rows",
+    gpu={"TEAM_X": 128, "TILE_W": 512},
+    cpu={"TILE_W": 4096},
+)
+_MOST_UNROLLED_TAPS = 65
+_WIDEST_HALO = 128
+_SMALL_BELOW = 8192  # values for each of the device's processors
+
+
+@dataclass(frozen=True)
+class Weights:
+    down: NDArray[np.float32]
+    across: NDArray[np.float32]
+    anchor: tuple[int, int]
+
+    def fit_one_pass(self, channels: int) -> bool:
+        longest = max(len(self.down), len(self.across))
+        return longest <= _MOST_UNROLLED_TAPS and (len(self.across) - 1) * channels <= _WIDEST_HALO
+
+
+def separable_launches(
+    source: Array,
+    target: Array,
+    weights: Weights,
+    *,
+    width: int,
+    channels: int = 1,
+    mode: int,
+    cval: float = 0.0,
+    halved: Array | None = None,
+) -> list[Launch]:
+    """Filter `width` pixels of each row of arrays shaped (frames, height, pitch).
+
+    `halved` gets every second pixel of every second row, and needs weights that fit one pass.
+    """
+    if halved is None and not weights.fit_one_pass(channels):
+        return _two_passes(source, target, weights, width, channels, mode, cval)
+    device = source.device
+    frames, height, _ = source.shape
+    kernel = _one_pass_kernel(
+        device,
+        (len(weights.across) - 1) * channels,
+        frames * height * width * channels,
+        IN=source.dtype,
+        OUT=target.dtype,
+        CHANNELS=channels,
+        TAPS_Y=len(weights.down),
+        TAPS_X=len(weights.across),
+        USES_CVAL=mode == border.CONSTANT,
+        HALVE=halved is not None,
+    )
+    tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
+    taps = constant(device, np.concatenate([weights.down, weights.across]))
+    pitches = source.shape[2], target.shape[2], 0 if halved is None else halved.shape[2]
+    anchor_y, anchor_x = weights.anchor
+    sizes = width, height, *pitches, anchor_x, anchor_y
+    return [kernel(tiles, source, target, halved, taps, *sizes, mode, cval)]
+
+
+def _one_pass_kernel(device: Device, halo: int, values: int, **defines: int | np.dtype) -> Variant:
+    is_small = (
+        device.traits.kind == "gpu"
+        and values < _SMALL_BELOW * device.traits.processors
+        and halo <= _SEPARABLE_SMALL.shape(device)["SPAN"] // 2
+    )
+    kernel = _SEPARABLE_SMALL if is_small else _SEPARABLE
+    step = max(8, 4 * device.traits.vector)  # whole 32-byte sectors of float32 on a GPU
+    return kernel.on(device, TILE_W=(kernel.shape(device)["SPAN"] - halo) // step * step, **defines)
+
+
+def _two_passes(
+    source: Array,
+    target: Array,
+    weights: Weights,
+    width: int,
+    channels: int,
+    mode: int,
+    cval: float,
+) -> list[Launch]:
+    device = source.device
+    frames, height, source_pitch = source.shape
+    anchor_y, anchor_x = weights.anchor
+    length = width * channels
+    step = 4 * device.traits.vector  # long_rows reads whole steps
+    pitch = round_up(round_up(length, step) + (len(weights.across) - 1) * channels, step)
+    mid = Array.empty(device, (frames, height, pitch), np.float32)
+    columns = _LONG_COLUMNS.on(device, IN=source.dtype)
+    rows = _LONG_ROWS.on(device, OUT=target.dtype)
+    return [
+        columns(
+            (ceil_div(pitch, columns["TILE_W"]), ceil_div(height, columns["RUN"]), frames),
+            *(source, mid, constant(device, weights.down), len(weights.down)),
+            *(width, height, channels, source_pitch, pitch, anchor_x, anchor_y, mode, cval),
+        ),
+        rows(
+            (ceil_div(length, rows["TILE_W"]), height, frames),
+            *(mid, target, constant(device, weights.across), len(weights.across)),
+            *(length, height, channels, pitch, target.shape[2]),
+        ),
+    ]

@@ -1,0 +1,65 @@
+"""Checks of users' options. Each error gives the name, the value and what would work."""
+
+import math
+import numbers
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`, both included."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name}={value!r} must be a number")
+    if not (low <= float(value) <= high and math.isfinite(value)):
+        raise ValueError(f"{name}={value!r} must be a finite number{_bounds(low, high)}")
+    return float(value)
+
+
+def positive(name: str, value: Any, high: float = math.inf) -> float:
+    if not 0 < number(name, value) <= high:
+        limit = f" and at most {high:g}" if high < math.inf else ""
+        raise ValueError(f"{name}={value!r} must be above 0{limit}")
+    return float(value)
+
+
+def integer(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name}={value!r} must be an integer")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name}={value!r} must be an integer{_bounds(low, high)}")
+    return int(value)
+
+
+def choice(name: str, value: object, choices: Sequence[str]) -> int:
+    """The position of `value` among the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name}={value!r} must be one of {', '.join(map(repr, choices))}")
+    return choices.index(value)
+
+
+def pair(name: str, value: Any) -> tuple[Any, Any]:
+    """One value for both axes, or (rows, columns)."""
+    if not isinstance(value, tuple | list | np.ndarray) or getattr(value, "ndim", 1) == 0:
+        return value, value
+    if len(value) != 2:
+        raise ValueError(f"{name}={value!r} must be one value, or two as (rows, columns)")
+    return value[0], value[1]
+
+
+def element_type(name: str, dtype: Any, allowed: Collection[np.dtype[Any]]) -> np.dtype[Any]:
+    """`dtype` in the machine's byte order."""
+    native: np.dtype[Any] = np.dtype(dtype)
+    if not native.isnative:
+        native = native.newbyteorder("=")
+    if native not in allowed:
+        names = ", ".join(map(str, allowed))
+        raise TypeError(f"{name} is {native}; it must be one of {names}: convert it first")
+    return native
+
+
+def _bounds(low: float, high: float) -> str:
+    if high < math.inf:
+        return f" from {low:.12g} to {high:.12g}"
+    return f" of at least {low:.12g}" if low > -math.inf else ""

@@ -1,0 +1,1 @@
+"""Devices, their memory, and the compiling and launching of kernels."""

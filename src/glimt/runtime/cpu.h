@@ -1,0 +1,113 @@
+// The dialect of prelude.h, for clang. A team is one thread.
+typedef unsigned char u8;
+typedef short i16;
+typedef unsigned short u16;
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+typedef _Bool bool;
+
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT __attribute__((visibility("default")))
+#endif
+
+#define KERNEL(name) static void name WITH_TILE
+#define WITH_TILE(...) (int TILE_X, int TILE_Y, int TILE_Z, int TILES_X, __VA_ARGS__)
+#define FUNC static inline __attribute__((always_inline))  // a call in a loop stops it vectorising
+#define GLOBAL
+#define SHARED _Alignas(64)  // on the thread's stack, so a kernel's total stays under 256 KB
+#define IN_SHARED
+
+#define LANE_X 0
+#define LANE_Y 0
+#define team_sync()
+
+#define global_add(p, v) __atomic_fetch_add(p, v, __ATOMIC_RELAXED)
+#define global_or(p, v) __atomic_fetch_or(p, v, __ATOMIC_RELAXED)
+#define shared_add(p, v) ((void)(*(p) += (v)))
+#define shared_max(p, v) ((void)(*(p) = max(*(p), v)))
+#define lowest_bit(v) __builtin_ctz(v)
+
+#if defined(__AVX512BW__)
+#define VECTOR 16
+#define RAMP ((Ints){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+#elif defined(__AVX2__)
+#define VECTOR 8
+#define RAMP ((Ints){0, 1, 2, 3, 4, 5, 6, 7})
+#else
+#define VECTOR 4
+#define RAMP ((Ints){0, 1, 2, 3})
+#endif
+
+#define VECTOR_OF(type, count) type __attribute__((ext_vector_type(count)))
+typedef VECTOR_OF(float, VECTOR) Floats;
+typedef VECTOR_OF(int, VECTOR) Ints;
+
+#define splat(x) ((Floats)(float)(x))
+#define splat_int(x) ((Ints)(int)(x))
+#define element(v, i) (v)[i]
+#define any_of(condition) (__builtin_reduce_or(condition) != 0)
+#define least_of(v) __builtin_reduce_min(v)
+#define to_floats(v) __builtin_convertvector(v, Floats)
+#define to_ints(v) __builtin_convertvector(v, Ints)
+
+#define STORED_AT(p) typedef __typeof_unqual__(*(p)) Stored __attribute__((ext_vector_type(VECTOR), aligned(1)))
+#define load_floats(p) ({ STORED_AT(p); to_floats(*(const Stored *)(p)); })
+#define load_ints(p) ({ STORED_AT(p); to_ints(*(const Stored *)(p)); })
+#define store_floats(p, v) ({ STORED_AT(p); *(Stored *)(p) = __builtin_convertvector(v, Stored); })
+#define store_ints store_floats
+
+#define OVERLOAD FUNC __attribute__((overloadable))
+#define ORDERED(T)                                  \
+  OVERLOAD T min(T a, T b) { return a < b ? a : b; } \
+  OVERLOAD T max(T a, T b) { return a > b ? a : b; }
+#define REAL(F, I)                                                             \
+  OVERLOAD F fma(F a, F b, F c) { return __builtin_elementwise_fma(a, b, c); } \
+  OVERLOAD F sqrt(F v) { return __builtin_elementwise_sqrt(v); }               \
+  OVERLOAD F fabs(F v) { return __builtin_elementwise_abs(v); }                \
+  OVERLOAD F floor(F v) { return __builtin_elementwise_floor(v); }             \
+  OVERLOAD F rint(F v) { return __builtin_elementwise_rint(v); }               \
+  OVERLOAD I float_bits(F v) { return __builtin_bit_cast(I, v); }              \
+  OVERLOAD F bits_float(I v) { return __builtin_bit_cast(F, v); }
+ORDERED(int) ORDERED(u32) ORDERED(i64) ORDERED(u64) ORDERED(float) ORDERED(Ints) ORDERED(Floats)
+REAL(float, int) REAL(Floats, Ints)
+
+#if VECTOR == 16 && defined(__AVX512VNNI__) || VECTOR == 8 && defined(__AVXVNNI__)
+#define DOT_WIDTH 4
+#define DOT_BIAS 128  // VNNI multiplies unsigned bytes by signed ones
+FUNC Ints dot_words(Ints sum, int a, Ints b) {
+#if VECTOR == 16
+  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(splat_int(a)), "v"(b));
+#else
+  __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(splat_int(a)), "x"(b));
+#endif
+  return sum;
+}
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define DOT_WIDTH 4
+#define DOT_BIAS 0
+FUNC Ints dot_words(Ints sum, int a, Ints b) {
+  __asm__("udot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(splat_int(a)), "w"(b));
+  return sum;
+}
+#else
+#define DOT_WIDTH 2  // each widened to 16 bits
+#define DOT_BIAS 0
+FUNC Ints dot_words(Ints sum, int a, Ints b) {
+#ifdef __x86_64__
+  typedef short Shorts __attribute__((vector_size(4 * VECTOR)));
+  const Shorts left = (Shorts)splat_int(a), right = (Shorts)b;
+#endif
+#if VECTOR == 16
+  return sum + (Ints)__builtin_ia32_pmaddwd512(left, right);
+#elif VECTOR == 8
+  return sum + (Ints)__builtin_ia32_pmaddwd256(left, right);
+#elif defined(__x86_64__)
+  return sum + (Ints)__builtin_ia32_pmaddwd128(left, right);
+#else
+  return sum + (a & 0xffff) * (b & 0xffff) + (a >> 16) * (b >> 16);
+#endif
+}
+#endif

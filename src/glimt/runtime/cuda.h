@@ -1,0 +1,46 @@
+// The dialect of prelude.h, for NVRTC.
+typedef unsigned char u8;
+typedef short i16;
+typedef unsigned short u16;
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+
+// A launch too tall for one grid is made in parts, each told where it starts.
+#define KERNEL(name) extern "C" __global__ void __launch_bounds__(TEAM_X * TEAM_Y) name WITH_FIRST_TILE
+#define WITH_FIRST_TILE(...) (__VA_ARGS__, int first_tile_y, int first_tile_z)
+#define FUNC __device__ __forceinline__
+#define GLOBAL
+#define SHARED __shared__ __align__(16)
+#define IN_SHARED
+#define restrict __restrict__
+
+#define TILE_X ((int)blockIdx.x)
+#define TILE_Y ((int)blockIdx.y + first_tile_y)
+#define TILE_Z ((int)blockIdx.z + first_tile_z)
+#define TILES_X ((int)gridDim.x)
+#define LANE_X ((int)threadIdx.x)
+#define LANE_Y (TEAM_Y == 1 ? 0 : (int)threadIdx.y)
+#define team_sync() __syncthreads()
+
+#define global_add(p, v) atomicAdd(p, v)
+#define global_or(p, v) atomicOr(p, v)
+#define shared_add(p, v) ((void)atomicAdd(p, v))
+#define shared_max(p, v) ((void)atomicMax(p, v))
+#define lowest_bit(v) (__ffs(v) - 1)
+
+#define VECTOR 1
+#define float_bits(v) __float_as_int(v)
+#define bits_float(v) __int_as_float(v)
+#define fma(a, b, c) __fmaf_rn(a, b, c)
+
+#define DOT_WIDTH 4
+#define DOT_BIAS 0
+FUNC int dot_words(int sum, int a, int b) {
+#if __CUDA_ARCH__ >= 610
+  asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+#else
+  for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);
+#endif
+  return sum;
+}

@@ -1,0 +1,50 @@
+"""Which launches of a recorded sequence must wait for which.
+
+A kernel's signature says how it uses each array: `const` reads, `UNORDERED` adds to it by atomics
+in any order, and anything else writes. Two launches may overlap unless they use the same bytes in
+different ways, or both write them.
+"""
+
+from collections.abc import Sequence
+
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Launch
+
+
+def direct_dependencies(launches: Sequence[Launch]) -> list[list[int]]:
+    """For each launch, the earlier ones that it waits for, less those that others imply."""
+    uses = [_uses(launch) for launch in launches]
+    ancestors: list[set[int]] = []
+    direct: list[list[int]] = []
+    for index, mine in enumerate(uses):
+        ancestors.append(set())
+        direct.append([])
+        for earlier in reversed(range(index)):
+            if earlier not in ancestors[index] and _conflict(mine, uses[earlier]):
+                direct[index].append(earlier)
+                ancestors[index] |= ancestors[earlier] | {earlier}
+    return direct
+
+
+def on_longest_chain(direct: Sequence[Sequence[int]]) -> list[bool]:
+    before = [0] * len(direct)
+    after = [0] * len(direct)
+    for index, parents in enumerate(direct):
+        before[index] = max((before[parent] + 1 for parent in parents), default=0)
+    for index in reversed(range(len(direct))):
+        for parent in direct[index]:
+            after[parent] = max(after[parent], after[index] + 1)
+    return [b + a == max(before) for b, a in zip(before, after, strict=True)]
+
+
+def _uses(launch: Launch) -> list[tuple[Array, str]]:
+    pairs = zip(launch.arguments, launch.variant.parameters, strict=True)
+    return [(array, parameter.access) for array, parameter in pairs if isinstance(array, Array)]
+
+
+def _conflict(first: list[tuple[Array, str]], second: list[tuple[Array, str]]) -> bool:
+    return any(
+        (access != other_access or not access) and array.may_overlap(other)
+        for array, access in first
+        for other, other_access in second
+    )

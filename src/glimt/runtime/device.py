@@ -1,0 +1,155 @@
+"""What every back end provides."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.runtime.errors import DeviceError
+
+if TYPE_CHECKING:
+    from glimt.runtime.array import Array
+    from glimt.runtime.kernel import Launch, Variant
+
+_NO_SCOPE = nullcontext()
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What operations may ask about a device."""
+
+    kind: Literal["cpu", "gpu"]  # picks a kernel's team and tile shapes
+    processors: int  # cores or multiprocessors
+    vector: int = 1  # the prelude's VECTOR
+    dot_width: int = 4  # uint8 values that the prelude's dot_words takes from one word
+    dot_bias: int = 0  # what dot_words needs subtracted from its second operand's values
+    integer_mma: bool = False  # has uint8 tensor cores
+    host_memory: bool = False  # kernels read NumPy's memory in place
+    flushes_denormals: bool = False
+    exact_division: bool = True  # float32 division and square root round correctly
+
+
+class Buffer:
+    """One allocation. `address` is 0 where the back end has no pointers."""
+
+    __slots__ = ("address", "borrowed", "owner", "stream")
+
+    def __init__(
+        self, owner: Any, address: int, stream: Any = None, borrowed: bool = False
+    ) -> None:
+        self.owner = owner
+        self.address = address
+        self.stream = stream  # the CUDA stream that used it last
+        self.borrowed = borrowed  # freeing it is not ordered after work on that stream
+
+
+class Device(ABC):
+    """A processor that runs glimt's kernels. `glimt.devices()` lists them.
+
+    Attributes
+    ----------
+    name : str
+        ``"cuda:0"``, ``"opencl:0"`` or ``"cpu"``; also what ``str(device)`` gives.
+    description : str
+        The maker's name for it.
+    """
+
+    prelude: str  # the header that adapts the kernel dialect to this back end's compiler
+    dlpack_device: tuple[int, int]
+
+    def __init__(self, name: str, description: str, traits: Traits) -> None:
+        self.name = name
+        self.description = description
+        self.traits = traits
+        self._process = os.getpid()
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<glimt.Device {self.name}: {self.description}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from glimt.runtime.discovery import get_device
+
+        return get_device, (self.name,)
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for all the work queued on this device."""
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Buffer: ...
+
+    @abstractmethod
+    def upload(self, target: Array, source: NDArray[Any]) -> None:
+        """Copy between contiguous arrays. `source` may be changed once this returns."""
+
+    @abstractmethod
+    def download(self, target: NDArray[Any], source: Array) -> None:
+        """Copy between contiguous arrays, after the work that makes `source`."""
+
+    @abstractmethod
+    def build(self, variant: Variant) -> Any:
+        """Compile and load a kernel. `launch` finds the result in `variant.program`."""
+
+    @abstractmethod
+    def launch(self, launch: Launch) -> None: ...
+
+    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+        """A function that repeats the launches as cheaply as the back end can."""
+
+        def replay() -> None:
+            for launch in launches:
+                self.launch(launch)
+
+        return replay
+
+    def scope(self, stream: object = None) -> AbstractContextManager[Any]:
+        """Enter this around all use of the device."""
+        if stream is not None:
+            raise ValueError(f"stream={stream!r} needs a CUDA device, but this call runs on {self}")
+        return _NO_SCOPE
+
+    def queue_id(self) -> int:
+        """Tells apart the queues that work may be put on."""
+        return 0
+
+    def pinned_bytes(self, nbytes: int) -> NDArray[np.uint8]:
+        return np.empty(nbytes, np.uint8)
+
+    def export(self, array: Array) -> AbstractContextManager[Any]:
+        """A view of `array` in the back end's own library, to hand on through DLPack."""
+        raise BufferError(f"arrays on {self} cannot be shared through DLPack: use .numpy()")
+
+    def hand_back(self, array: Array) -> None:
+        """Order the work so far before its owner's next use of another library's array."""
+        self.synchronize()
+
+    def refuse_after_fork(self) -> None:
+        if os.getpid() != self._process:
+            raise forked_error(self.name)
+
+
+def forked_error(name: str) -> DeviceError:
+    return DeviceError(
+        f"{name} cannot be used in a process forked after its driver started: start workers with "
+        "multiprocessing.get_context('spawn'), or use device='cpu'"
+    )
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A device that a driver lists. Opening it shows whether it works."""
+
+    name: str
+    description: str
+    is_gpu: bool
+    open: Callable[[], Device]

@@ -1,0 +1,161 @@
+"""Finding devices, and choosing one."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from glimt.runtime.device import Candidate, Device, forked_error
+from glimt.runtime.errors import DeviceError
+
+_BACK_ENDS = ("cuda", "opencl", "cpu")
+_EXTRAS = {"cuda": "the 'cuda12' or 'cuda13' extra", "opencl": "the 'opencl' extra"}
+
+# Each holds a result, or the reason why there is none.
+_listed: dict[str, list[Candidate] | str] = {}
+_opened: dict[str, Device | str] = {}
+_best: list[Device] = []
+_lock = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `glimt devices`: a usable device, or why one is not."""
+
+    name: str
+    description: str
+    device: Device | None = None
+    problem: str | None = None
+
+
+def devices() -> list[Device]:
+    """The usable devices, best first. Never raises.
+
+    The order is CUDA, OpenCL GPUs, ``cpu``, then other OpenCL devices. The command
+    ``glimt devices`` also says why the others are unusable.
+
+    Examples
+    --------
+    >>> all(isinstance(device, glimt.Device) for device in glimt.devices())
+    True
+    """
+    return [finding.device for finding in survey() if finding.device is not None]
+
+
+def survey() -> list[Finding]:
+    findings = []
+    for candidate in _ranked_candidates():
+        opened = _open(candidate)
+        if isinstance(opened, str):
+            findings.append(Finding(candidate.name, candidate.description, problem=opened))
+        else:
+            findings.append(Finding(candidate.name, opened.description, device=opened))
+    for back_end in _BACK_ENDS:
+        if isinstance(listed := _list(back_end), str):
+            findings.append(Finding(back_end, "", problem=listed))
+    return findings
+
+
+def get_device(device: Device | str | None = None) -> Device:
+    """The device so named; for None, the one in GLIMT_DEVICE, else the best one found."""
+    if isinstance(device, Device):
+        return device
+    if device is None:
+        chosen = os.environ.get("GLIMT_DEVICE", "").strip()
+        return _named(chosen, "GLIMT_DEVICE") if chosen else _best_device()
+    if not isinstance(device, str):
+        raise TypeError(f"device={device!r} must be a name such as 'cuda:0', or from devices()")
+    return _named(device, "device")
+
+
+def _named(name: str, argument: str) -> Device:
+    if isinstance(known := _opened.get(name), Device):
+        return known
+    parts = re.fullmatch(r"(cuda|opencl|cpu)(?::(\d{1,4}))?", name.strip().lower())
+    if parts is None:
+        raise ValueError(
+            f"{argument}={name!r} is not a device: use 'cuda', 'opencl' or 'cpu', "
+            "or a numbered one such as 'cuda:1'"
+        )
+    listed = _list(parts[1])
+    if isinstance(listed, str):
+        raise DeviceError(f"{parts[1]} is unusable: {listed}")
+    index = int(parts[2] or 0)
+    if index >= len(listed):
+        raise DeviceError(f"there is no {name}: use {' or '.join(c.name for c in listed)}")
+    opened = _open(listed[index])
+    if isinstance(opened, str):
+        raise DeviceError(f"{listed[index].name} is unusable: {opened}")
+    return opened
+
+
+def _best_device() -> Device:
+    if not _best:
+        usable = (d for d in map(_open, _ranked_candidates()) if isinstance(d, Device))
+        best = next(usable, None)
+        if best is None:
+            problems = "; ".join(f"{finding.name}: {finding.problem}" for finding in survey())
+            raise DeviceError(f"no device is usable ({problems})")
+        _best.append(best)
+    return _best[0]
+
+
+def _ranked_candidates() -> Iterator[Candidate]:
+    """Lazily, so that no driver starts once a better device is found."""
+    yield from _candidates("cuda")
+    yield from (candidate for candidate in _candidates("opencl") if candidate.is_gpu)
+    yield from _candidates("cpu")
+    yield from (candidate for candidate in _candidates("opencl") if not candidate.is_gpu)
+
+
+def _candidates(back_end: str) -> list[Candidate]:
+    listed = _list(back_end)
+    return [] if isinstance(listed, str) else listed
+
+
+def _list(back_end: str) -> list[Candidate] | str:
+    with _lock:
+        if back_end not in _listed:
+            try:
+                module = importlib.import_module(f"glimt.runtime.{back_end}")
+                _listed[back_end] = module.candidates()
+            except ModuleNotFoundError as error:
+                remedy = _EXTRAS.get(back_end, "its dependencies")
+                _listed[back_end] = f"{error.name} is not installed: install glimt with {remedy}"
+            except Exception as error:  # drivers fail in every way, and devices() never raises
+                _listed[back_end] = _one_line(error)
+        return _listed[back_end]
+
+
+def _open(candidate: Candidate) -> Device | str:
+    with _lock:
+        if candidate.name not in _opened:
+            try:
+                _opened[candidate.name] = candidate.open()
+            except Exception as error:
+                _opened[candidate.name] = _one_line(error)
+        return _opened[candidate.name]
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:400] or type(error).__name__
+
+
+def _disown_drivers() -> None:
+    """A started driver does not survive a fork."""
+    global _lock
+    _lock = threading.RLock()
+    for back_end in _EXTRAS:
+        if isinstance(listed := _listed.get(back_end), list):
+            _listed[back_end] = str(forked_error("it"))
+            # Releasing a driver's objects in the child can hang, so they are kept.
+            _disowned.extend(_opened.pop(candidate.name, None) for candidate in listed)
+
+
+_disowned: list[object] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_drivers)

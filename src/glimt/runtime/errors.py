@@ -1,0 +1,14 @@
+"""The one exception that glimt defines."""
+
+
+class DeviceError(RuntimeError):
+    """A device is missing, unusable or out of memory. The message gives the remedy."""
+
+    __module__ = "glimt"
+
+
+def out_of_memory(device: object, nbytes: int) -> DeviceError:
+    return DeviceError(
+        f"{device} cannot allocate {nbytes:,} bytes: free some of its memory, "
+        "use a smaller input, or choose another device"
+    )

@@ -1,0 +1,64 @@
+"""Indexing a device array by an array."""
+
+import math
+
+import numpy as np
+
+from glimt.runtime.array import Array
+from glimt.runtime.copying import plain
+from glimt.runtime.interchange import view_of
+from glimt.runtime.kernel import Kernel, ceil_div
+
+_GATHER = Kernel(
+    "runtime/gathering.c", "gather_rows", gpu={"TEAM_X": 256, "TILE": 256}, cpu={"TILE": 65536}
+)
+
+
+def gather(array: Array, key: object) -> Array:
+    device = array.device
+    with device.scope():
+        indices = view_of(key, "the index")
+        if (
+            isinstance(indices, Array)
+            and indices.device is device
+            and indices.dtype in (np.int32, np.int64)
+            and array.size
+        ):
+            indices, failed = plain(indices), Array.from_host(device, np.zeros(1, np.int32))
+        else:
+            indices, failed = Array.from_host(device, _checked(indices, len(array))), None
+        array = plain(array)
+        result = Array.empty(device, indices.shape + array.shape[1:], array.dtype)
+        row_bytes = math.prod(array.shape[1:]) * array.dtype.itemsize
+        unit = np.dtype(f"u{math.gcd(8, row_bytes, array.buffer.address + array.offset)}")
+        count = result.nbytes // unit.itemsize
+        kernel = _GATHER.on(device, UNIT=unit, INDEX=indices.dtype)
+        kernel(
+            (ceil_div(count, kernel["TILE"]),),
+            array.part(0, (), unit),
+            indices,
+            result.part(0, (), unit),
+            failed,
+            count,
+            len(array),
+            row_bytes // unit.itemsize,
+        ).run()
+        if failed is not None and failed.numpy()[0]:
+            _checked(indices, len(array))
+        return result
+
+
+def _checked(key: object, length: int) -> np.ndarray:
+    indices = np.asarray(key)
+    if indices.dtype == bool:
+        if indices.shape != (length,):
+            raise IndexError(
+                f"a boolean index of shape {indices.shape} must be of shape ({length},)"
+            )
+        indices = np.flatnonzero(indices)
+    if indices.size and indices.dtype.kind not in "iu":
+        raise IndexError(f"an index array must hold integers or booleans, not {indices.dtype}")
+    outside = indices[(indices < -length) | (indices >= length)]
+    if outside.size:
+        raise IndexError(f"index {outside[0]} is out of bounds for a first axis of length {length}")
+    return np.asarray(indices, np.int64, order="C")

@@ -1,0 +1,167 @@
+"""Kernels, their specialisations, and checked launches."""
+
+from __future__ import annotations
+
+import functools
+import os
+import struct
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glimt.runtime import source
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+
+
+def ceil_div(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return ceil_div(count, multiple) * multiple
+
+
+class Kernel:
+    """A KERNEL in a file of the package, with its team and tile shapes for each kind of device."""
+
+    def __init__(
+        self, path: str, name: str, *, gpu: Mapping[str, int], cpu: Mapping[str, int] | None = None
+    ) -> None:
+        self.path = path
+        self.name = name
+        self.shapes = {
+            "gpu": {"TEAM_Y": 1, **gpu},
+            "cpu": {"TEAM_X": 1, "TEAM_Y": 1, **(cpu or {})},
+        }
+        self._variants: dict[tuple[Any, ...], Variant] = {}
+
+    def shape(self, device: Device) -> Mapping[str, int]:
+        return self.shapes[device.traits.kind]
+
+    def on(self, device: Device, **defines: int | np.dtype[Any]) -> Variant:
+        """The kernel for `device`, with these #defines. It compiles when it first runs."""
+        key = (device, *defines.items())
+        variant = self._variants.get(key)
+        if variant is None:
+            fresh = Variant(self, device, {**self.shape(device), **defines})
+            variant = self._variants.setdefault(key, fresh)
+        return variant
+
+
+class Variant:
+    """One specialisation of a kernel. Calling it with tiles and arguments makes a `Launch`."""
+
+    def __init__(self, kernel: Kernel, device: Device, defines: source.Defines) -> None:
+        self.name = kernel.name
+        self.path = kernel.path
+        self.device = device
+        self.defines = defines
+        self.team = (self["TEAM_X"], self["TEAM_Y"])
+        self.parameters = source.read_parameters(kernel.path, kernel.name, defines)
+        self.layout = struct.Struct("".join(p.struct_code for p in self.parameters))
+        self.program: Any = None
+        self._pointers = [(i, p.dtype) for i, p in enumerate(self.parameters) if p.is_pointer]
+
+    def __getitem__(self, define: str) -> int:
+        value = self.defines[define]
+        assert isinstance(value, int)
+        return value
+
+    def text(self) -> str:
+        return source.assemble(self.device.prelude, self.path, self.defines)
+
+    def build(self) -> None:
+        # Two threads may both build; either result serves.
+        if self.program is None:
+            self.program = self.device.build(self)
+
+    def __call__(self, tiles: tuple[int, ...], *arguments: Array | float | None) -> Launch:
+        if len(arguments) != len(self.parameters):
+            names = ", ".join(p.name for p in self.parameters)
+            raise TypeError(f"{self.name}({names}) was given {len(arguments)} arguments")
+        values: list[Any] = list(arguments)
+        for index, dtype in self._pointers:
+            array = arguments[index]
+            if type(array) is Array and array.dtype == dtype and array.device is self.device:
+                values[index] = array.buffer.address + array.offset
+            elif array is None:
+                values[index] = 0
+            else:
+                raise self._mismatch(index, array)
+        try:
+            packed = self.layout.pack(*values)
+        except (struct.error, OverflowError, TypeError):
+            bad = next(i for i, p in enumerate(self.parameters) if not _fits(p, values[i]))
+            raise self._mismatch(bad, arguments[bad]) from None
+        return Launch(self, (*tiles, 1, 1)[:3], arguments, packed)
+
+    def _mismatch(self, index: int, given: object) -> TypeError:
+        parameter = self.parameters[index]
+        wanted = f"an array of {parameter.dtype} on {self.device}"
+        if not parameter.is_pointer:
+            wanted = f"a number that fits {parameter.dtype}"
+        return TypeError(f"{self.name}: {parameter.name} must be {wanted}, not {given!r}")
+
+
+def _fits(parameter: source.Parameter, value: object) -> bool:
+    try:
+        struct.pack(parameter.struct_code, value)
+    except (struct.error, OverflowError, TypeError):
+        return False
+    return True
+
+
+class Launch:
+    """A kernel with its tiles and checked arguments, ready to run or to record."""
+
+    __slots__ = ("arguments", "packed", "tiles", "variant")
+
+    def __init__(
+        self, variant: Variant, tiles: tuple[int, ...], arguments: tuple[Any, ...], packed: bytes
+    ) -> None:
+        self.variant = variant
+        self.tiles = tiles
+        self.arguments = arguments
+        self.packed = packed  # the arguments as a C struct
+
+    @property
+    def teams(self) -> int:
+        return self.tiles[0] * self.tiles[1] * self.tiles[2]
+
+    def run(self) -> None:
+        if 0 not in self.tiles:
+            self.variant.build()
+            self.variant.device.launch(self)
+
+
+def build_all(launches: Iterable[Launch]) -> None:
+    """Compile what these launches need, side by side."""
+    missing = {launch.variant for launch in launches if launch.variant.program is None}
+    if missing:
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(min(len(missing), os.cpu_count() or 1))
+        try:
+            list(pool.map(Variant.build, missing))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def record(device: Device, launches: Sequence[Launch]) -> Callable[[], None]:
+    """A function that runs the launches, with the same result as running them in order."""
+    launches = [launch for launch in launches if launch.teams]
+    build_all(launches)
+    return device.record(launches) if launches else lambda: None
+
+
+def constant(device: Device, values: np.ndarray[Any, Any]) -> Array:
+    """A small read-only table on the device, uploaded once for as long as it is in use."""
+    return _constant(device, device.queue_id(), values.dtype, values.tobytes())
+
+
+@functools.lru_cache(maxsize=256)
+def _constant(device: Device, queue_id: int, dtype: np.dtype[Any], data: bytes) -> Array:
+    # One copy a queue, since sharing a buffer would make the queues wait for each other.
+    return Array.from_host(device, np.frombuffer(data, dtype))

@@ -1,0 +1,43 @@
+// The dialect of prelude.h, for OpenCL C 1.2.
+#pragma OPENCL FP_CONTRACT OFF
+typedef uchar u8;
+typedef short i16;
+typedef ushort u16;
+typedef uint u32;
+typedef long i64;
+typedef ulong u64;
+
+#define KERNEL(name) __kernel __attribute__((reqd_work_group_size(TEAM_X, TEAM_Y, 1))) void name
+#define FUNC static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define SHARED __local __attribute__((aligned(16)))
+#define IN_SHARED __local
+
+#define TILE_X ((int)get_group_id(0))
+#define TILE_Y ((int)get_group_id(1))
+#define TILE_Z ((int)get_group_id(2))
+#define TILES_X ((int)get_num_groups(0))
+#define LANE_X ((int)get_local_id(0))
+#define LANE_Y (TEAM_Y == 1 ? 0 : (int)get_local_id(1))
+#define team_sync() barrier(CLK_LOCAL_MEM_FENCE)
+
+#define global_add(p, v) atomic_add(p, v)
+#define global_or(p, v) atomic_or(p, v)
+#define shared_add(p, v) ((void)atomic_add(p, v))
+#define shared_max(p, v) ((void)atomic_max(p, v))
+FUNC int lowest_bit(u32 v) { return 31 - (int)clz(v & -v); }
+
+#define VECTOR 1
+#define float_bits(v) as_int(v)
+#define bits_float(v) as_float(v)
+
+#define DOT_WIDTH 4
+#define DOT_BIAS 0
+FUNC int dot_words(int sum, int a, int b) {
+#ifdef HAS_PTX_DP4A
+  __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+#else
+  for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);
+#endif
+  return sum;
+}

@@ -1,0 +1,61 @@
+// The kernel dialect. cuda.h, opencl.h or cpu.h comes before this file and defines:
+//
+//   u8 i16 u16 u32 i64 u64          integer types; `int` has 32 bits
+//   KERNEL(name)(parameters) { }    a kernel. FUNC marks a helper, always inlined
+//   GLOBAL, SHARED, IN_SHARED       device memory; an array that a team shares; a pointer into one
+//   TILE_X, TILE_Y, TILE_Z, TILES_X which tile this team makes, and how many lie along x
+//   LANE_X, LANE_Y                  this lane's place in its TEAM_X x TEAM_Y team; on the CPU, 1 x 1
+//   team_sync()                     a barrier that orders SHARED memory
+//   global_add, global_or           atomics on 32-bit integers; global_add returns the old value
+//   shared_add, shared_max          the same in SHARED memory; they return nothing
+//   lowest_bit(u32)                 the index of the lowest set bit
+//
+// A lane works on VECTOR adjacent values at once: 1 on a GPU, a register's worth on the CPU.
+//
+//   Floats, Ints                    VECTOR values, with C's operators. Scalars mix in freely.
+//                                   Combine comparisons with & and |, and use them in ?: or any_of
+//   splat(x), splat_int(x), RAMP    x in every element; the Ints 0, 1, 2, ...
+//   element(v, i), any_of(c), least_of(Ints)
+//   load_floats(p), load_ints(p)    from any type, at any alignment
+//   store_floats(p, v), store_ints(p, v)
+//   to_floats, to_ints              conversions; to_ints rounds towards zero
+//   float_bits, bits_float          the same bits, as the other type
+//   fma sqrt fabs floor rint        exact, on scalars and vectors; rint takes halves to even
+//   min max                         unspecified for NaN, and between -0 and +0
+//   dot_words(sum, a, b)            sum + the dot product of the DOT_WIDTH bytes packed in the word a
+//                                   and in each word of b; b's bytes are stored less DOT_BIAS
+//
+// Results must not depend on the team's size or on VECTOR.
+
+#define TEAM (TEAM_X * TEAM_Y)
+#define LANE (LANE_Y * TEAM_X + LANE_X)
+
+// The team shares a loop's iterations.
+#define FOR_X(i, n) for (int i = LANE_X; i < (n); i += TEAM_X)
+#define FOR_Y(j, n) for (int j = LANE_Y; j < (n); j += TEAM_Y)
+#define FOR_TEAM(i, n) for (int i = LANE; i < (n); i += TEAM)
+#define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
+
+// Marks a parameter that launches only add to, by atomics, so that they may overlap.
+#define UNORDERED
+
+#define PASTE_EXPANDED(a, b) a##b
+#define PASTE(a, b) PASTE_EXPANDED(a, b)
+#define LARGEST_INT 0x7fffffff
+
+#if VECTOR == 1
+typedef float Floats;
+typedef int Ints;
+#define RAMP 0
+#define splat(x) ((float)(x))
+#define splat_int(x) ((int)(x))
+#define element(v, i) (v)
+#define any_of(condition) (condition)
+#define least_of(v) (v)
+#define load_floats(p) ((float)*(p))
+#define load_ints(p) ((int)*(p))
+#define store_floats(p, v) (*(p) = (v))
+#define store_ints(p, v) (*(p) = (v))
+#define to_floats(v) ((float)(v))
+#define to_ints(v) ((int)(v))
+#endif
