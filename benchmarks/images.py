@@ -72,6 +72,7 @@ def gaussian(devices):
         yield Contender("CuPy", lambda: blur(source, (0, 2, 2), **options), check, **on_gpu)
 
         if torch := peers.on_gpu("torch"):
+            torch.backends.cudnn.allow_tf32 = False  # float32, like the rest
             functional = torch.nn.functional
             tensor, row = torch.from_dlpack(source)[:, None], torch.from_numpy(taps).cuda()
 

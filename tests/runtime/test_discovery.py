@@ -93,6 +93,6 @@ def test_no_opencl_driver():
 def test_an_opencl_device_that_cannot_compile(device):
     if device.name != "opencl:0":
         pytest.skip("needs OpenCL")
-    output = run_python("\n    import sys" + ASK, "opencl", PYOPENCL_BUILD_OPTIONS="-Dcount=")
+    output = run_python("\n    import sys" + ASK, "opencl", PYOPENCL_BUILD_OPTIONS="-Dcount=1")
     assert "cannot compile" in output
     assert "device='cpu'" in output

@@ -8,12 +8,8 @@
 #include "primitives/border.h"
 #include "primitives/pixels.h"
 
-#define WINDOW_Y (RUN + TAPS_Y - 1)
+#define WINDOW_Y (TILE_H + TAPS_Y - 1)
 #define WINDOW_X (4 + (TAPS_X - 1) * CHANNELS)
-
-FUNC GLOBAL const IN *row_at(GLOBAL const IN *src, int row, int pitch) {
-  return (GLOBAL const IN *)((GLOBAL const u8 *)src + (i64)row * (pitch * (int)sizeof(IN)));
-}
 
 // The WINDOW_Y given rows of VECTOR columns from x.
 FUNC void load_window(Floats *window, GLOBAL const IN *src, int pitch, IN_SHARED const int *rows,
@@ -24,14 +20,16 @@ FUNC void load_window(Floats *window, GLOBAL const IN *src, int pitch, IN_SHARED
   if (x < 0 || x + VECTOR > width * CHANNELS) {
     for (int i = 0; i < VECTOR; i++) {
       const int column = border_element(x + i, width, CHANNELS, mode);
-      _Pragma("nounroll") for (int t = 0; t < WINDOW_Y; t++)
-        ((float *)window)[t * VECTOR + i] = (column | rows[t]) < 0 ? cval : row_at(src, rows[t], pitch)[column];
+      ROLLED for (int t = 0; t < WINDOW_Y; t++)
+        ((float *)window)[t * VECTOR + i] = (column | rows[t]) < 0 ? cval : src[(i64)rows[t] * pitch + column];
     }
     return;
   }
 #endif
-  UNROLLED(t, WINDOW_Y)
-    window[t] = USES_CVAL && (x | rows[t]) < 0 ? splat(cval) : load_floats(row_at(src + x, rows[t], pitch));
+  UNROLLED(t, WINDOW_Y) {
+    if (USES_CVAL && (x | rows[t]) < 0) window[t] = splat(cval);
+    else window[t] = load_floats(advance(src + x, rows[t], pitch * (int)sizeof(IN)));
+  }
 }
 
 // 4 * VECTOR adjacent results from the values that start at `row`.
@@ -51,7 +49,7 @@ FUNC void filter_row(Floats *sums, IN_SHARED const float *row, const float *taps
 }
 
 KERNEL(separable)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBAL float *restrict halved,
-                  GLOBAL const float *restrict taps, int width, int height, int src_pitch, int dst_pitch,
+                  Table taps, int width, int height, int src_pitch, int dst_pitch,
                   int halved_pitch, int anchor_x, int anchor_y, int mode, float cval) {
   SHARED float mid[TILE_H][SPAN];
   SHARED int rows[TILE_H + TAPS_Y - 1];
@@ -61,28 +59,24 @@ KERNEL(separable)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBA
   dst += (i64)TILE_Z * height * dst_pitch;
 
   // Folding rows once keeps border arithmetic out of the unrolled loads.
-  FOR_TEAM(t, TILE_H + TAPS_Y - 1) rows[t] = border_index(y0 + t - anchor_y, height, mode);
-  float taps_y[TAPS_Y];
-  UNROLLED(t, TAPS_Y) taps_y[t] = taps[t];
+  FOR_TEAM_UP_TO(t, TILE_H + TAPS_Y - 1, TILE_H + TAPS_Y - 1) rows[t] = border_index(y0 + t - anchor_y, height, mode);
   team_sync();
 
-  const int columns = tile_w + (TAPS_X - 1) * CHANNELS, runs = (tile_h + RUN - 1) / RUN;
-  for (int j = 0; j < runs; j++) FOR_TEAM(i, (columns + VECTOR - 1) / VECTOR) {
-    Floats window[WINDOW_Y], sums[RUN];
-    load_window(window, src, src_pitch, rows + j * RUN, x0 - anchor_x * CHANNELS + i * VECTOR, width, mode, cval);
-    UNROLLED(v, RUN) sums[v] = splat(0);
-    UNROLLED(t, TAPS_Y) UNROLLED(v, RUN) sums[v] = fma(splat(taps_y[t]), window[v + t], sums[v]);
-    UNROLLED(v, RUN) store_floats(&mid[j * RUN + v][i * VECTOR], sums[v]);
+  const int columns = (tile_w + (TAPS_X - 1) * CHANNELS + VECTOR - 1) / VECTOR;
+  ROLLED FOR_TEAM_UP_TO(i, columns, SPAN / VECTOR) {
+    Floats window[WINDOW_Y], sums[TILE_H];
+    load_window(window, src, src_pitch, rows, x0 - anchor_x * CHANNELS + i * VECTOR, width, mode, cval);
+    UNROLLED(v, TILE_H) sums[v] = splat(0);
+    UNROLLED(t, TAPS_Y) UNROLLED(v, TILE_H) sums[v] = fma(splat(taps.at[t]), window[v + t], sums[v]);
+    UNROLLED(v, TILE_H) store_floats(&mid[v][i * VECTOR], sums[v]);
   }
-  float taps_x[TAPS_X];
-  UNROLLED(t, TAPS_X) taps_x[t] = taps[TAPS_Y + t];
   team_sync();
 
-  FOR_Y(j, tile_h) FOR_X(i, (tile_w + 4 * VECTOR - 1) / (4 * VECTOR)) {
+  FOR_Y(j, tile_h) FOR_X_UP_TO(i, (tile_w + 4 * VECTOR - 1) / (4 * VECTOR), SPAN / (4 * VECTOR)) {
     const int first = i * 4 * VECTOR, x = x0 + first, y = y0 + j;
     Floats sums[4];
-    filter_row(sums, &mid[j][first], taps_x);
-    store_four(dst + (i64)y * dst_pitch + x, sums, tile_w - first);
+    filter_row(sums, &mid[j][first], taps.at + TAPS_Y);
+    store_four(advance(dst + x, y, dst_pitch * (int)sizeof(OUT)), sums, tile_w - first);
 #if HALVE
     if (y % 2 == 0 && y + 1 < height) {
       GLOBAL float *out = halved + ((i64)TILE_Z * (height / 2) + y / 2) * halved_pitch + x / 2;

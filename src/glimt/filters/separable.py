@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 from glimt.primitives import border
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, round_up
+from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, round_up, table
 
 _SEPARABLE = Kernel(
     "filters/separable.c",
     "separable",
-    gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 16, "RUN": 16},
-    cpu={"SPAN": 1024, "TILE_H": 8, "RUN": 8},
+    gpu={"TEAM_X": 64, "TEAM_Y": 2, "SPAN": 256, "TILE_H": 16},
+    cpu={"SPAN": 1024, "TILE_H": 8},
 )
 # On a small image, large tiles would leave most of a GPU idle.
 _SEPARABLE_SMALL = Kernel(
     "filters/separable.c",
     "separable",
-    gpu={"TEAM_X": 32, "TEAM_Y": 4, "SPAN": 128, "TILE_H": 4, "RUN": 4},
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "SPAN": 128, "TILE_H": 4},
 )
 _LONG_COLUMNS = Kernel(
     "filters/long_columns.c",
@@ -82,7 +82,7 @@ def separable_launches(
         HALVE=halved is not None,
     )
     tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
-    taps = constant(device, np.concatenate([weights.down, weights.across]))
+    taps = table(weights.down, weights.across)
     pitches = source.shape[2], target.shape[2], 0 if halved is None else halved.shape[2]
     anchor_y, anchor_x = weights.anchor
     sizes = width, height, *pitches, anchor_x, anchor_y

@@ -25,9 +25,10 @@ typedef _Bool bool;
 #define team_sync()
 
 #define global_add(p, v) __atomic_fetch_add(p, v, __ATOMIC_RELAXED)
-#define global_or(p, v) __atomic_fetch_or(p, v, __ATOMIC_RELAXED)
+#define global_exchange(p, v) __atomic_exchange_n(p, v, __ATOMIC_RELAXED)
 #define shared_add(p, v) ((void)(*(p) += (v)))
 #define shared_max(p, v) ((void)(*(p) = max(*(p), v)))
+#define advance(p, count, bytes) ((__typeof__((p) + 0))((u8 *)(p) + (i64)(count) * (bytes)))
 #define lowest_bit(v) __builtin_ctz(v)
 
 #if defined(__AVX512BW__)

@@ -24,10 +24,19 @@ typedef unsigned long long u64;
 #define team_sync() __syncthreads()
 
 #define global_add(p, v) atomicAdd(p, v)
-#define global_or(p, v) atomicOr(p, v)
+#define global_exchange(p, v) atomicExch(p, v)
 #define shared_add(p, v) ((void)atomicAdd(p, v))
 #define shared_max(p, v) ((void)atomicMax(p, v))
 #define lowest_bit(v) (__ffs(v) - 1)
+
+// Written with a carry, this becomes one IMAD.WIDE. As C, or as mad.wide, it becomes three or more.
+template <class T> FUNC T *advance(T *p, int count, int bytes) {
+  asm("{ .reg .b32 lo, hi; mov.b64 {lo, hi}, %0;"
+      "  mad.lo.cc.u32 lo, %1, %2, lo; madc.hi.u32 hi, %1, %2, hi; mov.b64 %0, {lo, hi}; }"
+      : "+l"(p) : "r"(count), "r"(bytes));
+  __builtin_assume(__isGlobal(p));
+  return p;
+}
 
 #define VECTOR 1
 #define float_bits(v) __float_as_int(v)

@@ -7,6 +7,6 @@ KERNEL(gather_rows)(GLOBAL const UNIT *restrict src, GLOBAL const INDEX *restric
     const i64 element = first + i, row = element / row_length;
     const i64 index = (i64)indices[row], from = index < 0 ? index + rows : index;
     if (from >= 0 && from < rows) dst[element] = src[from * row_length + element - row * row_length];
-    else if (failed) global_or(failed, 1);
+    else if (failed) global_exchange(failed, 1);
   }
 }

@@ -77,7 +77,7 @@ class Variant:
         if self.program is None:
             self.program = self.device.build(self)
 
-    def __call__(self, tiles: tuple[int, ...], *arguments: Array | float | None) -> Launch:
+    def __call__(self, tiles: tuple[int, ...], *arguments: Array | float | bytes | None) -> Launch:
         if len(arguments) != len(self.parameters):
             names = ", ".join(p.name for p in self.parameters)
             raise TypeError(f"{self.name}({names}) was given {len(arguments)} arguments")
@@ -154,6 +154,13 @@ def record(device: Device, launches: Sequence[Launch]) -> Callable[[], None]:
     launches = [launch for launch in launches if launch.teams]
     build_all(launches)
     return device.record(launches) if launches else lambda: None
+
+
+def table(*parts: np.ndarray[Any, Any]) -> bytes:
+    """The argument for a `Table` parameter: these values, one part after another."""
+    packed = b"".join(np.asarray(part, np.float32).tobytes() for part in parts)
+    assert len(packed) <= source.TABLE.itemsize
+    return packed.ljust(source.TABLE.itemsize, b"\0")
 
 
 def constant(device: Device, values: np.ndarray[Any, Any]) -> Array:

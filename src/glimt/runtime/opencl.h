@@ -22,10 +22,22 @@ typedef ulong u64;
 #define team_sync() barrier(CLK_LOCAL_MEM_FENCE)
 
 #define global_add(p, v) atomic_add(p, v)
-#define global_or(p, v) atomic_or(p, v)
+#define global_exchange(p, v) atomic_xchg(p, v)
 #define shared_add(p, v) ((void)atomic_add(p, v))
 #define shared_max(p, v) ((void)atomic_max(p, v))
 FUNC int lowest_bit(u32 v) { return 31 - (int)clz(v & -v); }
+
+FUNC GLOBAL u8 *advance_bytes(GLOBAL u8 *p, int count, int bytes) {
+#ifdef HAS_PTX  // as in cuda.h
+  __asm__("{ .reg .b32 lo, hi; mov.b64 {lo, hi}, %0;"
+          "  mad.lo.cc.u32 lo, %1, %2, lo; madc.hi.u32 hi, %1, %2, hi; mov.b64 %0, {lo, hi}; }"
+          : "+l"(p) : "r"(count), "r"(bytes));
+  return p;
+#else
+  return p + (i64)count * bytes;
+#endif
+}
+#define advance(p, count, bytes) ((__typeof__((p) + 0))advance_bytes((GLOBAL u8 *)(p), count, bytes))
 
 #define VECTOR 1
 #define float_bits(v) as_int(v)
@@ -34,7 +46,7 @@ FUNC int lowest_bit(u32 v) { return 31 - (int)clz(v & -v); }
 #define DOT_WIDTH 4
 #define DOT_BIAS 0
 FUNC int dot_words(int sum, int a, int b) {
-#ifdef HAS_PTX_DP4A
+#ifdef HAS_PTX
   __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
 #else
   for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);

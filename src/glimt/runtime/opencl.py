@@ -89,7 +89,7 @@ class OpenCLDevice(Device):
         if "cl_nv_device_attribute_query" in handle.extensions and (
             handle.compute_capability_major_nv >= 7
         ):
-            self._options.append("-DHAS_PTX_DP4A")
+            self._options.append("-DHAS_PTX")
         self._largest_buffer = handle.max_mem_alloc_size
         self._context = cl.Context([handle])
         self._queue = cl.CommandQueue(self._context)
@@ -188,7 +188,7 @@ def _with_offsets(variant: Variant) -> str:
 
 def _kernel_object(program: Any, variant: Variant) -> Any:
     kernel = cl.Kernel(program, variant.name)
-    types = [None if p.is_pointer else p.dtype for p in variant.parameters]
+    types = [None if p.is_pointer or p.dtype == source.TABLE else p.dtype for p in variant.parameters]
     offsets = [np.dtype(np.int64) for p in variant.parameters if p.is_pointer]
     kernel.set_scalar_arg_dtypes(types + offsets)
     return kernel

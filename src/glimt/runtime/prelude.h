@@ -6,8 +6,9 @@
 //   TILE_X, TILE_Y, TILE_Z, TILES_X which tile this team makes, and how many lie along x
 //   LANE_X, LANE_Y                  this lane's place in its TEAM_X x TEAM_Y team; on the CPU, 1 x 1
 //   team_sync()                     a barrier that orders SHARED memory
-//   global_add, global_or           atomics on 32-bit integers; global_add returns the old value
-//   shared_add, shared_max          the same in SHARED memory; they return nothing
+//   global_add, global_exchange     atomics on 32-bit integers; they return the old value
+//   shared_add, shared_max          atomics in SHARED memory; they return nothing
+//   advance(p, count, bytes)        p moved on by count * bytes, both at least 0, in one instruction
 //   lowest_bit(u32)                 the index of the lowest set bit
 //
 // A lane works on VECTOR adjacent values at once: 1 on a GPU, a register's worth on the CPU.
@@ -34,10 +35,22 @@
 #define FOR_X(i, n) for (int i = LANE_X; i < (n); i += TEAM_X)
 #define FOR_Y(j, n) for (int j = LANE_Y; j < (n); j += TEAM_Y)
 #define FOR_TEAM(i, n) for (int i = LANE; i < (n); i += TEAM)
+// The same where n <= most, a constant. Told that a loop runs once, a GPU's compiler stops hoisting
+// its addresses into registers.
+#define SHARED_LOOP(i, lane, lanes, n, most) \
+  for (int i = lane, i##_done = 0; (lanes == 1 || i##_done < (most)) && i < (n); i += lanes, i##_done += lanes)
+#define FOR_X_UP_TO(i, n, most) SHARED_LOOP(i, LANE_X, TEAM_X, n, most)
+#define FOR_TEAM_UP_TO(i, n, most) SHARED_LOOP(i, LANE, TEAM, n, most)
+#define ROLLED _Pragma("unroll 1")
+// The teams along x share a loop, for work whose amount only the device knows.
+#define FOR_TILES(i, n) for (int i = TILE_X; i < (n); i += TILES_X)
 #define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // Marks a parameter that launches only add to, by atomics, so that they may overlap.
 #define UNORDERED
+
+// A parameter for a few numbers. Read at constant indices, they cost a GPU no load and no register.
+typedef struct { float at[132]; } Table;
 
 #define PASTE_EXPANDED(a, b) a##b
 #define PASTE(a, b) PASTE_EXPANDED(a, b)

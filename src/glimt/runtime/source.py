@@ -13,6 +13,8 @@ PACKAGE_FOLDER = Path(__file__).parent.parent
 
 Defines = Mapping[str, int | np.dtype[Any]]
 
+TABLE = np.dtype((np.void, 132 * 4))  # the prelude's Table
+
 _DTYPES: dict[str, np.dtype[Any]] = {
     "u8": np.dtype(np.uint8),
     "i16": np.dtype(np.int16),
@@ -22,9 +24,10 @@ _DTYPES: dict[str, np.dtype[Any]] = {
     "i64": np.dtype(np.int64),
     "u64": np.dtype(np.uint64),
     "float": np.dtype(np.float32),
+    "Table": TABLE,
 }
 C_TYPES = {dtype: name for name, dtype in _DTYPES.items()}
-_STRUCT_CODES = {"int": "i", "u32": "I", "i64": "q", "u64": "Q", "float": "f"}
+_STRUCT_CODES = {"int": "i", "u32": "I", "i64": "q", "u64": "Q", "float": "f", "Table": f"0f{TABLE.itemsize}s"}
 
 _INCLUDE = re.compile(r'#include "(.+)"')
 _PARAMETER = re.compile(r"(GLOBAL (const |UNORDERED )?)?(\w+) (\*(?:restrict )?)?(\w+)")
