@@ -1,14 +1,15 @@
 """Time glimt beside the peers that are installed, and print the table of docs/performance.md."""
 
 import argparse
+import os
 import sys
 
 import glimt
-from benchmarks import images
+from benchmarks import accuracy, features, images
 from benchmarks.timing import seconds_per_item
 from glimt.runtime.discovery import get_device
 
-CASES = [*images.CASES]
+CASES = [*images.CASES, *features.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy")
 
@@ -22,12 +23,20 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run the cases whose names hold one of these")
     parser.add_argument("--device", action="append", help="default: the best one; may be repeated")
     parser.add_argument("--no-peers", action="store_true", help="time glimt alone")
+    parser.add_argument("--accuracy", action="store_true", help="print SIFT's accuracy instead")
     options = parser.parse_args()
     devices = [get_device(name) for name in options.device or [None]]
+
+    if options.accuracy:
+        print(accuracy.table(features.data_folder()))
+        return
 
     rows = {}
     for case in CASES:
         if any(word.lower() in case.name.lower() for word in options.words or [""]):
+            if case.needs_data and not os.environ.get("GLIMT_TEST_DATA"):
+                print(f"{case.name}: skipped, GLIMT_TEST_DATA is unset", file=sys.stderr)
+                continue
             row = rows[f"{case.name} ({case.unit})"] = {}
             for contender in case.contenders(devices):
                 if options.no_peers and not contender.name.startswith("glimt"):

@@ -25,6 +25,7 @@ class Case:
     name: str
     unit: str  # "us", "ms" or "s"
     contenders: Callable[[list[Any]], Iterator[Contender]]  # for these glimt devices
+    needs_data: bool = False
 
 
 def seconds_per_item(contender: Contender) -> float:

@@ -8,8 +8,10 @@ import sys
 import numpy as np
 
 import glimt
+from glimt.primitives.sort import sorting
 from glimt.runtime.copying import plain
-from tests.helpers import digest, random_image
+from glimt.runtime.kernel import record
+from tests.helpers import arrays_of, digest, random_image
 
 
 def arrays(device, rng):
@@ -29,7 +31,42 @@ def filters(device, rng):
     ]
 
 
-PARTS = {part.__name__: part for part in (arrays, filters)}
+def sift(device, rng):
+    image = np.kron(random_image(rng, (6, 8), np.uint8), np.ones((3, 3), np.uint8))
+    mask = rng.random(image.shape) < 0.9
+    doubled = glimt.SIFT(device=device)(image, mask=mask)
+    options = {
+        "first_octave": 0,
+        "layers": 2,
+        "sigma": 1,
+        "normalization": "root",
+        "max_features": 2,
+    }
+    return arrays_of(doubled) + arrays_of(glimt.SIFT(device=device, **options)(image / 255))
+
+
+def sort(device, rng):
+    keys = glimt.asarray(rng.integers(0, 99, 400, np.uint64), device=device)
+    with keys.device.scope():
+        launches, *results = sorting(keys, glimt.asarray(np.int32([300]), device=device))
+        record(keys.device, launches)()
+    return [result[:300] for result in results]
+
+
+def matching(device, rng):
+    results = []
+    for dtype, length in ((np.uint8, 16), (np.uint8, 5), (np.float32, 3)):
+        a, b = (random_image(rng, (count, length), dtype) for count in (70, 67))
+        results += arrays_of(glimt.match(a, b, ratio=0.95, device=device))
+    return results
+
+
+def homography(device, rng):
+    source = rng.uniform(0, 500, (37, 2))
+    return [glimt.find_homography(source, source[:, ::-1], max_iterations=8, device=device).inliers]
+
+
+PARTS = {part.__name__: part for part in (arrays, filters, sift, sort, matching, homography)}
 
 
 def run(name, device):

@@ -1,7 +1,12 @@
 """GPU computer vision that gives the same bytes on CUDA, OpenCL and the CPU."""
 
 from glimt.color.gray import to_gray
+from glimt.features.matching import Matches, match
+from glimt.features.results import Features
+from glimt.features.sift import SIFT
 from glimt.filters.smoothing import gaussian_blur, separable_filter
+from glimt.geometry.estimate import Estimate
+from glimt.geometry.homography import find_homography
 from glimt.io.images import read_image, write_image
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
@@ -12,12 +17,18 @@ from glimt.runtime.interchange import asarray, pinned_empty
 __version__ = "0.1.0"
 
 __all__ = [
+    "SIFT",
     "Array",
     "Device",
     "DeviceError",
+    "Estimate",
+    "Features",
+    "Matches",
     "asarray",
     "devices",
+    "find_homography",
     "gaussian_blur",
+    "match",
     "pinned_empty",
     "read_image",
     "separable_filter",

@@ -13,7 +13,7 @@ from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, ro
 _SEPARABLE = Kernel(
     "filters/separable.c",
     "separable",
-    gpu={"TEAM_X": 64, "TEAM_Y": 2, "SPAN": 256, "TILE_H": 16},
+    gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 24},
     cpu={"SPAN": 1024, "TILE_H": 8},
 )
 # On a small image, large tiles would leave most of a GPU idle.
@@ -36,7 +36,7 @@ _LONG_ROWS = Kernel(
 )
 _MOST_UNROLLED_TAPS = 65
 _WIDEST_HALO = 128
-_SMALL_BELOW = 8192  # values for each of the device's processors
+_SMALL_BELOW = 2048  # values for each of the device's processors
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from glimt.runtime.device import Buffer, Device
 
 DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_CUDA_MANAGED = 1, 2, 4, 13
+_ALIGNMENT = 128
 
 
 class Array:
@@ -60,6 +61,17 @@ class Array:
     def empty(device: Device, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         dtype = np.dtype(dtype)
         return Array(device, device.allocate(math.prod(shape) * dtype.itemsize), shape, dtype)
+
+    @staticmethod
+    def empty_together(device: Device, *kinds: tuple[tuple[int, ...], DTypeLike]) -> list[Array]:
+        """An array for each (shape, dtype), for the price of one allocation."""
+        places, end = [], 0
+        for shape, element in kinds:
+            dtype = np.dtype(element)
+            places.append((shape, dtype, end))
+            end += math.prod(shape) * dtype.itemsize + _ALIGNMENT - 1 & -_ALIGNMENT
+        buffer = device.allocate(end)
+        return [Array(device, buffer, *place) for place in places]
 
     @staticmethod
     def from_host(device: Device, values: NDArray[Any]) -> Array:

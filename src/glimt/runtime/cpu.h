@@ -50,7 +50,6 @@ typedef VECTOR_OF(int, VECTOR) Ints;
 #define splat_int(x) ((Ints)(int)(x))
 #define element(v, i) (v)[i]
 #define any_of(condition) (__builtin_reduce_or(condition) != 0)
-#define least_of(v) __builtin_reduce_min(v)
 #define to_floats(v) __builtin_convertvector(v, Floats)
 #define to_ints(v) __builtin_convertvector(v, Ints)
 

@@ -94,6 +94,7 @@ class OpenCLDevice(Device):
         self._context = cl.Context([handle])
         self._queue = cl.CommandQueue(self._context)
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
+        self._compiler_lock = threading.Lock()  # Oclgrind crashes on two builds at once
         self._lock = threading.Lock()  # a kernel object holds its arguments between two calls
 
     def scope(self, stream: object = None) -> AbstractContextManager[Any]:
@@ -134,8 +135,9 @@ class OpenCLDevice(Device):
         )
         notice.start()
         try:
-            program = cl.Program(self._context, _with_offsets(variant)).build(self._options)
-            return program, _kernel_object(program, variant)
+            with self._compiler_lock:
+                program = cl.Program(self._context, _with_offsets(variant)).build(self._options)
+                return program, _kernel_object(program, variant)
         except cl.Error as error:
             raise DeviceError(
                 f"the driver cannot compile {variant.name}; update it, "
@@ -188,7 +190,9 @@ def _with_offsets(variant: Variant) -> str:
 
 def _kernel_object(program: Any, variant: Variant) -> Any:
     kernel = cl.Kernel(program, variant.name)
-    types = [None if p.is_pointer or p.dtype == source.TABLE else p.dtype for p in variant.parameters]
+    types = [
+        None if p.is_pointer or p.dtype == source.TABLE else p.dtype for p in variant.parameters
+    ]
     offsets = [np.dtype(np.int64) for p in variant.parameters if p.is_pointer]
     kernel.set_scalar_arg_dtypes(types + offsets)
     return kernel

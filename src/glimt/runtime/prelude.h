@@ -16,7 +16,7 @@
 //   Floats, Ints                    VECTOR values, with C's operators. Scalars mix in freely.
 //                                   Combine comparisons with & and |, and use them in ?: or any_of
 //   splat(x), splat_int(x), RAMP    x in every element; the Ints 0, 1, 2, ...
-//   element(v, i), any_of(c), least_of(Ints)
+//   element(v, i), any_of(c)
 //   load_floats(p), load_ints(p)    from any type, at any alignment
 //   store_floats(p, v), store_ints(p, v)
 //   to_floats, to_ints              conversions; to_ints rounds towards zero
@@ -64,7 +64,6 @@ typedef int Ints;
 #define splat_int(x) ((int)(x))
 #define element(v, i) (v)
 #define any_of(condition) (condition)
-#define least_of(v) (v)
 #define load_floats(p) ((float)*(p))
 #define load_ints(p) ((int)*(p))
 #define store_floats(p, v) (*(p) = (v))

@@ -27,7 +27,14 @@ _DTYPES: dict[str, np.dtype[Any]] = {
     "Table": TABLE,
 }
 C_TYPES = {dtype: name for name, dtype in _DTYPES.items()}
-_STRUCT_CODES = {"int": "i", "u32": "I", "i64": "q", "u64": "Q", "float": "f", "Table": f"0f{TABLE.itemsize}s"}
+_STRUCT_CODES = {
+    "int": "i",
+    "u32": "I",
+    "i64": "q",
+    "u64": "Q",
+    "float": "f",
+    "Table": f"0f{TABLE.itemsize}s",
+}
 
 _INCLUDE = re.compile(r'#include "(.+)"')
 _PARAMETER = re.compile(r"(GLOBAL (const |UNORDERED )?)?(\w+) (\*(?:restrict )?)?(\w+)")

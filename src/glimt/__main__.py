@@ -1,0 +1,3 @@
+from glimt.cli.main import main
+
+main()

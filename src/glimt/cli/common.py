@@ -1,0 +1,43 @@
+"""Options and output that the commands share."""
+
+import errno
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glimt.pipelines.stopwatch import Stopwatch
+
+DeviceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--device",
+        metavar="NAME",
+        help="cuda, opencl or cpu, or one such as cuda:1. Default: the best.",
+    ),
+]
+TimingsOption = Annotated[bool, typer.Option("--timings", help="Show the time of each stage.")]
+
+
+def note(message: str) -> None:
+    """For the person watching; results alone go to standard output."""
+    typer.echo(message, err=True)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.2f} ms"
+
+
+def print_timings(stopwatch: Stopwatch) -> None:
+    for stage, seconds in [*stopwatch.seconds.items(), ("total", sum(stopwatch.seconds.values()))]:
+        note(f"{stage:<12}{duration(seconds):>11}")
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, an output that has no folder or would replace an input."""
+    if not path.absolute().parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", os.fspath(path))
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise ValueError(f"{path} is also an input: choose another name for the output")

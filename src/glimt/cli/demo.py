@@ -1,0 +1,115 @@
+"""`glimt demo`: each scene does one job on real photos, and checks it against the truth."""
+
+import importlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from glimt.cli.common import DeviceOption, TimingsOption, duration, print_timings
+from glimt.cli.match import verdict
+from glimt.features.sift import SIFT
+from glimt.geometry.projective import project
+from glimt.io.images import write_image
+from glimt.pipelines.pair import MatchedPair, match_pair
+from glimt.pipelines.stopwatch import Stopwatch
+from glimt.runtime.device import Device
+from glimt.runtime.discovery import get_device
+
+_VIEW = np.array([[0.74, -0.33, 190], [0.26, 0.62, -5], [0.0004, -0.00025, 1]])
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for the pictures.")] = Path("glimt-demo"),
+    device: DeviceOption = None,
+    timings: TimingsOption = False,
+) -> None:
+    """Show what glimt does, on photos that come with scikit-image. Needs no files or network."""
+    try:
+        photos = importlib.import_module("skimage.data")
+    except ImportError:
+        raise ImportError(
+            "the demo needs scikit-image: install glimt with the 'demo' extra"
+        ) from None
+    start = time.perf_counter()
+    stage = _Stage(get_device(device), out, timings)
+    out.mkdir(parents=True, exist_ok=True)
+    typer.echo(f"Running on {stage.device} ({stage.device.description})")
+    for scene in (_stereo_pair, _slanted_view):
+        scene(stage, photos)
+    typer.echo(
+        f"\nDone in {duration(time.perf_counter() - start)}, with any compiling and the drawing."
+    )
+
+
+@dataclass(frozen=True)
+class _Stage:
+    device: Device
+    folder: Path
+    timings: bool
+
+    def timed(self, job: Callable[[Stopwatch], Any]) -> Any:
+        """Runs the job twice, since the first run may compile."""
+        job(Stopwatch())
+        stopwatch = Stopwatch(self.device)
+        result = job(stopwatch)
+        typer.echo(
+            f"  Took {duration(sum(stopwatch.seconds.values()))} once warm, copies included."
+        )
+        if self.timings:
+            print_timings(stopwatch)
+        return result
+
+    def matched(self, first: Any, second: Any) -> MatchedPair:
+        sift, named = SIFT(), [("first", first), ("second", second)]
+        pair: MatchedPair = self.timed(lambda watch: match_pair(named, sift, self.device, watch))
+        typer.echo("  {:,} and {:,} SIFT features.".format(*pair.feature_counts))
+        return pair
+
+    def save(self, name: str, picture: Any) -> None:
+        write_image(self.folder / name, picture)
+        typer.echo(f"  Wrote {self.folder / name}")
+
+
+def _stereo_pair(stage: _Stage, photos: Any) -> None:
+    from glimt.draw.matches import draw_matches
+
+    typer.echo("\nTwo real photos of a motorcycle (Middlebury 2014), with measured disparity")
+    left, right, disparity = photos.stereo_motorcycle()
+    pair = stage.matched(left, right)
+    column, row = np.rint(pair.source).astype(int).T
+    shift = disparity[row, column]
+    known = np.isfinite(shift)
+    source, target = pair.source[known], pair.target[known]
+    good = np.linalg.norm(source - np.outer(shift[known], (1, 0)) - target, axis=1) < 3
+    caption = (
+        f"{len(known):,} matches; of the {len(good):,} where the disparity is known, "
+        f"{good.sum():,} are within 3 px of it"
+    )
+    typer.echo(f"  {caption}.")
+    stage.save("stereo.png", draw_matches([left, right], [source, target], good, caption))
+
+
+def _slanted_view(stage: _Stage, photos: Any) -> None:
+    from glimt.draw.matches import draw_matches
+
+    typer.echo("\nA photo of an astronaut (NASA), and a copy warped by a known homography")
+    photo = photos.astronaut()
+    warp = importlib.import_module("skimage.transform").warp
+    slanted = np.rint(255 * warp(photo, np.linalg.inv(_VIEW), order=3)).astype(np.uint8)
+    pair = stage.matched(photo, slanted)
+    estimate = pair.estimate
+    typer.echo(f"  {verdict(pair)}.")
+    if estimate.matrix is not None:
+        corners = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * (len(photo) - 1)
+        errors = np.linalg.norm(project(estimate.matrix, corners) - project(_VIEW, corners), axis=1)
+        typer.echo(f"  The corners land {errors.mean():.2f} px from their true places, on average.")
+    points = [pair.source, pair.target]
+    picture = draw_matches(
+        [photo, slanted], points, estimate.inliers, verdict(pair), estimate.matrix
+    )
+    stage.save("homography.png", picture)

@@ -1,0 +1,76 @@
+"""The entry point: the commands, and failures as one line."""
+
+import logging
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import glimt
+from glimt.cli.common import note
+from glimt.cli.demo import demo
+from glimt.cli.devices import devices
+from glimt.cli.match import match
+from glimt.runtime.cache import compile_log
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for command in (match, devices, demo):
+    app.command()(command)
+
+_EXPECTED = (glimt.DeviceError, ImportError, MemoryError, OSError, TypeError, ValueError)
+
+
+@app.callback(invoke_without_command=True)
+def _before_any_command(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """GPU computer vision that gives the same bytes on CUDA, OpenCL and the CPU."""
+    if version or context.invoked_subcommand is None:
+        typer.echo(f"glimt {glimt.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+class _CompileNotice(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.level <= logging.INFO:
+            self.setLevel(logging.WARNING)  # once is enough
+            note("Compiling kernels for this device. They are kept, so later runs start at once.")
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    notice = _CompileNotice()
+    compile_log.addHandler(notice)
+    compile_log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")  # what matters there is an error too
+            warnings.showwarning = _show_warning
+            return int(app(arguments, prog_name="glimt", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except _EXPECTED as error:
+        note(f"glimt: {_one_line(error)}")
+        return 1
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer does not export its usage errors' base
+            raise
+        note(f"glimt: {' '.join(error.format_message().split())} (see --help)")
+        return 2
+    finally:
+        compile_log.removeHandler(notice)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note(f"glimt: note: {message}")
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).splitlines()) or "out of memory"

@@ -1,0 +1,125 @@
+// Describes each keypoint from its public fields: gradients vote trilinearly into 4 x 4 cells of 8
+// directions, which are normalised, clipped, normalised again (by ROOT: L1, then a square root) and
+// scaled to bytes. A team takes one keypoint at a time.
+#include "features/sift.h"
+#include "features/gradient.h"
+
+// Votes also fall one cell outside on each side. Those cells are never read, so neighbouring rows can
+// share one: cell (row, column), each from 0 to 5, is row * 5 + column.
+#define CELLS 31
+#define SLOT(cell, direction) (((cell) * 8 + (direction)) * COPIES)
+#define REACH 2.5f  // in cells, from the centre
+
+// Sums over a descriptor are exact in this fixed point, so they do not depend on the team's size.
+#define ONE 2097152.0f
+enum { LARGEST, FIRST_NORM, SECOND_NORM, TOTALS };
+
+// The part of `v` beyond its floor, which goes to `whole`. A whole number may come out as its lower
+// neighbour and 1, which interpolation does not mind.
+FUNC Floats split(Floats v, Ints *whole) {
+  const Floats rounded = (v - 0.5f) + ROUNDER;
+  *whole = float_bits(rounded) - ROUNDER_BITS;
+  return v - (rounded - ROUNDER);
+}
+
+// VECTOR pixels at (column, row), in cells from the centre. Only the first `count` vote.
+FUNC void vote(IN_SHARED int *votes, Gradient gradient, Floats column, Floats row, float turns, float unit, int count) {
+  Ints cell_column, cell_row, direction, amounts[4][2];
+  const Floats right = split(column + REACH, &cell_column), down = split(row + REACH, &cell_row);
+  const Floats onward = split(8.0f * (turns - gradient.turns), &direction);
+  const Floats weight = gradient.magnitude * unit * power_of_two(fma(column, column, row * row) * (-LOG2_E / 8));
+  const Floats lower = weight * down, upper = weight - lower;
+  const Floats corners[4] = {upper - upper * right, upper * right, lower - lower * right, lower * right};
+  UNROLLED(c, 4) {
+    amounts[c][1] = round_product(corners[c], onward);
+    amounts[c][0] = round_small(corners[c]) - amounts[c][1];
+  }
+  const Ints cell = cell_row * 5 + cell_column, copy = (LANE + RAMP) % COPIES;
+  const Ints slots[2] = {SLOT(cell, direction & 7) + copy, SLOT(cell, (direction + 1) & 7) + copy};
+  const Ints inside = (max(fabs(column), fabs(row)) < REACH) & (RAMP < count);
+  for (int k = 0; k < VECTOR; k++) if (element(inside, k))
+    UNROLLED(c, 4) UNROLLED(d, 2) shared_add(votes + element(slots[d], k) + SLOT(c / 2 * 5 + c % 2, 0), element(amounts[c][d], k));
+}
+
+FUNC float off_zero(float v) { return fabs(v) < 1e-6f ? 1e-6f : v; }
+
+// Visits only the rotated square: on each row, the pixels between two pairs of parallel edges.
+FUNC void gather_votes(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, Place place, float scale, float angle) {
+  const float cell = 3.0f * scale, half_side = REACH * cell, unit = vote_unit(cell + 1.0f), turns = angle / TWO_PI;
+  const float cosine = sine_of_turns(turns + 0.25f), sine = sine_of_turns(turns);
+  const float slope_a = -sine / off_zero(cosine), reach_a = half_side / fabs(off_zero(cosine));
+  const float slope_b = cosine / off_zero(sine), reach_b = half_side / fabs(off_zero(sine));
+  const float along = cosine / cell, across = sine / cell;
+  const int radius = (int)(half_side * (fabs(cosine) + fabs(sine)));
+  const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
+  FOR_Y(j, bottom - top + 1) {
+    const float dy = (float)(top + j);
+    const int left = max(1 - place.x, -(int)floor(min(reach_a - slope_a * dy, reach_b - slope_b * dy)));
+    const int right = min(octave.width - 2 - place.x, (int)floor(min(reach_a + slope_a * dy, reach_b + slope_b * dy)));
+    GLOBAL const float *row = centre + (top + j) * octave.pitch;
+    for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
+      const Floats dx = to_floats(x + RAMP);
+      vote(votes, gradient_at(row + x, octave.pitch), fma(dx, splat(along), splat(dy * across)),
+           fma(dx, splat(-across), splat(dy * along)), turns, unit, right - x + 1);
+    }
+  }
+}
+
+FUNC float team_total(IN_SHARED int *total, int mine) {
+  shared_add(total, mine);
+  team_sync();
+  return max(*total, 1) / ONE;
+}
+
+#define MINE (128 / TEAM)  // a lane holds elements LANE, LANE + TEAM, ...
+
+FUNC void normalize(GLOBAL u8 *descriptor, float *values, IN_SHARED int *totals) {
+  const float gain = 1.0f / max(totals[LARGEST], 1);
+  int sum = 0;
+  for (int m = 0; m < MINE; m++) values[m] *= gain, sum += (int)rint(values[m] * values[m] * ONE);
+  const float limit = 0.2f * sqrt(team_total(totals + FIRST_NORM, sum));
+  sum = 0;
+  for (int m = 0; m < MINE; m++) {
+    values[m] = min(values[m], limit);
+    if (ROOT) values[m] = sqrt(values[m]);
+    sum += (int)rint(values[m] * values[m] * ONE);
+  }
+  const float to_bytes = 512.0f / sqrt(team_total(totals + SECOND_NORM, sum));
+  for (int m = 0; m < MINE; m++) descriptor[LANE + m * TEAM] = (u8)min(255, (int)rint(values[m] * to_bytes));
+}
+
+FUNC int first_slot_of(int element_index) {
+  return SLOT((element_index / 32 + 1) * 5 + element_index / 8 % 4 + 1, element_index % 8);
+}
+
+KERNEL(describe_keypoints)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
+                           GLOBAL const float *restrict xy, GLOBAL const float *restrict scale,
+                           GLOBAL const float *restrict angle, GLOBAL const int *restrict octave_number,
+                           GLOBAL const int *restrict layer, GLOBAL const int *restrict status,
+                           GLOBAL u8 *restrict descriptors, int capacity, int first_octave) {
+  SHARED int votes[SLOT(CELLS, 0)];  // COPIES of each bin, so that neighbouring lanes do not collide
+  SHARED int totals[TOTALS];
+  FOR_TILES(index, min(status[FEATURES], capacity)) {
+    const float shrink = pixel_size(-octave_number[index]), origin = origin_of(first_octave);
+    const Place place = {(int)rint((xy[2 * index] - origin) * shrink), (int)rint((xy[2 * index + 1] - origin) * shrink),
+                         layer[index], octave_number[index] - first_octave};
+    const Octave octave = octave_at(octaves, place.octave);
+    FOR_TEAM(i, SLOT(19, 0)) votes[SLOT(6, 0) + i] = 0;  // from cell (1, 1) to cell (4, 4)
+    FOR_TEAM(t, TOTALS) totals[t] = 0;  // PoCL 3.1 loses these stores if they follow the barrier
+    team_sync();
+    gather_votes(votes, levels + index_of(octave, place), octave, place, scale[index] * shrink, angle[index]);
+    team_sync();
+
+    float values[MINE];
+    int largest = 0;
+    for (int m = 0; m < MINE; m++) {
+      int sum = 0;  // each lane starts at another copy, to spread over the banks
+      UNROLLED(c, COPIES) sum += votes[first_slot_of(LANE + m * TEAM) + (c + LANE * COPIES / 32) % COPIES];
+      values[m] = (float)max(sum, 0), largest = max(largest, sum);
+    }
+    shared_max(totals + LARGEST, largest);
+    team_sync();
+    normalize(descriptors + (i64)index * 128, values, totals);
+    team_sync();  // before the next keypoint clears the totals
+  }
+}

@@ -1,0 +1,40 @@
+"""What a robust estimator returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate:
+    """A model fitted to pairs of points, or the reason why none can be trusted. True if `ok`.
+
+    Attributes
+    ----------
+    ok : bool
+    matrix : numpy.ndarray of float64, or None unless `ok`
+    inliers : (N,) bool
+        The pairs that the matrix fits within the threshold; none unless `ok`. A `glimt.Array` for
+        device input.
+    rmse : float or None
+        The inliers' root mean square error, in the targets' units.
+    reason : str or None
+        Why it is not `ok`.
+    """
+
+    ok: bool
+    matrix: NDArray[np.float64] | None
+    inliers: Any
+    rmse: float | None = None
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        if not self.ok:
+            return f"<glimt.Estimate: not ok, {self.reason}>"
+        count = np.count_nonzero(self.inliers)
+        return f"<glimt.Estimate: ok, {count} inliers of {len(self.inliers)}, rmse {self.rmse:.3g}>"

@@ -1,0 +1,23 @@
+"""Timing the stages of a job."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from glimt.runtime.device import Device
+
+
+class Stopwatch:
+    """Seconds spent in each stage. Given a device, a stage ends when that has finished its work."""
+
+    def __init__(self, device: Device | None = None) -> None:
+        self._device = device
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        if self._device is not None:
+            self._device.synchronize()
+        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start

@@ -1,0 +1,18 @@
+// Sorts each run of RUN keys, stably, by counting the keys that go before each one.
+// `order` gets where each key came from. A team sorts one run.
+KERNEL(sort_runs)(GLOBAL const u64 *restrict keys, GLOBAL const int *restrict count,
+                  GLOBAL u64 *restrict sorted, GLOBAL int *restrict order) {
+  SHARED u64 run[RUN];
+  const int first = TILE_X * RUN, length = min(RUN, *count - first);
+  if (length <= 0) return;
+  FOR_TEAM(i, RUN) run[i] = i < length ? keys[first + i] : ~(u64)0;
+  team_sync();
+
+  FOR_TEAM(i, length) {
+    const u64 key = run[i];
+    int rank = 0;
+    _Pragma("unroll 16") for (int j = 0; j < RUN; j++) rank += run[j] < key + (j < i);
+    sorted[first + rank] = key;
+    order[first + rank] = first + i;
+  }
+}
