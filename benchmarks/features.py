@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.spatial import cKDTree
 
 import glimt
 from benchmarks import accuracy, peers
@@ -43,11 +44,10 @@ def check_against_opencv(features):
 
 
 def check_undoubled(features):
-    """OpenCV always doubles, so only coarser points recur, and less exactly."""
-    coarse = reference_features()[reference_features().octave >= 0]
-    pairs = glimt.match(coarse, features.numpy())
-    source, target = pairs.points(coarse, features.numpy())
-    assert (np.linalg.norm(source - target, axis=1) < 2).sum() > 0.75 * len(coarse)
+    """OpenCV always doubles, so only its coarser points recur, and less exactly."""
+    coarse, ours = reference_features()[reference_features().octave >= 1], features.numpy()
+    distances, _ = cKDTree(ours.xy).query(coarse.xy)
+    assert np.mean(distances < 0.5 * coarse.scale) > 0.8
 
 
 def sift(devices, first_octave=-1):

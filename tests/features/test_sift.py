@@ -127,9 +127,9 @@ def test_all_machines_give_the_same_bytes(device):
     left, right = (sift(photo) for photo in skimage.data.stereo_motorcycle()[:2])
     matches = glimt.match(left, right, device=device)
     assert [digest(result) for result in (left, right, matches)] == [
-        "432cf74abad7c425",
-        "091dc13357c99600",
-        "7ff10e23f1528b00",
+        "73051e132d93259f",
+        "3518fc8d4e901240",
+        "b780865f6c49da11",
     ]
 
 

@@ -12,17 +12,18 @@ X, Y = np.hstack([np.random.default_rng(0).uniform(-30, 30, (2, 20_000)), AXES])
 
 
 def evaluate(device):
-    arrays = [glimt.asarray(a, device=device) for a in (X, Y, np.stack([X] * 3))]
+    arrays = [glimt.asarray(a, device=device) for a in (X, Y, np.stack([X] * 4))]
     with device.scope():
         EVALUATE.on(device)((1,), *arrays, len(X)).run()
     return arrays[2].numpy()
 
 
 def test_each_function_is_as_close_as_it_says(device):
-    power, turns, sine = evaluate(device)
+    power, turns, sine, length = evaluate(device)
     x, y = X.astype(float), Y.astype(float)
     np.testing.assert_allclose(power, 2**x, rtol=3e-7)
     np.testing.assert_allclose(turns, np.arctan2(y, x) / (2 * np.pi), rtol=0, atol=2e-6)
+    np.testing.assert_allclose(length, np.hypot(x, y), rtol=6e-6, atol=1e-14)
     np.testing.assert_allclose(sine, np.sin(2 * np.pi * x), rtol=0, atol=1e-6)
 
 

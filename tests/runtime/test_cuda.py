@@ -131,3 +131,16 @@ def test_jax(expected):
     assert_same_bytes(np.asarray(jnp.from_dlpack(blur(source))), expected)
     with pytest.raises(ValueError, match="read-only"):
         blur(source, out=source)
+
+
+def test_one_sift_object_on_changing_streams():
+    sift = glimt.SIFT(device="cuda")
+    expected = sift(IMAGE)
+    results = []
+    for _ in range(3):
+        with new_stream():
+            results.append(sift(slow_copy(), stream=new_stream()))
+    for features in results:
+        assert_same_bytes(features, expected)
+    with new_stream():
+        assert len(glimt.match(*results[:2])) == len(expected) > 100

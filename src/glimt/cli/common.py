@@ -4,11 +4,13 @@ import errno
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
 from glimt.pipelines.stopwatch import Stopwatch
+
+T = TypeVar("T")
 
 DeviceOption = Annotated[
     str | None,
@@ -24,6 +26,16 @@ TimingsOption = Annotated[bool, typer.Option("--timings", help="Show the time of
 def note(message: str) -> None:
     """For the person watching; results alone go to standard output."""
     typer.echo(message, err=True)
+
+
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """The items, with a bar on a terminal that goes when they are done."""
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    return track(items, description, total, console=console, transient=True, disable=hidden)
 
 
 def duration(seconds: float) -> str:

@@ -22,23 +22,27 @@ FUNC Floats split(Floats v, Ints *whole) {
   return v - (rounded - ROUNDER);
 }
 
-// VECTOR pixels at (column, row), in cells from the centre. Only the first `count` vote.
-FUNC void vote(IN_SHARED int *votes, Gradient gradient, Floats column, Floats row, float turns, float unit, int count) {
-  Ints cell_column, cell_row, direction, amounts[4][2];
+// VECTOR pixels at (column, row), in cells from the centre. Those that may not vote, or lie out of reach,
+// go to cell (0, 0) and its three neighbours with no weight, which spares a branch.
+FUNC void vote(IN_SHARED int *votes, Polar gradient, Floats column, Floats row, float turns, float unit, Ints may_vote) {
+  Ints cell_column, cell_row, direction;
+  const Ints inside = (max(fabs(column), fabs(row)) < REACH) & may_vote;
   const Floats right = split(column + REACH, &cell_column), down = split(row + REACH, &cell_row);
-  const Floats onward = split(8.0f * (turns - gradient.turns), &direction);
-  const Floats weight = gradient.magnitude * unit * power_of_two(fma(column, column, row * row) * (-LOG2_E / 8));
+  const Floats past = split(8.0f * (turns - gradient.turns), &direction), onward = inside ? past : splat(0);
+  const Floats falloff = power_of_two(fma(column, column, row * row) * (-LOG2_E / 8));
+  const Floats weight = inside ? gradient.length * unit * falloff : splat(0);
   const Floats lower = weight * down, upper = weight - lower;
   const Floats corners[4] = {upper - upper * right, upper * right, lower - lower * right, lower * right};
+  int amounts[4][2][VECTOR], slots[2][VECTOR];
   UNROLLED(c, 4) {
-    amounts[c][1] = round_product(corners[c], onward);
-    amounts[c][0] = round_small(corners[c]) - amounts[c][1];
+    const Ints next = round_product(corners[c], onward);
+    store_ints(amounts[c][0], round_small(corners[c]) - next);
+    store_ints(amounts[c][1], next);
   }
-  const Ints cell = cell_row * 5 + cell_column, copy = (LANE + RAMP) % COPIES;
-  const Ints slots[2] = {SLOT(cell, direction & 7) + copy, SLOT(cell, (direction + 1) & 7) + copy};
-  const Ints inside = (max(fabs(column), fabs(row)) < REACH) & (RAMP < count);
-  for (int k = 0; k < VECTOR; k++) if (element(inside, k))
-    UNROLLED(c, 4) UNROLLED(d, 2) shared_add(votes + element(slots[d], k) + SLOT(c / 2 * 5 + c % 2, 0), element(amounts[c][d], k));
+  const Ints cell = inside ? cell_row * 5 + cell_column : splat_int(0);
+  UNROLLED(d, 2) store_ints(slots[d], SLOT(cell, (direction + d) & 7) + (LANE + RAMP) % COPIES);
+  ROLLED for (int k = 0; k < VECTOR; k++)
+    UNROLLED(c, 4) UNROLLED(d, 2) shared_add(votes + slots[d][k] + SLOT(c / 2 * 5 + c % 2, 0), amounts[c][d][k]);
 }
 
 FUNC float off_zero(float v) { return fabs(v) < 1e-6f ? 1e-6f : v; }
@@ -56,11 +60,11 @@ FUNC void gather_votes(IN_SHARED int *votes, GLOBAL const float *centre, Octave 
     const float dy = (float)(top + j);
     const int left = max(1 - place.x, -(int)floor(min(reach_a - slope_a * dy, reach_b - slope_b * dy)));
     const int right = min(octave.width - 2 - place.x, (int)floor(min(reach_a + slope_a * dy, reach_b + slope_b * dy)));
-    GLOBAL const float *row = centre + (top + j) * octave.pitch;
+    GLOBAL const float *row = centre + ((top + j) * octave.pitch - place.x);
     for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
       const Floats dx = to_floats(x + RAMP);
-      vote(votes, gradient_at(row + x, octave.pitch), fma(dx, splat(along), splat(dy * across)),
-           fma(dx, splat(-across), splat(dy * along)), turns, unit, right - x + 1);
+      vote(votes, gradient_at(row, place.x + x, octave.pitch), fma(dx, splat(along), splat(dy * across)),
+           fma(dx, splat(-across), splat(dy * along)), turns, unit, x + RAMP <= right);
     }
   }
 }

@@ -1,14 +1,11 @@
 // Gradients that vote into histograms. Votes are summed in fixed point, so their order cannot matter.
 #include "primitives/maths.h"
 
-typedef struct { Floats magnitude, turns; } Gradient;
-
-// By central differences, for VECTOR pixels from `pixel`.
-FUNC Gradient gradient_at(GLOBAL const float *pixel, int pitch) {
-  const Floats dx = load_floats(pixel + 1) - load_floats(pixel - 1);
-  const Floats dy = load_floats(pixel + pitch) - load_floats(pixel - pitch);
-  const Gradient gradient = {sqrt(fma(dx, dx, dy * dy)), turns_of(dy, dx)};
-  return gradient;
+// By central differences, for the VECTOR pixels from number `x` of a row. x is at least 0.
+FUNC Polar gradient_at(GLOBAL const float *row, int x, int pitch) {
+  GLOBAL const float *pixel = advance(row, x, 4);
+  return to_polar(load_floats(pixel + 1) - load_floats(pixel - 1),
+                  load_floats(advance(row + pitch, x, 4)) - load_floats(advance(row - pitch, x, 4)));
 }
 
 // The fixed-point value of a magnitude of 1, where a bin's weights add up to `side` squared at most.

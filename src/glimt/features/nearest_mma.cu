@@ -63,6 +63,10 @@ KERNEL(nearest_mma)(GLOBAL const u8 *restrict a, GLOBAL const u8 *restrict b, GL
     UNROLLED(r, LANE_ROWS) {
       int norm = squares(mine[r][0]) + squares(mine[r][1]);
       norm += from_lane(norm, 1), norm += from_lane(norm, 2);
+      // `odd` is 0. It frees the words from the registers that they were loaded into, in the wrong order for
+      // the tensor core; the compiler would otherwise move them before every product.
+      const u32 odd = length & 1;
+      UNROLLED(h, 2) mine[r][h].x ^= odd, mine[r][h].y ^= odd, mine[r][h].z ^= odd, mine[r][h].w ^= odd;
       row_bases[r] = y0 + first_row + 8 * r < rows ? norm * 256 + first_row + 8 * r : NO_KEY;
     }
 

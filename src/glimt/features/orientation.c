@@ -12,11 +12,13 @@ FUNC void vote(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, 
   const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
   FOR_Y(j, bottom - top + 1) FOR_X(i, (right - left + VECTOR) / VECTOR) {
     const int dx = left + i * VECTOR, dy = top + j;
-    const Gradient gradient = gradient_at(centre + (dy * octave.pitch + dx), octave.pitch);
+    const Polar gradient = gradient_at(centre + (dy * octave.pitch - place.x), place.x + dx, octave.pitch);
     const Floats weight = power_of_two(falloff * to_floats((dx + RAMP) * (dx + RAMP) + dy * dy));
-    const Ints amount = round_product(gradient.magnitude, unit * weight), bin = round_product(gradient.turns, splat(BINS));
-    const Ints slot = (bin < 0 ? bin + BINS : bin) * COPIES + (LANE + RAMP) % COPIES;
-    for (int k = 0; k < min(VECTOR, right - dx + 1); k++) shared_add(votes + element(slot, k), element(amount, k));
+    const Ints bin = round_product(gradient.turns, splat(BINS)), votes_now = dx + RAMP <= right;
+    int slots[VECTOR], amounts[VECTOR];
+    store_ints(slots, votes_now ? (bin < 0 ? bin + BINS : bin) * COPIES + (LANE + RAMP) % COPIES : RAMP);
+    store_ints(amounts, votes_now ? round_product(gradient.length, unit * weight) : splat_int(0));
+    ROLLED for (int k = 0; k < VECTOR; k++) shared_add(votes + slots[k], amounts[k]);
   }
 }
 

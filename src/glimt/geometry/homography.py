@@ -25,7 +25,7 @@ MOST_PAIRS = 1 << 24  # a score then fits an int32
 _FIRST_ROUND = 1024
 _LARGEST_ROUND = 32768
 _CONFIDENCE = 0.9999
-_REFINED = 3  # four noisy pairs give a rough matrix, so the best score need not refine best
+_REFINED = 6  # four noisy pairs give a rough matrix, so the best score need not refine best
 
 
 def find_homography(

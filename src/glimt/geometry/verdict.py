@@ -9,7 +9,6 @@ from glimt.geometry.projective import Floats
 
 _MOST_FALSE_ALARMS = 0.01
 _LEAST_BREADTH = 2  # thresholds
-_MOST_UNCERTAINTY = 3  # thresholds
 
 
 def objection(
@@ -25,7 +24,32 @@ def objection(
         return f"{len(distinct)} distinct pairs of {len(source)} could agree by chance"
     if _breadth(target[distinct]) < _LEAST_BREADTH * threshold:
         return "the pairs that agree lie along a line or in one spot"
+    spread = _uncertainty(matrix, source, target, distinct, errors)
+    if spread > threshold:
+        return f"the pairs that agree leave it uncertain by {spread:.1f} where the others lie"
     return None
+
+
+def _uncertainty(
+    matrix: Floats, source: Floats, target: Floats, fitted: np.ndarray, errors: Floats
+) -> float:
+    """The standard error that the fit's own scatter implies, at the sources that land in view."""
+    if len(fitted) <= 4:
+        return 0
+    from_source, from_target = projective.normalizing(source), projective.normalizing(target)
+    scaled = from_target @ matrix @ np.linalg.inv(from_source)
+    landed = projective.project(matrix, source)
+    in_view = ((landed >= target.min(axis=0)) & (landed <= target.max(axis=0))).all(axis=1)
+    in_view[fitted] = True
+    points = projective.project(from_source, source)
+    known, asked = (projective.jacobian(scaled, points[some]) for some in (fitted, in_view))
+    _, strengths, directions = np.linalg.svd(known.reshape(-1, 9), full_matrices=False)
+    # The ninth direction only scales the matrix.
+    leverage = np.square(asked @ directions[:8].T / np.maximum(strengths[:8], 1e-12)).sum(
+        axis=(1, 2)
+    )
+    variance = errors[fitted].sum() / (2 * len(fitted) - 8)
+    return math.sqrt(variance * np.percentile(leverage, 75))
 
 
 def _first_in_cell(points: Floats, size: float) -> np.ndarray:

@@ -26,18 +26,25 @@ FUNC Floats power_of_two(Floats x) {
   return bits_float(float_bits(p) + (float_bits(rounded) - ROUNDER_BITS) * (1 << 23));
 }
 
-// The direction of (x, y), from +x towards +y, in turns from -0.5 to 0.5, within 2e-6. 0 for (0, 0).
-FUNC Floats turns_of(Floats y, Floats x) {
-  const Floats across = fabs(x), down = fabs(y);
-  const Floats slope = min(across, down) / max(max(across, down), splat(1e-20f)), square = slope * slope;
-  Floats p = splat(0.00331762723f);
-  p = fma(p, square, splat(-0.0135531049f));
-  p = fma(p, square, splat(0.0286732763f));
-  p = fma(p, square, splat(-0.0525696474f));
-  p = fma(p, square, splat(0.159133669f)) * slope;
-  p = down > across ? 0.25f - p : p;
+typedef struct { Floats length, turns; } Polar;
+
+// The length of (x, y), within 6e-6 relatively, and its direction from +x towards +y, in turns from -0.5 to
+// 0.5, within 2e-6. One reciprocal root serves both, for half the price of a square root and a division.
+FUNC Polar to_polar(Floats x, Floats y) {
+  const Floats square = fma(x, x, fma(y, y, splat(1e-30f))), minus_half = -0.5f * square;
+  Floats inverse = bits_float(0x5f375a86 - (float_bits(square) >> 1));
+  UNROLLED(newton, 2) inverse *= fma(minus_half * inverse, inverse, splat(1.5f));
+  const Floats sine = min(fabs(x), fabs(y)) * inverse, s2 = sine * sine;
+  Floats p = splat(0.0176961925f);
+  p = fma(p, s2, splat(-0.00709930489f));
+  p = fma(p, s2, splat(0.0113124792f));
+  p = fma(p, s2, splat(0.0112519287f));
+  p = fma(p, s2, splat(0.0265724806f));
+  p = fma(p, s2, splat(0.159154043f)) * sine;
+  p = fabs(y) > fabs(x) ? 0.25f - p : p;
   p = x < 0.0f ? 0.5f - p : p;
-  return y < 0.0f ? -p : p;
+  const Polar polar = {square * inverse, y < 0.0f ? -p : p};
+  return polar;
 }
 
 // The sine of an angle given in turns, within 1e-6.

@@ -1,25 +1,27 @@
 // Merges each FAN sorted runs of `run` keys, a power of two, into one, stably. A key's new place is the
-// number of keys that go before it, found by binary searches whose loads overlap.
-// A team places TILE keys.
+// number of keys that go before it, found by a binary search in each other run.
+// A team places TILE keys, which lie in one run; its rows of lanes search different runs at once.
 KERNEL(merge_runs)(GLOBAL const u64 *restrict keys, GLOBAL const int *restrict order,
                    GLOBAL const int *restrict count, GLOBAL u64 *restrict merged,
                    GLOBAL int *restrict merged_order, int run) {
-  const int total = *count;
-  FOR_TEAM(lane, min(TILE, total - TILE_X * TILE)) {
-    const int index = TILE_X * TILE + lane, own_run = index / run % FAN;
-    const int first = (index / run - own_run) * run;
-    const u64 key = keys[index];
-    int before[FAN];
-    UNROLLED(r, FAN) before[r] = 0;
-    for (int step = total - first > run ? run : 0; step; step /= 2) UNROLLED(r, FAN) {
-      const i64 probe = first + (i64)r * run + before[r] + step - 1;
-      const bool exists = before[r] + step <= run && probe < total;
-      const u64 other = keys[exists ? probe : first];
-      before[r] += exists && other < key + (r < own_run) ? step : 0;
+  SHARED int places[TILE];
+  const int total = *count, start = TILE_X * TILE, length = min(TILE, total - start);
+  if (length <= 0) return;
+  const int own_run = start / run % FAN, first = (start / run - own_run) * run;
+  FOR_TEAM(i, TILE) places[i] = first + start % run + i;
+  team_sync();
+
+  FOR_Y(r, min(FAN, (total - first - 1) / run + 1)) if (r != own_run) FOR_X(i, length) {
+    GLOBAL const u64 *others = keys + first + r * run;
+    const int other_length = min(run, total - first - r * run);
+    const u64 bound = keys[start + i] + (r < own_run);
+    int before = 0;
+    for (int step = run; step; step /= 2) {
+      const int probe = min(before + step, other_length);
+      before = others[probe - 1] < bound ? probe : before;
     }
-    int place = first + index % run;
-    UNROLLED(r, FAN) place += r == own_run ? 0 : before[r];
-    merged[place] = key;
-    merged_order[place] = order[index];
+    shared_add(places + i, before);
   }
+  team_sync();
+  FOR_TEAM(i, length) merged[places[i]] = keys[start + i], merged_order[places[i]] = order[start + i];
 }

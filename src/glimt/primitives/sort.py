@@ -17,8 +17,8 @@ _SORT_RUNS = Kernel(
 _MERGE_RUNS = Kernel(
     "primitives/merge_runs.c",
     "merge_runs",
-    gpu={"TEAM_X": 64, "TILE": 64, "FAN": 16},
-    cpu={"TILE": 1024, "FAN": 4},
+    gpu={"TEAM_X": 32, "TEAM_Y": 8, "TILE": 32, "FAN": 16},
+    cpu={"TILE": 64, "FAN": 4},
 )
 
 

@@ -33,8 +33,8 @@ def asarray(x: object, *, device: Device | str | None = None, stream: object = N
 
     Examples
     --------
-    >>> glimt.asarray(np.zeros((480, 640), np.uint8), device="cpu")
-    glimt.Array(shape=(480, 640), dtype=uint8, device='cpu')
+    >>> glimt.asarray(np.zeros((480, 640), np.uint8)).shape
+    (480, 640)
     """
     target = get_device(home_of(x) if device is None else device)
     with target.scope(stream):

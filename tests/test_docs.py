@@ -1,0 +1,33 @@
+"""The examples in docstrings and in the manual run, and the manual's links lead somewhere."""
+
+import doctest
+import re
+
+import numpy as np
+import pytest
+
+import glimt
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("name", glimt.__all__)
+def test_docstring(name):
+    text = getattr(glimt, name).__doc__
+    assert text
+    examples = doctest.DocTestParser().get_doctest(text, {"glimt": glimt, "np": np}, name, None, 0)
+    assert not doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples).failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        code = compile(block, str(page), "exec")
+        if not block.startswith("# needs"):
+            exec(code, names)
+    prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
+    links = re.findall(r"\]\((?!https:)([^)#]+)", prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []
