@@ -33,14 +33,14 @@ class Pretend(Device):
     def allocate(self, nbytes):
         return Buffer(None, 0)
 
-    def download(self, target, source):
+    def download(self, target, source, wait=True):
         target[...] = target.dtype == np.int32 and np.arange(target.size).reshape(target.shape) < 3
 
     def build(self, variant):
         self.variants.append(variant)
         return variant
 
-    def synchronize(self, *_):
+    def synchronize(self, *_, **__):
         pass
 
     upload = launch = synchronize

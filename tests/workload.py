@@ -31,6 +31,25 @@ def filters(device, rng):
     ]
 
 
+def correlation(device, rng):
+    image = random_image(rng, (5, 19, 3), np.uint8)
+    return [
+        glimt.correlate(image, rng.random((2, 3)) / 4, mode="constant", device=device),
+        glimt.correlate(image[..., 0], rng.random((16, 2)) / 9, device=device),
+        glimt.box_blur(image, (35, 3), mode="mirror", device=device),
+    ]
+
+
+def morphology(device, rng):
+    image = random_image(rng, (6, 23), np.uint8)
+    return [
+        glimt.erode(image, (5, 7), mode="wrap", device=device),
+        glimt.top_hat(image[:, :20].copy(), glimt.disk(2), device=device),
+        glimt.dilate(image.astype(np.float32), (2, 3), device=device),
+        glimt.dilate(image, (2, 2), heights=np.eye(2), device=device),
+    ]
+
+
 def sift(device, rng):
     image = np.kron(random_image(rng, (6, 8), np.uint8), np.ones((3, 3), np.uint8))
     mask = rng.random(image.shape) < 0.9
@@ -66,7 +85,10 @@ def homography(device, rng):
     return [glimt.find_homography(source, source[:, ::-1], max_iterations=8, device=device).inliers]
 
 
-PARTS = {part.__name__: part for part in (arrays, filters, sift, sort, matching, homography)}
+PARTS = {
+    part.__name__: part
+    for part in (arrays, filters, correlation, morphology, sift, sort, matching, homography)
+}
 
 
 def run(name, device):

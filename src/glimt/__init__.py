@@ -4,10 +4,27 @@ from glimt.color.gray import to_gray
 from glimt.features.matching import Matches, match
 from glimt.features.results import Features
 from glimt.features.sift import SIFT
-from glimt.filters.smoothing import gaussian_blur, separable_filter
+from glimt.filters.linear import (
+    box_blur,
+    convolve,
+    correlate,
+    gaussian_blur,
+    separable_filter,
+    sobel,
+)
 from glimt.geometry.estimate import Estimate
 from glimt.geometry.homography import find_homography
 from glimt.io.images import read_image, write_image
+from glimt.morphology.footprints import cross, disk, ellipse
+from glimt.morphology.operations import (
+    black_hat,
+    closing,
+    dilate,
+    erode,
+    morphological_gradient,
+    opening,
+    top_hat,
+)
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import devices
@@ -25,13 +42,27 @@ __all__ = [
     "Features",
     "Matches",
     "asarray",
+    "black_hat",
+    "box_blur",
+    "closing",
+    "convolve",
+    "correlate",
+    "cross",
     "devices",
+    "dilate",
+    "disk",
+    "ellipse",
+    "erode",
     "find_homography",
     "gaussian_blur",
     "match",
+    "morphological_gradient",
+    "opening",
     "pinned_empty",
     "read_image",
     "separable_filter",
+    "sobel",
     "to_gray",
+    "top_hat",
     "write_image",
 ]

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+import tifffile
 from PIL import Image
 
 import glimt
@@ -85,6 +86,17 @@ def test_a_file_cut_short_is_named(tmp_path, suffix, kept):
         glimt.read_image(path)
 
 
+def test_deep_files_are_right_or_refused(tmp_path):
+    planes = random_image(np.random.default_rng(2), (3, 6, 7), np.uint16)
+    tifffile.imwrite(tmp_path / "white.tif", planes[0], photometric="miniswhite")
+    assert_same_bytes(glimt.read_image(tmp_path / "white.tif"), 65535 - planes[0])
+    tifffile.imwrite(tmp_path / "planar.tif", planes, photometric="rgb", planarconfig="separate")
+    (tmp_path / "12.ppm").write_bytes(b"P6 7 6 4095 " + (planes >> 4).astype(">u2").tobytes())
+    for name in ("planar.tif", "12.ppm"):
+        with pytest.raises(ValueError, match=f"{name}.*full depth"):
+            glimt.read_image(tmp_path / name)
+
+
 def test_a_header_past_the_limit_is_refused(tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 100000 100000 255 ")
     with pytest.raises(ValueError, match=r"huge\.pgm.*limit"):
@@ -106,8 +118,14 @@ def test_missing_files_and_folders_are_named(tmp_path):
         ("a.png", np.zeros((4, 4), np.float32), ValueError, r"\.tif"),
         ("a.png", np.zeros((4, 4, 3)), TypeError, "float64"),
         ("a.png", np.zeros((3, 8, 8), np.uint8), ValueError, "shape"),
+        ("a.ico", PHOTO, ValueError, "suffix"),
         ("a.txt", PHOTO, ValueError, "suffix"),
-        ("a.jpg", np.zeros((1, 70_000), np.uint8), (OSError, ValueError), None),
+        (
+            "a.jpg",
+            np.zeros((1, 70_000), np.uint8),
+            ValueError,
+            r"a\.jpg: JPEG cannot hold 1 x 70000",
+        ),
     ],
 )
 def test_a_failed_write_leaves_the_old_file(tmp_path, name, image, error, message):

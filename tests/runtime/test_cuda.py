@@ -1,6 +1,7 @@
 """Sharing arrays and streams with CuPy, PyTorch and JAX."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -144,3 +145,30 @@ def test_one_sift_object_on_changing_streams():
         assert_same_bytes(features, expected)
     with new_stream():
         assert len(glimt.match(*results[:2])) == len(expected) > 100
+
+
+def test_a_stream_given_by_its_handle_may_be_destroyed(expected):
+    handle = cupy.cuda.runtime.streamCreateWithFlags(cupy.cuda.runtime.streamNonBlocking)
+    sift = glimt.SIFT(device="cuda")
+    result, features = blur(slow_copy(), stream=handle), sift(IMAGE, stream=handle)
+    cupy.cuda.runtime.streamDestroy(handle)
+    assert_same_bytes(result, expected)
+    assert_same_bytes(sift(IMAGE), features)
+
+
+def test_per_thread_streams_are_told_apart(expected):
+    def produce():
+        with cupy.cuda.Stream.ptds:
+            return blur(slow_copy())
+
+    with ThreadPoolExecutor(1) as pool, cupy.cuda.Stream.ptds:
+        assert_same_bytes(pool.submit(produce).result(), expected)
+
+
+def test_a_wrapped_out_is_ready_for_its_owner(expected):
+    stream, source = new_stream(), glimt.asarray(IMAGE)
+    out = cupy.zeros(IMAGE.shape, np.float32)
+    with stream:
+        stall()
+    blur(source, out=glimt.asarray(out), stream=stream)
+    assert_same_bytes(out.get(), expected)

@@ -59,6 +59,31 @@ def test_a_cache_that_cannot_be_written(caching, tmp_path):
     assert output_of(caching(tmp_path / "file" / "cache")).endswith(BLURRED)
 
 
+@pytest.mark.usefixtures("cpu")
+def test_a_thread_that_outlives_the_main_one():
+    code = """
+    import threading
+    blur()
+    threading.Thread(target=lambda: (threading.main_thread().join(), print(blur()))).start()
+    """
+    assert run_python(BLUR + code, "cpu").endswith(BLURRED)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.usefixtures("cpu")
+def test_a_fork_while_a_sift_object_is_busy():
+    code = """
+    import os, signal, glimt, numpy as np
+    sift = glimt.SIFT(device="cpu")
+    with sift._lock:
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(len(sift(np.zeros((20, 20), np.uint8))))
+    print(os.wait()[1])
+    """
+    assert run_python(code) == "0"
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_fork_after_use(device):
     code = """

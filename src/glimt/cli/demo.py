@@ -4,6 +4,7 @@ import importlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,14 +12,19 @@ import numpy as np
 import typer
 
 from glimt.cli.common import DeviceOption, TimingsOption, duration, print_timings
+from glimt.cli.filter import NAMED_WEIGHTS
 from glimt.cli.match import verdict
 from glimt.features.sift import SIFT
+from glimt.filters.linear import correlate, gaussian_blur
 from glimt.geometry.projective import project
 from glimt.io.images import write_image
+from glimt.io.weights import parse_weights
+from glimt.morphology import footprints, operations
 from glimt.pipelines.pair import MatchedPair, match_pair
 from glimt.pipelines.stopwatch import Stopwatch
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
+from glimt.runtime.interchange import asarray
 
 _VIEW = np.array([[0.74, -0.33, 190], [0.26, 0.62, -5], [0.0004, -0.00025, 1]])
 
@@ -39,7 +45,7 @@ def demo(
     stage = _Stage(get_device(device), out, timings)
     out.mkdir(parents=True, exist_ok=True)
     typer.echo(f"Running on {stage.device} ({stage.device.description})")
-    for scene in (_stereo_pair, _slanted_view):
+    for scene in (_stereo_pair, _slanted_view, _filters):
         scene(stage, photos)
     typer.echo(
         f"\nDone in {duration(time.perf_counter() - start)}, with any compiling and the drawing."
@@ -113,3 +119,30 @@ def _slanted_view(stage: _Stage, photos: Any) -> None:
         [photo, slanted], points, estimate.inliers, verdict(pair), estimate.matrix
     )
     stage.save("homography.png", picture)
+
+
+def _filters(stage: _Stage, photos: Any) -> None:
+    from glimt.draw.canvas import displayable, side_by_side
+
+    def show(name: str, photo: Any, steps: dict[str, Callable[[Any], Any]]) -> None:
+        def job(stopwatch: Stopwatch) -> list[Any]:
+            with stopwatch.stage(name):
+                pixels = asarray(photo, device=stage.device)
+                return [photo, *(step(pixels).numpy() for step in steps.values())]
+
+        caption = ", ".join(["The photo", *steps])
+        typer.echo(f"\n{caption}")
+        picture, _ = side_by_side([displayable(image) for image in stage.timed(job)], caption)
+        stage.save(f"{name}.png", np.asarray(picture))
+
+    filters: dict[str, Callable[[Any], Any]] = {"blur": partial(gaussian_blur, sigma=3)}
+    filters |= {n: partial(correlate, weights=parse_weights(w)) for n, w in NAMED_WEIGHTS.items()}
+    show("filters", photos.chelsea()[:, 90:390], filters)
+    radii = {"erode": 4, "dilate": 4, "morphological_gradient": 1, "top_hat": 35}
+    shapes: dict[str, Callable[[Any], Any]] = {
+        f"{name} by disk({radius})": partial(
+            getattr(operations, name), footprint=footprints.disk(radius)
+        )
+        for name, radius in radii.items()
+    }
+    show("morphology", photos.coins()[:, :300], shapes)

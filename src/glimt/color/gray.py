@@ -28,7 +28,7 @@ def to_gray(
     image : (H, W), (H, W, C) or (N, H, W, C) array
         Grey, grey and alpha, RGB or RGBA; uint8, uint16, int16 or float32.
     channel_axis, out, device, stream : optional
-        As in `separable_filter`.
+        As in `correlate`.
 
     Returns
     -------

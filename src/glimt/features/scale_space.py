@@ -1,14 +1,14 @@
 """The Gaussian scale space: its layout in memory, and the launches that fill it."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from glimt.features.settings import Settings
-from glimt.filters.separable import Weights, separable_launches
-from glimt.filters.smoothing import gaussian_weights
-from glimt.primitives import border
+from glimt.filters.separable import Weights, gaussian_weights, separable_launches
+from glimt.primitives.border import MIRROR, Border
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
@@ -100,9 +100,10 @@ class ScaleSpace:
             launches += separable_launches(
                 self._level(index, level - 1) if level else self._unblurred,
                 self._level(index, level),
+                functools.partial(Array.empty, self.values.device),
                 _weights(self._added_blur(level)),
+                Border(MIRROR),
                 width=self.octaves[index].width,
-                mode=border.MIRROR,
                 halved=self._level(index + 1, 0) if starts_next else None,
             )
         return launches

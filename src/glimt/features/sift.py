@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 import threading
 from typing import Any
 
@@ -78,8 +79,12 @@ class SIFT:
             normalization=normalization,
         )
         self._device = None if device is None else get_device(device)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self._workspace: Workspace | None = None
         self._lock = threading.Lock()
+        self._process = os.getpid()
 
     def __call__(
         self,
@@ -98,7 +103,7 @@ class SIFT:
         mask : (H, W) array, optional
             Keeps the features whose nearest pixel is not 0 here. It applies before `max_features`.
         channel_axis, stream : optional
-            As in `separable_filter`.
+            As in `correlate`.
         """
         with Call(self._device, stream, image, mask) as call:
             view = view_of(image, "image")
@@ -109,6 +114,8 @@ class SIFT:
                 raise ValueError(f"image has shape {view.shape}, a batch; pass one image at a time")
             size = layout.height, layout.width
             mask_view = None if mask is None else _mask(view_of(mask, "mask"), size)
+            if self._process != os.getpid():  # another thread may have held the lock at the fork
+                self._start_afresh()
             with self._lock:
                 workspace = self._workspace_for(call.device, *size)
                 if workspace is None:

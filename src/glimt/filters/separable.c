@@ -5,44 +5,16 @@
 // pixel of every second row also goes to `halved`.
 //
 // A team makes a TILE_W x TILE_H tile of frame TILE_Z: down SPAN columns into `mid`, then along its rows.
-#include "primitives/border.h"
+#include "primitives/window.h"
 #include "primitives/pixels.h"
 
 #define WINDOW_Y (TILE_H + TAPS_Y - 1)
 #define WINDOW_X (4 + (TAPS_X - 1) * CHANNELS)
 
-// The WINDOW_Y given rows of VECTOR columns from x.
-FUNC void load_window(Floats *window, GLOBAL const IN *src, int pitch, IN_SHARED const int *rows,
-                      int x, int width, int mode, float cval) {
-#if VECTOR == 1
-  x = border_element(x, width, CHANNELS, mode);
-#else
-  if (x < 0 || x + VECTOR > width * CHANNELS) {
-    for (int i = 0; i < VECTOR; i++) {
-      const int column = border_element(x + i, width, CHANNELS, mode);
-      ROLLED for (int t = 0; t < WINDOW_Y; t++)
-        ((float *)window)[t * VECTOR + i] = (column | rows[t]) < 0 ? cval : src[(i64)rows[t] * pitch + column];
-    }
-    return;
-  }
-#endif
-  UNROLLED(t, WINDOW_Y) {
-    if (USES_CVAL && (x | rows[t]) < 0) window[t] = splat(cval);
-    else window[t] = load_floats(advance(src + x, rows[t], pitch * (int)sizeof(IN)));
-  }
-}
-
 // 4 * VECTOR adjacent results from the values that start at `row`.
 FUNC void filter_row(Floats *sums, IN_SHARED const float *row, const float *taps) {
-#if VECTOR == 1
-  float window[WINDOW_X + 3];
-  UNROLLED(q, (WINDOW_X + 3) / 4) {
-    const float4 four = ((IN_SHARED const float4 *)row)[q];
-    window[4 * q] = four.x, window[4 * q + 1] = four.y, window[4 * q + 2] = four.z, window[4 * q + 3] = four.w;
-  }
-#else
-  const float *window = row;
-#endif
+  float room[WINDOW_X + 3];
+  const float *window = row_window(room, row, WINDOW_X);
   UNROLLED(v, 4) sums[v] = splat(0);
   UNROLLED(t, TAPS_X) UNROLLED(v, 4)
     sums[v] = fma(splat(taps[t]), load_floats(window + v * VECTOR + t * CHANNELS), sums[v]);
@@ -58,14 +30,13 @@ KERNEL(separable)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBA
   src += (i64)TILE_Z * height * src_pitch;
   dst += (i64)TILE_Z * height * dst_pitch;
 
-  // Folding rows once keeps border arithmetic out of the unrolled loads.
   FOR_TEAM_UP_TO(t, TILE_H + TAPS_Y - 1, TILE_H + TAPS_Y - 1) rows[t] = border_index(y0 + t - anchor_y, height, mode);
   team_sync();
 
   const int columns = (tile_w + (TAPS_X - 1) * CHANNELS + VECTOR - 1) / VECTOR;
   ROLLED FOR_TEAM_UP_TO(i, columns, SPAN / VECTOR) {
     Floats window[WINDOW_Y], sums[TILE_H];
-    load_window(window, src, src_pitch, rows, x0 - anchor_x * CHANNELS + i * VECTOR, width, mode, cval);
+    load_window(window, WINDOW_Y, src, src_pitch, rows, x0 - anchor_x * CHANNELS + i * VECTOR, width, CHANNELS, mode, cval);
     UNROLLED(v, TILE_H) sums[v] = splat(0);
     UNROLLED(t, TAPS_Y) UNROLLED(v, TILE_H) sums[v] = fma(splat(taps.at[t]), window[v + t], sums[v]);
     UNROLLED(v, TILE_H) store_floats(&mid[v][i * VECTOR], sums[v]);

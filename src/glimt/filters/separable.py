@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.primitives import border
+from glimt.primitives.border import CONSTANT, Border
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, round_up, table
+from glimt.runtime.plan import Scratch
 
 _SEPARABLE = Kernel(
     "filters/separable.c",
@@ -50,15 +51,22 @@ class Weights:
         return longest <= _MOST_UNROLLED_TAPS and (len(self.across) - 1) * channels <= _WIDEST_HALO
 
 
+def gaussian_weights(sigma: float, radius: int) -> NDArray[np.float32]:
+    if sigma < 1e-3:  # every weight but the centre's would be 0
+        return np.ones(1, np.float32)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
 def separable_launches(
     source: Array,
     target: Array,
+    scratch: Scratch,
     weights: Weights,
+    border: Border,
     *,
     width: int,
     channels: int = 1,
-    mode: int,
-    cval: float = 0.0,
     halved: Array | None = None,
 ) -> list[Launch]:
     """Filter `width` pixels of each row of arrays shaped (frames, height, pitch).
@@ -66,7 +74,7 @@ def separable_launches(
     `halved` gets every second pixel of every second row, and needs weights that fit one pass.
     """
     if halved is None and not weights.fit_one_pass(channels):
-        return _two_passes(source, target, weights, width, channels, mode, cval)
+        return _two_passes(source, target, scratch, weights, border, width, channels)
     device = source.device
     frames, height, _ = source.shape
     kernel = _one_pass_kernel(
@@ -78,7 +86,7 @@ def separable_launches(
         CHANNELS=channels,
         TAPS_Y=len(weights.down),
         TAPS_X=len(weights.across),
-        USES_CVAL=mode == border.CONSTANT,
+        USES_CVAL=border.mode == CONSTANT,
         HALVE=halved is not None,
     )
     tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
@@ -86,7 +94,7 @@ def separable_launches(
     pitches = source.shape[2], target.shape[2], 0 if halved is None else halved.shape[2]
     anchor_y, anchor_x = weights.anchor
     sizes = width, height, *pitches, anchor_x, anchor_y
-    return [kernel(tiles, source, target, halved, taps, *sizes, mode, cval)]
+    return [kernel(tiles, source, target, halved, taps, *sizes, *border)]
 
 
 def _one_pass_kernel(device: Device, halo: int, values: int, **defines: int | np.dtype) -> Variant:
@@ -103,11 +111,11 @@ def _one_pass_kernel(device: Device, halo: int, values: int, **defines: int | np
 def _two_passes(
     source: Array,
     target: Array,
+    scratch: Scratch,
     weights: Weights,
+    border: Border,
     width: int,
     channels: int,
-    mode: int,
-    cval: float,
 ) -> list[Launch]:
     device = source.device
     frames, height, source_pitch = source.shape
@@ -115,14 +123,14 @@ def _two_passes(
     length = width * channels
     step = 4 * device.traits.vector  # long_rows reads whole steps
     pitch = round_up(round_up(length, step) + (len(weights.across) - 1) * channels, step)
-    mid = Array.empty(device, (frames, height, pitch), np.float32)
+    mid = scratch((frames, height, pitch), np.float32)
     columns = _LONG_COLUMNS.on(device, IN=source.dtype)
     rows = _LONG_ROWS.on(device, OUT=target.dtype)
     return [
         columns(
             (ceil_div(pitch, columns["TILE_W"]), ceil_div(height, columns["RUN"]), frames),
             *(source, mid, constant(device, weights.down), len(weights.down)),
-            *(width, height, channels, source_pitch, pitch, anchor_x, anchor_y, mode, cval),
+            *(width, height, channels, source_pitch, pitch, anchor_x, anchor_y, *border),
         ),
         rows(
             (ceil_div(length, rows["TILE_W"]), height, frames),

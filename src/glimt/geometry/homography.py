@@ -73,7 +73,7 @@ def find_homography(
     >>> int(estimate.inliers.sum()), estimate.matrix[0].round(6) + 0
     (40, array([ 2.,  0., 30.]))
     """
-    threshold = arguments.positive("threshold", threshold)
+    threshold = arguments.positive("threshold", threshold, 1e12)
     seed = arguments.integer("seed", seed, 0)
     min_inliers = arguments.integer("min_inliers", min_inliers, 4)
     max_iterations = arguments.integer("max_iterations", max_iterations, 1, 1 << 28)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import struct
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
     from PIL.ImageFile import ImageFile
 
+_BITS_PER_SAMPLE, _PHOTOMETRIC, _PLANAR = 258, 262, 284  # TIFF tags
+_WRITTEN = ("PNG", "JPEG", "TIFF", "WEBP", "AVIF", "BMP", "PPM", "TGA", "GIF", "JPEG2000", "PDF")
 _OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 # Pillow would narrow such pixels, or drop their alpha, to suit any other format.
 _FORMATS_THAT_HOLD = {
@@ -53,7 +56,7 @@ def read_image(path: PathLike) -> NDArray[Any]:
         try:
             return _decode(file)
         except UnidentifiedImageError:
-            raise ValueError(f"{os.fspath(path)} is not an image of a known format") from None
+            raise ValueError(f"{os.fspath(path)} is not an image that Pillow can read") from None
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
             raise ValueError(f"cannot read the image {os.fspath(path)}: {error}") from None
 
@@ -62,12 +65,19 @@ def _decode(file: BinaryIO) -> NDArray[Any]:
     from PIL import Image
 
     picture = Image.open(file)
+    tags = getattr(picture, "tag_v2", {})
+    is_deep = max(tags.get(_BITS_PER_SAMPLE, (8,))) > 8
+    is_planar = tags.get(_PLANAR) == 2 and len(picture.getbands()) > 1
+    if (is_deep and is_planar) or any(map(_has_odd_depth, picture.tile)):
+        raise ValueError("its layout cannot be read at full depth; save it as a 16-bit PNG")
     if _is_deep_color(picture):
         high, low = (_one_byte_of_each_sample(Image.open(file), low) for low in (False, True))
         return np.asarray(high.astype(np.uint16) << 8 | low)
     pixels = _upright_pixels(picture)
     if picture.format == "PPM" and pixels.dtype == np.int32:  # how Pillow holds a 16-bit PGM
         return pixels.astype(np.uint16)
+    if pixels.dtype.itemsize == 2 and tags.get(_PHOTOMETRIC) == 0:  # white is 0
+        pixels = ~pixels
     return plain_host(pixels)
 
 
@@ -86,6 +96,14 @@ def _raw_mode(tile: Any) -> str:
     if tile.codec_name == "ppm" and tile.args == ("RGB", 65535):
         return "RGB;16B"
     return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
+
+
+def _has_odd_depth(tile: Any) -> bool:
+    """A colour PPM that Pillow would narrow to 8 bits."""
+    if not tile.codec_name.startswith("ppm") or not isinstance(tile.args, tuple):
+        return False
+    is_whole_range = tile.codec_name == "ppm" and tile.args[1] == 65535
+    return bool(tile.args[0] == "RGB" and tile.args[1] > 255 and not is_whole_range)
 
 
 def _is_deep_color(picture: ImageFile) -> bool:
@@ -130,7 +148,15 @@ def write_image(path: PathLike, image: Any, *, quality: int = 95) -> None:
         raise ValueError(f"{os.fspath(path)}: {file_format} cannot hold {held}; use {suffix}")
     options = {"quality": quality} if file_format in ("JPEG", "WEBP", "AVIF") else {}
     with replacing(path) as file:
-        picture.save(file, file_format, **options)
+        try:
+            picture.save(file, file_format, **options)
+        except (OSError, ValueError, struct.error) as error:
+            if getattr(error, "errno", None):
+                raise
+            size = f"{picture.height} x {picture.width}"
+            raise ValueError(
+                f"{os.fspath(path)}: {file_format} cannot hold {size}: {error}"
+            ) from None
 
 
 def image_format(path: PathLike) -> str:
@@ -138,11 +164,24 @@ def image_format(path: PathLike) -> str:
     from PIL import Image
 
     name = Image.registered_extensions().get(Path(path).suffix.lower())
-    if name not in Image.SAVE:
+    if name not in _WRITTEN or name not in Image.SAVE:
         raise ValueError(
             f"{os.fspath(path)}: the suffix must name an image format, as .png or .jpg do"
         )
     return str(name)
+
+
+def images_in(folder: Path) -> list[Path]:
+    """By name. Other files, hidden files and subfolders are passed over."""
+    from PIL import Image
+
+    suffixes = {
+        s for s, name in Image.registered_extensions().items() if name in _WRITTEN and name != "PDF"
+    }
+    files = (path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    if images := sorted(path for path in files if path.suffix.lower() in suffixes):
+        return images
+    raise ValueError(f"{folder} holds no images")
 
 
 def _storable(image: Any) -> NDArray[Any]:

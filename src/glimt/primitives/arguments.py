@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
@@ -57,6 +58,13 @@ def element_type(name: str, dtype: Any, allowed: Collection[np.dtype[Any]]) -> n
         names = ", ".join(map(str, allowed))
         raise TypeError(f"{name} is {native}; it must be one of {names}: convert it first")
     return native
+
+
+def finite_floats(name: str, given: Any) -> NDArray[np.float32]:
+    values = np.asarray(given, np.float64)
+    if not (np.abs(values) <= np.finfo(np.float32).max).all():
+        raise ValueError(f"{name} holds NaN or a value beyond float32; all must be finite")
+    return values.astype(np.float32)
 
 
 def _bounds(low: float, high: float) -> str:

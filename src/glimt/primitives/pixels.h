@@ -44,3 +44,9 @@ FUNC void store_four(GLOBAL OUT *out, const Floats *sums, int count) {
   if (target == last) for (int i = 0; i < count; i++) out[i] = last[i];
 #endif
 }
+
+// Stores the first `count` of VECTOR adjacent results, or all if there are fewer.
+FUNC void store_some(GLOBAL OUT *out, Floats values, int count) {
+  if (count >= VECTOR) store_floats(out, to_pixels(values));
+  else for (int i = 0; i < count; i++) out[i] = element(to_pixels(values), i);
+}

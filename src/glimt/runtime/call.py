@@ -48,8 +48,11 @@ class Call:
         self._inputs.append(array)
         return array
 
+    def out_view(self) -> View | None:
+        """The caller's `out`, if there is one."""
+        return None if self._out is None else self._view_of_out()
+
     def out_type(self, default: np.dtype[Any]) -> np.dtype[Any]:
-        """The type of the caller's `out`, if there is one."""
         return default if self._out is None else self._view_of_out().dtype
 
     def output(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -104,7 +107,7 @@ class Call:
                 array = Array.from_host(target.device, array.numpy())
             if target is not array:
                 copy_into(target, array)
-            if target.buffer.borrowed and target is not self._out:
+            if target.buffer.foreign:
                 target.device.hand_back(target)
 
 

@@ -74,6 +74,13 @@ typedef VECTOR_OF(int, VECTOR) Ints;
 ORDERED(int) ORDERED(u32) ORDERED(i64) ORDERED(u64) ORDERED(float) ORDERED(Ints) ORDERED(Floats)
 REAL(float, int) REAL(Floats, Ints)
 
+#define MIN_AS(name, type)                                             \
+  FUNC Ints name(Ints a, Ints b) {                                     \
+    typedef type Parts __attribute__((vector_size(4 * VECTOR)));       \
+    return (Ints)__builtin_elementwise_min((Parts)a, (Parts)b);        \
+  }
+MIN_AS(min_bytes, u8) MIN_AS(min_halves, u16)
+
 #if VECTOR == 16 && defined(__AVX512VNNI__) || VECTOR == 8 && defined(__AVXVNNI__)
 #define DOT_WIDTH 4
 #define DOT_BIAS 128  // VNNI multiplies unsigned bytes by signed ones

@@ -8,8 +8,8 @@ import platform
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -84,10 +84,10 @@ class CpuDevice(Device):
         address = memory.ctypes.data
         return Buffer(memory, address + -address % _CACHE_LINE)
 
-    def upload(self, target: Array, source: NDArray[Any]) -> None:
+    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
         _as_numpy(target)[...] = source
 
-    def download(self, target: NDArray[Any], source: Array) -> None:
+    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
         target[...] = _as_numpy(source)
 
     def export(self, array: Array) -> AbstractContextManager[Any]:
@@ -112,7 +112,9 @@ class CpuDevice(Device):
             launch.variant.program(launch.packed, work)
 
         pool = _pool(os.getpid(), self.traits.processors)
-        helpers = [pool.submit(take_tiles) for _ in range(threads - 1)]
+        helpers: list[Future[None]] = []
+        with suppress(RuntimeError):  # once the main thread ends, the pool takes no more work
+            helpers += (pool.submit(take_tiles) for _ in range(threads - 1))
         take_tiles()
         for helper in helpers:
             if not helper.cancel():

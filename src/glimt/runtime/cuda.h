@@ -43,6 +43,9 @@ template <class T> FUNC T *advance(T *p, int count, int bytes) {
 #define bits_float(v) __int_as_float(v)
 #define fma(a, b, c) __fmaf_rn(a, b, c)
 
+#define bytes_from(low, high, shift) ((int)__funnelshift_r(low, high, 8 * (shift)))
+#define min_halves(a, b) ((int)__vminu2(a, b))
+
 #define DOT_WIDTH 4
 #define DOT_BIAS 0
 FUNC int dot_words(int sum, int a, int b) {

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from glimt.runtime import nvrtc
 from glimt.runtime.array import DLPACK_CUDA, Array
-from glimt.runtime.cuda_launch import ArgumentBlock, Graph, grids
+from glimt.runtime.cuda_launch import ArgumentBlock, Graph, failure, grids
 from glimt.runtime.device import Buffer, Candidate, Device, Traits
 from glimt.runtime.errors import DeviceError, out_of_memory
 from glimt.runtime.kernel import Launch, Variant
@@ -51,6 +51,7 @@ class _PerThread(threading.local):
     def __init__(self) -> None:
         self.arguments = ArgumentBlock()
         self.has_context = False
+        self.stand_in: Any = None
         self.callers_stream: Any = None  # CuPy's current stream, while `stream=` replaces it
 
 
@@ -72,7 +73,8 @@ class CudaDevice(Device):
 
     def scope(self, stream: object = None) -> AbstractContextManager[Any]:
         self.refuse_after_fork()
-        if stream is None and self._thread.has_context and runtime.getDevice() == self.index:
+        is_ready = self._thread.has_context and runtime.getDevice() == self.index
+        if stream is None and is_ready and _current_stream().ptr != runtime.streamPerThread:
             return super().scope()
         return self._switched(stream)
 
@@ -86,10 +88,24 @@ class CudaDevice(Device):
             outer = thread.callers_stream
             thread.callers_stream = outer or _current_stream()
             try:
-                with _current_stream() if stream is None else _as_stream(stream):
+                chosen = _current_stream() if stream is None else _as_stream(stream)
+                is_fleeting = type(stream) is int or chosen.ptr == runtime.streamPerThread
+                with self._standing_in_for(chosen) if is_fleeting else chosen:
                     yield
             finally:
                 thread.callers_stream = outer
+
+    @contextmanager
+    def _standing_in_for(self, stream: Any) -> Iterator[None]:
+        """Buffers outlive a call, so they must not remember a bare handle, whose stream may be
+        destroyed, or the per-thread stream, which is another in each thread."""
+        own = self._thread.stand_in = self._thread.stand_in or self.side_queue()
+        own.wait_event(_event_on(stream))
+        try:
+            with own:
+                yield
+        finally:
+            stream.wait_event(_event_on(own))
 
     def queue_id(self) -> int:
         return int(_current_stream().ptr)
@@ -114,17 +130,32 @@ class CudaDevice(Device):
         except runtime.CUDARuntimeError:
             raise out_of_memory("pinned host memory", nbytes) from None
 
-    def upload(self, target: Array, source: NDArray[Any]) -> None:
-        self._transfer(target, target.buffer.address + target.offset, source.ctypes.data)
+    def is_pinned(self, values: NDArray[Any]) -> bool:
+        return bool(runtime.pointerGetAttributes(values.ctypes.data).type == runtime.memoryTypeHost)
 
-    def download(self, target: NDArray[Any], source: Array) -> None:
-        self._transfer(source, target.ctypes.data, source.buffer.address + source.offset)
+    def side_queue(self) -> Any:
+        return cupy.cuda.Stream(non_blocking=True)
 
-    def _transfer(self, array: Array, target: int, source: int) -> None:
+    def marker(self) -> Callable[[], None]:
+        """Waits for later work too, but costs no event."""
+        wait: Callable[[], None] = _current_stream().synchronize
+        return wait
+
+    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
+        self._transfer(target, target.buffer.address + target.offset, source.ctypes.data, wait)
+
+    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
+        self._transfer(source, target.ctypes.data, source.buffer.address + source.offset, wait)
+
+    def _transfer(self, array: Array, target: int, source: int, wait: bool) -> None:
         stream = _current_stream()
         self._take_over([array.buffer], stream)
-        runtime.memcpyAsync(target, source, array.nbytes, runtime.memcpyDefault, stream.ptr)
-        runtime.streamSynchronize(stream.ptr)
+        try:
+            runtime.memcpyAsync(target, source, array.nbytes, runtime.memcpyDefault, stream.ptr)
+            if wait:
+                runtime.streamSynchronize(stream.ptr)
+        except runtime.CUDARuntimeError as error:
+            raise failure("a copy", error) from None
         if self._held:
             self._release_finished()
 
@@ -134,7 +165,10 @@ class CudaDevice(Device):
     def _load(self, label: str, text: str, name: str) -> int:
         binary = nvrtc.cubin(label, text, self._architecture).read_bytes()
         with self.scope():
-            return int(driver.moduleGetFunction(driver.moduleLoadData(binary), name))
+            try:
+                return int(driver.moduleGetFunction(driver.moduleLoadData(binary), name))
+            except driver.CUDADriverError as error:
+                raise failure(f"loading {label}", error) from None
 
     def launch(self, launch: Launch) -> None:
         stream = _current_stream()
@@ -142,7 +176,12 @@ class CudaDevice(Device):
         variant, block = launch.variant, self._thread.arguments
         for grid, packed in grids(launch):
             extra = block.holding(packed)
-            driver.launchKernel(variant.program, *grid, *variant.team, 1, 0, stream.ptr, 0, extra)
+            try:
+                driver.launchKernel(
+                    variant.program, *grid, *variant.team, 1, 0, stream.ptr, 0, extra
+                )
+            except driver.CUDADriverError as error:
+                raise failure(f"launching {variant.name}", error) from None
         if borrowed:
             self._hold(borrowed, stream)
 

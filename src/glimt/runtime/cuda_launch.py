@@ -88,7 +88,13 @@ def _add_nodes(graph: Any, launches: Sequence[Launch], processors: int) -> None:
             nodes[-1].append(node)
 
 
+def failure(action: str, cause: object) -> DeviceError:
+    is_memory = "memory" in str(cause).lower() and "illegal" not in str(cause).lower()
+    remedy = "free some of the GPU's memory" if is_memory else "restart the process"
+    return DeviceError(f"{action} failed on CUDA ({cause}): {remedy}")
+
+
 def _checked(returned: tuple[Any, ...]) -> tuple[Any, ...]:
     if returned[0]:
-        raise DeviceError(f"a CUDA graph failed with {returned[0].name}: restart the process")
+        raise failure("a graph", returned[0].name)
     return returned[1:]

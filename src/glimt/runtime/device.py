@@ -39,7 +39,7 @@ class Traits:
 class Buffer:
     """One allocation. `address` is 0 where the back end has no pointers."""
 
-    __slots__ = ("address", "borrowed", "owner", "stream")
+    __slots__ = ("address", "borrowed", "foreign", "owner", "stream")
 
     def __init__(
         self, owner: Any, address: int, stream: Any = None, borrowed: bool = False
@@ -47,6 +47,7 @@ class Buffer:
         self.owner = owner
         self.address = address
         self.stream = stream  # the CUDA stream that used it last
+        self.foreign = borrowed  # another library's memory
         self.borrowed = borrowed  # freeing it is not ordered after work on that stream
 
 
@@ -89,11 +90,11 @@ class Device(ABC):
     def allocate(self, nbytes: int) -> Buffer: ...
 
     @abstractmethod
-    def upload(self, target: Array, source: NDArray[Any]) -> None:
-        """Copy between contiguous arrays. `source` may be changed once this returns."""
+    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
+        """Copy between contiguous arrays. Unless it waits, keep `source` until a `marker`."""
 
     @abstractmethod
-    def download(self, target: NDArray[Any], source: Array) -> None:
+    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
         """Copy between contiguous arrays, after the work that makes `source`."""
 
     @abstractmethod
@@ -121,6 +122,17 @@ class Device(ABC):
     def queue_id(self) -> int:
         """Tells apart the queues that work may be put on."""
         return 0
+
+    def side_queue(self) -> AbstractContextManager[Any]:
+        """A reusable scope whose work may overlap other queues', if the back end has several."""
+        return _NO_SCOPE
+
+    def marker(self) -> Callable[[], None]:
+        """A function that waits for what is on the current queue now."""
+        return self.synchronize
+
+    def is_pinned(self, values: NDArray[Any]) -> bool:
+        return False
 
     def pinned_bytes(self, nbytes: int) -> NDArray[np.uint8]:
         return np.empty(nbytes, np.uint8)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import math
 import operator
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -92,6 +93,8 @@ def view_of(x: object, name: str) -> View:
         with home.scope():
             borrowed: Array = home.borrow(x)
         return borrowed
+    if isinstance(x, str | os.PathLike):
+        raise TypeError(f"{name} (a {type(x).__name__}) must be an array: read_image reads a file")
     values = np.asarray(x)
     _require_numbers(values.dtype, f"{name} (a {type(x).__name__})")
     return values

@@ -119,7 +119,7 @@ class Launch:
     __slots__ = ("arguments", "packed", "tiles", "variant")
 
     def __init__(
-        self, variant: Variant, tiles: tuple[int, ...], arguments: tuple[Any, ...], packed: bytes
+        self, variant: Variant, tiles: tuple[int, ...], arguments: Sequence[Any], packed: bytes
     ) -> None:
         self.variant = variant
         self.tiles = tiles
@@ -132,7 +132,8 @@ class Launch:
 
     def run(self) -> None:
         if 0 not in self.tiles:
-            self.variant.build()
+            if self.variant.program is None:
+                self.variant.build()
             self.variant.device.launch(self)
 
 

@@ -28,7 +28,7 @@ typedef ulong u64;
 FUNC int lowest_bit(u32 v) { return 31 - (int)clz(v & -v); }
 
 FUNC GLOBAL u8 *advance_bytes(GLOBAL u8 *p, int count, int bytes) {
-#ifdef HAS_PTX  // as in cuda.h
+#if NVIDIA_GENERATION >= 7  // as in cuda.h
   __asm__("{ .reg .b32 lo, hi; mov.b64 {lo, hi}, %0;"
           "  mad.lo.cc.u32 lo, %1, %2, lo; madc.hi.u32 hi, %1, %2, hi; mov.b64 %0, {lo, hi}; }"
           : "+l"(p) : "r"(count), "r"(bytes));
@@ -43,10 +43,20 @@ FUNC GLOBAL u8 *advance_bytes(GLOBAL u8 *p, int count, int bytes) {
 #define float_bits(v) as_int(v)
 #define bits_float(v) as_float(v)
 
+FUNC int bytes_from(int low, int high, int shift) { return (int)(upsample((u32)high, (u32)low) >> (8 * shift & 31)); }
+FUNC int min_halves(int a, int b) {
+#if NVIDIA_GENERATION >= 9
+  __asm__("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return (int)(min((u32)a & 0xffffu, (u32)b & 0xffffu) | min((u32)a & 0xffff0000u, (u32)b & 0xffff0000u));
+#endif
+}
+
 #define DOT_WIDTH 4
 #define DOT_BIAS 0
 FUNC int dot_words(int sum, int a, int b) {
-#ifdef HAS_PTX
+#if NVIDIA_GENERATION >= 7
   __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
 #else
   for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);

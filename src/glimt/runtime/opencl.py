@@ -86,14 +86,13 @@ class OpenCLDevice(Device):
         self._options = ["-cl-std=CL1.2", "-w"]
         if traits.exact_division:
             self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-        if "cl_nv_device_attribute_query" in handle.extensions and (
-            handle.compute_capability_major_nv >= 7
-        ):
-            self._options.append("-DHAS_PTX")
+        if "cl_nv_device_attribute_query" in handle.extensions:
+            self._options.append(f"-DNVIDIA_GENERATION={handle.compute_capability_major_nv}")
         self._largest_buffer = handle.max_mem_alloc_size
         self._context = cl.Context([handle])
         self._queue = cl.CommandQueue(self._context)
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
+        self._copies: list[Any] = []
         self._compiler_lock = threading.Lock()  # Oclgrind crashes on two builds at once
         self._lock = threading.Lock()  # a kernel object holds its arguments between two calls
 
@@ -122,11 +121,28 @@ class OpenCLDevice(Device):
             raise out_of_memory(self, nbytes) from None
         return np.asarray(mapped)
 
-    def upload(self, target: Array, source: NDArray[Any]) -> None:
-        cl.enqueue_copy(self._queue, target.buffer.owner, source, dst_offset=target.offset)
+    def is_pinned(self, values: NDArray[Any]) -> bool:
+        owner: object = values
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        return isinstance(owner, cl.MemoryMap)
 
-    def download(self, target: NDArray[Any], source: Array) -> None:
-        cl.enqueue_copy(self._queue, target, source.buffer.owner, src_offset=source.offset)
+    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
+        self._copy(target.buffer.owner, source, dst_offset=target.offset, is_blocking=wait)
+
+    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
+        self._copy(target, source.buffer.owner, src_offset=source.offset, is_blocking=wait)
+
+    def _copy(self, target: Any, source: Any, **options: Any) -> None:
+        event = cl.enqueue_copy(self._queue, target, source, **options)
+        if not options["is_blocking"]:
+            self._copies.append(event)  # PyOpenCL waits for a copy whose event is dropped
+
+    def marker(self) -> Callable[[], None]:
+        copies, self._copies = self._copies, []
+        events = [*copies, cl.enqueue_marker(self._queue)]
+        self._queue.flush()
+        return lambda: cl.wait_for_events(events)
 
     def build(self, variant: Variant) -> Any:
         """Drivers keep a cache of their own, so only the time taken tells a fresh compile."""

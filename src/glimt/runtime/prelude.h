@@ -23,6 +23,8 @@
 //   float_bits, bits_float          the same bits, as the other type
 //   fma sqrt fabs floor rint        exact, on scalars and vectors; rint takes halves to even
 //   min max                         unspecified for NaN, and between -0 and +0
+//   min_halves(a, b)                the minima of Ints taken as pairs of u16; the CPU also has min_bytes
+//   bytes_from(low, high, shift)    on a GPU, the word that starts `shift` bytes into two words
 //   dot_words(sum, a, b)            sum + the dot product of the DOT_WIDTH bytes packed in the word a
 //                                   and in each word of b; b's bytes are stored less DOT_BIAS
 //

@@ -6,6 +6,7 @@ from scipy import ndimage
 
 import glimt
 from glimt.filters import separable
+from glimt.primitives import operation
 from tests.helpers import assert_same_bytes, assert_same_on_all_devices, digest, random_image
 
 MODES = ["nearest", "reflect", "mirror", "wrap", "constant"]
@@ -78,6 +79,7 @@ def test_all_machines_give_the_same_bytes(device):
 @pytest.mark.parametrize("variant", VARIANTS[:2], ids=str)
 def test_every_code_path_gives_the_same_bytes(device, variant, monkeypatch):
     def results():
+        operation._cached_job.cache_clear()
         return [
             glimt.separable_filter(image, down, across, device=device, **options)
             for image, down, across, options in random_cases(variant, 10)
@@ -88,6 +90,7 @@ def test_every_code_path_gives_the_same_bytes(device, variant, monkeypatch):
     assert_same_bytes(results(), usual)
     monkeypatch.setattr(separable, "_MOST_UNROLLED_TAPS", 0)
     assert_same_bytes(results(), usual)
+    operation._cached_job.cache_clear()
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -1,0 +1,132 @@
+"""Host arrays through a GPU in bands, so that copying and working overlap.
+
+Bands alternate between two queues. While one band is on the bus or in a kernel, the host moves the
+next into pinned memory and the last out of it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.runtime.device import Device
+from glimt.runtime.interchange import is_plain_host
+from glimt.runtime.kernel import ceil_div
+from glimt.runtime.plan import Plan, kept_memory
+
+_SMALLEST_BAND = 1 << 19  # bytes; below it, the host's time to queue a band outweighs the overlap
+_LARGEST_BAND = 1 << 22
+MOST_STAGED_BYTES = 1 << 26
+
+
+class Band(NamedTuple):
+    read: tuple[slice, ...]
+    written: tuple[slice, ...]
+    skipped: int  # elements at the start of the band's result that belong to the band before
+
+
+def bands_of(shape: tuple[int, ...], itemsize: int, row_axis: int, reach: int | None) -> list[Band]:
+    """A result's row needs `reach` rows on each side; None means that frames cannot be cut."""
+    total = math.prod(shape) * itemsize
+    size = max(_SMALLEST_BAND, min(ceil_div(total, 2), _LARGEST_BAND))
+    axis = next(
+        (a for a in range(row_axis) if math.prod(shape[a + 1 :]) * itemsize <= size), row_axis
+    )
+    length, inner = shape[axis], math.prod(shape[axis + 1 :])
+    halo = (reach or 0) if axis == row_axis else 0
+    count = ceil_div(length * inner * itemsize, size)
+    count = (
+        1 if axis == row_axis and reach is None else max(1, min(count, length // (8 * halo + 1)))
+    )
+    cuts = [length * part // count for part in range(count + 1)]
+    bands = []
+    for index in np.ndindex(shape[:axis]):
+        outer = tuple(slice(i, i + 1) for i in index)
+        for start, stop in itertools.pairwise(cuts):
+            first = max(0, start - halo)
+            read = (*outer, slice(first, stop + halo))
+            bands.append(Band(read, (*outer, slice(start, stop)), (start - first) * inner))
+    return bands
+
+
+class _Lane:
+    """One queue's pinned buffers, and the band that is under way on it."""
+
+    def __init__(self, device: Device) -> None:
+        self.queue = device.side_queue()
+        self._device = device
+        self._pinned: dict[str, NDArray[np.uint8]] = {}
+        self.unfinished: tuple[Callable[[], None], NDArray[Any], NDArray[Any]] | None = None
+
+    def pinned_like(self, purpose: str, values: NDArray[Any]) -> NDArray[Any]:
+        memory = self._pinned.get(purpose)
+        if memory is None or len(memory) < values.nbytes:
+            size = 1 << (values.nbytes - 1).bit_length()
+            memory = self._pinned[purpose] = self._device.pinned_bytes(size)
+        return np.ndarray(values.shape, values.dtype.newbyteorder("="), memory)
+
+    def finish(self) -> None:
+        if self.unfinished is not None:
+            wait, arrived, wanted = self.unfinished
+            wait()
+            self.unfinished = None
+            if arrived is not wanted:
+                wanted[...] = arrived
+
+
+class _Lanes(threading.local):
+    def __init__(self) -> None:
+        self.of: dict[Device, tuple[_Lane, _Lane]] = {}
+
+
+_lanes = _Lanes()
+
+
+def run_in_bands(
+    device: Device,
+    plan_for: Callable[[tuple[int, ...]], Plan],
+    bands: Sequence[Band],
+    source: NDArray[Any],
+    target: NDArray[Any],
+) -> None:
+    """`source` and `target` do not overlap."""
+    if device not in _lanes.of:
+        _lanes.of[device] = _Lane(device), _Lane(device)
+    lanes = _lanes.of[device]
+    reads_directly, writes_directly = (
+        is_plain_host(a) and device.is_pinned(a) for a in (source, target)
+    )
+    if reads_directly or writes_directly:
+        device.marker()()  # the caller's own queued copies may still be using them
+    try:
+        for number, band in enumerate(bands):
+            lane = lanes[number % 2]
+            lane.finish()
+            leaving, wanted = source[band.read], target[band.written]
+            if not reads_directly:
+                leaving = lane.pinned_like("in", leaving)
+                leaving[...] = source[band.read]
+            arriving = wanted if writes_directly else lane.pinned_like("out", wanted)
+            with lane.queue:
+                _queue_band(device, plan_for(leaving.shape), leaving, arriving, band.skipped)
+                lane.unfinished = device.marker(), arriving, wanted
+    finally:
+        lanes[len(bands) % 2].finish()
+        lanes[1 - len(bands) % 2].finish()
+
+
+def _queue_band(
+    device: Device, plan: Plan, leaving: NDArray[Any], arriving: NDArray[Any], skipped: int
+) -> None:
+    pixels = kept_memory(device, "in", leaving.nbytes).part(0, leaving.shape, leaving.dtype)
+    device.upload(pixels, leaving, wait=False)
+    results = kept_memory(device, "out", leaving.size * arriving.itemsize)
+    plan.run(pixels, results.part(0, (), arriving.dtype))
+    wanted = results.part(skipped * arriving.itemsize, arriving.shape, arriving.dtype)
+    device.download(arriving, wanted, wait=False)
