@@ -141,7 +141,8 @@ def gaussian():
 
 
 def weights_5x5(dtype, channels):
-    weights = np.random.default_rng(1).random((5, 5), np.float32) / 13
+    weights = np.random.default_rng(1).random((5, 5), np.float32)
+    weights /= weights.sum()  # SciPy and CuPy would wrap around past 255
     is_float = dtype == np.float32
     return Recipe(
         *(dtype, channels, 2e-6 if is_float else 1),

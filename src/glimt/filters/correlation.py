@@ -13,13 +13,13 @@ _CORRELATE = Kernel(
     "filters/correlation.c",
     "correlate",
     gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 24, "RUN": 6},
-    cpu={"SPAN": 512, "TILE_H": 12, "RUN": 2},
+    cpu={"SPAN": 512, "TILE_H": 12, "RUN": 3},
 )
 _CORRELATE_TALL = Kernel(  # fewer rows, so that a tile with its halo still fits 32 KB
     "filters/correlation.c",
     "correlate",
     gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 16, "RUN": 4},
-    cpu={"SPAN": 512, "TILE_H": 12, "RUN": 2},
+    cpu={"SPAN": 512, "TILE_H": 12, "RUN": 3},
 )
 _CORRELATE_LARGE = Kernel(
     "filters/correlation_large.c",
