@@ -81,6 +81,15 @@ REAL(float, int) REAL(Floats, Ints)
   }
 MIN_AS(min_bytes, u8) MIN_AS(min_halves, u16)
 
+#define saturate(v) min(max(v, splat(0)), splat(1))
+// Adding a power of two 13 places above v's last kept bit makes the adder do the rounding.
+FUNC Ints half_bits(Floats v) {
+  const Ints exponent = max(float_bits(v) & 0x7f800000, splat_int(0x38800000));
+  const Ints sum = float_bits(bits_float(exponent + (13 << 23)) + fabs(v));
+  const Ints size = ((exponent - 0x38800000) >> 13) + (sum & 0xfff);
+  return (fabs(v) < 65520 ? size : splat_int(0x7c00)) | (float_bits(v) >> 16 & 0x8000);
+}
+
 #if VECTOR == 16 && defined(__AVX512VNNI__) || VECTOR == 8 && defined(__AVXVNNI__)
 #define DOT_WIDTH 4
 #define DOT_BIAS 128  // VNNI multiplies unsigned bytes by signed ones

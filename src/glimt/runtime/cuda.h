@@ -28,6 +28,7 @@ typedef unsigned long long u64;
 #define shared_add(p, v) ((void)atomicAdd(p, v))
 #define shared_max(p, v) ((void)atomicMax(p, v))
 #define lowest_bit(v) (__ffs(v) - 1)
+#define pick_bytes(a, b, which) __byte_perm(a, b, which)
 
 // Written with a carry, this becomes one IMAD.WIDE. As C, or as mad.wide, it becomes three or more.
 template <class T> FUNC T *advance(T *p, int count, int bytes) {
@@ -42,6 +43,12 @@ template <class T> FUNC T *advance(T *p, int count, int bytes) {
 #define float_bits(v) __float_as_int(v)
 #define bits_float(v) __int_as_float(v)
 #define fma(a, b, c) __fmaf_rn(a, b, c)
+#define saturate(v) __saturatef(v)
+FUNC int half_bits(float v) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(v));
+  return bits;
+}
 
 #define bytes_from(low, high, shift) ((int)__funnelshift_r(low, high, 8 * (shift)))
 #define min_halves(a, b) ((int)__vminu2(a, b))

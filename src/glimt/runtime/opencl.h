@@ -26,6 +26,16 @@ typedef ulong u64;
 #define shared_add(p, v) ((void)atomic_add(p, v))
 #define shared_max(p, v) ((void)atomic_max(p, v))
 FUNC int lowest_bit(u32 v) { return 31 - (int)clz(v & -v); }
+FUNC u32 pick_bytes(u32 a, u32 b, u32 which) {
+  u32 picked = 0;
+#if NVIDIA_GENERATION >= 7
+  __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(a), "r"(b), "r"(which));
+#else
+#define PICKED(i) (((which >> 4 * i & 4 ? b : a) >> 8 * (which >> 4 * i & 3) & 255) << 8 * i)
+  picked = PICKED(0) | PICKED(1) | PICKED(2) | PICKED(3);
+#endif
+  return picked;
+}
 
 FUNC GLOBAL u8 *advance_bytes(GLOBAL u8 *p, int count, int bytes) {
 #if NVIDIA_GENERATION >= 7  // as in cuda.h
@@ -42,6 +52,12 @@ FUNC GLOBAL u8 *advance_bytes(GLOBAL u8 *p, int count, int bytes) {
 #define VECTOR 1
 #define float_bits(v) as_int(v)
 #define bits_float(v) as_float(v)
+#define saturate(v) clamp(v, 0.0f, 1.0f)
+FUNC int half_bits(float v) {
+  u16 bits;
+  vstore_half_rte(v, 0, (half *)&bits);
+  return bits;
+}
 
 FUNC int bytes_from(int low, int high, int shift) { return (int)(upsample((u32)high, (u32)low) >> (8 * shift & 31)); }
 FUNC int min_halves(int a, int b) {

@@ -10,6 +10,8 @@
 //   shared_add, shared_max          atomics in SHARED memory; they return nothing
 //   advance(p, count, bytes)        p moved on by count * bytes, both at least 0, in one instruction
 //   lowest_bit(u32)                 the index of the lowest set bit
+//   pick_bytes(a, b, which)         on a GPU, a word of the bytes of a (0 to 3) and b (4 to 7) that
+//                                   the four hex digits of `which` name
 //
 // A lane works on VECTOR adjacent values at once: 1 on a GPU, a register's worth on the CPU.
 //
@@ -25,6 +27,8 @@
 //   min max                         unspecified for NaN, and between -0 and +0
 //   min_halves(a, b)                the minima of Ints taken as pairs of u16; the CPU also has min_bytes
 //   bytes_from(low, high, shift)    on a GPU, the word that starts `shift` bytes into two words
+//   saturate(v)                     v, which is not NaN, brought into 0..1; free on a GPU
+//   half_bits(v)                    the bits of the float16 nearest to v, which is not NaN
 //   dot_words(sum, a, b)            sum + the dot product of the DOT_WIDTH bytes packed in the word a
 //                                   and in each word of b; b's bytes are stored less DOT_BIAS
 //
