@@ -7,16 +7,20 @@ from typing import Annotated, Any
 import typer
 
 from glimt.cli.common import DeviceOption, TimingsOption, check_output, note, print_timings
+from glimt.cli.video_options import FormatOption, SizeOption, raw_options
 from glimt.features.sift import SIFT
+from glimt.io.clips import is_raw, is_video
 from glimt.io.images import image_format, read_image, write_image
+from glimt.io.video import read_video
 from glimt.pipelines.pair import MatchedPair, match_pair
 from glimt.pipelines.stopwatch import Stopwatch
+from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 
 
 def match(
-    a: Annotated[Path, typer.Argument(help="The first image.", show_default=False)],
-    b: Annotated[Path, typer.Argument(help="The second image.", show_default=False)],
+    a: Annotated[Path, typer.Argument(help="The first image or video.", show_default=False)],
+    b: Annotated[Path, typer.Argument(help="The second image or video.", show_default=False)],
     out: Annotated[Path | None, typer.Option(help="Write a picture of the matches here.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     max_features: Annotated[int | None, typer.Option(help="Keep each image's strongest.")] = None,
@@ -30,10 +34,15 @@ def match(
         float, typer.Option(help="The largest error of an inlier, in pixels.")
     ] = 3.0,
     seed: Annotated[int, typer.Option(help="For RANSAC.")] = 0,
+    frames: Annotated[
+        tuple[int, int], typer.Option(metavar="A B", min=0, help="The frames of videos, from 0.")
+    ] = (0, 0),
+    size: SizeOption = None,
+    format: FormatOption = None,
     device: DeviceOption = None,
     timings: TimingsOption = False,
 ) -> None:
-    """Match two images with SIFT, and find the homography from the first to the second."""
+    """Match two images or video frames with SIFT, and find the homography between them."""
     if out is not None:
         image_format(out)
         check_output(out, [a, b])
@@ -47,7 +56,7 @@ def match(
     )
     stopwatch = Stopwatch(chosen)
     with stopwatch.stage("reading"):
-        images = [read_image(a), read_image(b)]
+        images = [_read(*which, size, format, chosen) for which in zip((a, b), frames, strict=True)]
     named = [(str(a), images[0]), (str(b), images[1])]
     pair = match_pair(
         named,
@@ -80,6 +89,17 @@ def match(
         note(f"Wrote {out}")
     if timings:
         print_timings(stopwatch)
+
+
+def _read(path: Path, frame: int, size: str | None, format: str | None, device: Device) -> Any:
+    if not is_video(path, has_size=size is not None):
+        if frame:
+            raise ValueError(f"{path} is an image, so its number in --frames must be 0")
+        return read_image(path)
+    raw = raw_options(path, size, format) if is_raw(path, has_size=size is not None) else {}
+    for picture in read_video(path, **raw, start=frame, stop=frame + 1, device=device):
+        return picture
+    raise ValueError(f"{path} has no frame {frame}; frames are counted from 0")
 
 
 def verdict(pair: MatchedPair) -> str:

@@ -1,0 +1,214 @@
+"""`glimt convert`."""
+
+import itertools
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from glimt.cli.common import (
+    DeviceOption,
+    TimingsOption,
+    check_output,
+    note,
+    print_timings,
+    progress,
+)
+from glimt.cli.sequences import images_in, is_pattern, numbering, parse_frames
+from glimt.cli.video_options import FormatOption, SizeOption, raw_options
+from glimt.color.decoding import picture_for
+from glimt.color.formats import format_named
+from glimt.color.yuv import rgb_to_yuv
+from glimt.io import y4m
+from glimt.io.atomic import replacing
+from glimt.io.clips import Clip, Frame, is_raw, is_video, suffix_of
+from glimt.io.images import image_format, read_image, write_image
+from glimt.io.raw_yuv import implied_format
+from glimt.io.video import Overrides, open_clip, pictures
+from glimt.pipelines.stopwatch import Stopwatch
+from glimt.runtime.device import Device
+from glimt.runtime.discovery import get_device
+from glimt.runtime.interchange import asarray
+
+
+def convert(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="IN...", help="A video or raw YUV file; or images, or their folder."
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Argument(
+            metavar="OUT", help="An image, a folder or frame%04d.png; or a .yuv or .y4m file."
+        ),
+    ],
+    frames: Annotated[
+        str, typer.Option(metavar="RANGE", help="One frame, from 0, or START:STOP:STEP.")
+    ] = ":",
+    size: SizeOption = None,
+    format: FormatOption = None,
+    matrix: Annotated[
+        str | None, typer.Option(help="bt601, bt709 or bt2020. Default: the file's, else bt601.")
+    ] = None,
+    range: Annotated[
+        str | None, typer.Option(help="limited or full. Default: the file's, else limited.")
+    ] = None,
+    chroma: Annotated[
+        str | None,
+        typer.Option(help="Reading: nearest, or bilinear. Writing: average, or nearest."),
+    ] = None,
+    siting: Annotated[str | None, typer.Option(help="left, center or topleft.")] = None,
+    rotation: Annotated[
+        int | None, typer.Option(help="Degrees counterclockwise, in place of the video's.")
+    ] = None,
+    gray: Annotated[bool, typer.Option("--gray", help="Write the video's luma alone.")] = False,
+    fps: Annotated[str, typer.Option(help="A Y4M file's rate, such as 30000/1001.")] = "25",
+    device: DeviceOption = None,
+    timings: TimingsOption = False,
+) -> None:
+    """Turn a video or raw YUV into images, or images into raw YUV or Y4M."""
+    numbers = parse_frames(frames)
+    chosen = get_device(device)
+    stopwatch = Stopwatch(chosen)
+    if is_raw(out, has_size=False) or suffix_of(out) == ".y4m":
+        if size is not None or rotation is not None or gray:
+            raise ValueError("--size, --rotation and --gray are for reading video, not writing it")
+        paths = [path for source in sources for path in images_in(source)]
+        check_output(out, paths)
+        given = {"matrix": matrix, "range": range, "chroma": chroma, "siting": siting}
+        colors = {key: value for key, value in given.items() if value is not None}
+        paths = paths[numbers.start : numbers.stop : numbers.step]
+        if not paths:
+            raise ValueError(f"--frames {frames} selects none of the images")
+        _write_yuv(paths, out, format, colors, _rate(fps), chosen, stopwatch)
+    else:
+        source, *others = sources
+        if others or source.is_dir() or is_video(out, has_size=False):
+            raise ValueError(
+                f"{out}: images become a .yuv or .y4m file, and one video becomes images"
+            )
+        overrides = Overrides(matrix, range, siting, rotation, chroma or "nearest").checked()
+        has_size = size is not None
+        raw = (
+            raw_options(source, size, format) if has_size or is_raw(source, has_size=False) else {}
+        )
+        clip = open_clip(source, raw.get("size"), format)
+        picture = picture_for("y" if gray else "rgb", "hwc", None, None, None)
+        found = pictures(clip, numbers, chosen, picture, overrides, stage=stopwatch.stage)
+        if not _write_images(found, _expected(clip, numbers), source, out, stopwatch):
+            raise ValueError(f"{source} has no frame {numbers.start}; frames are counted from 0")
+    if timings:
+        print_timings(stopwatch)
+
+
+def _expected(clip: Clip, numbers: range) -> int | None:
+    if clip.length is None:
+        return None
+    return len(range(clip.length)[numbers.start : numbers.stop : numbers.step])
+
+
+def _write_images(
+    found: Iterable[tuple[Frame, Any]],
+    total: int | None,
+    source: Path,
+    out: Path,
+    stopwatch: Stopwatch,
+) -> int:
+    to_folder = out.is_dir() or not out.suffix
+    check_output(out, [source])
+    if not to_folder:
+        image_format(out)
+    remaining = iter(found)
+    opening = list(itertools.islice(remaining, 2))
+    if not opening:
+        return 0
+    if to_folder:
+        out.mkdir(exist_ok=True)
+        out /= "%06d.png"
+    elif len(opening) > 1 and not is_pattern(out):
+        out = out.with_stem(f"{out.stem}_%06d")
+    if (bits := opening[0][0].format.bits) > 8:
+        note(f"glimt: note: the video has {bits} bits a sample, and the images 8")
+
+    path_of, first, count = numbering(out), None, 0
+    for frame, pixels in progress(itertools.chain(opening, remaining), "Converting", total):
+        path = path_of(frame.number)
+        check_output(path, [source])
+        with stopwatch.stage("writing"):
+            write_image(path, pixels)
+        first, count = first or path, count + 1
+    note(f"Wrote {path}" if count == 1 else f"Wrote {count:,} frames, {first} to {path}")
+    return count
+
+
+def _write_yuv(
+    paths: list[Path],
+    out: Path,
+    format_name: str | None,
+    colors: dict[str, Any],
+    rate: Fraction,
+    device: Device,
+    stopwatch: Stopwatch,
+) -> None:
+    format = format_named(format_name or implied_format(out) or "i420")
+    colors = {"matrix": "bt601", "range": "limited", **colors}
+    is_y4m = suffix_of(out) == ".y4m"
+    if is_y4m:
+        space, colors["siting"] = y4m.color_space(format, colors.get("siting"))
+    size = None
+    with replacing(out) as file:
+        for path in progress(paths, "Converting"):
+            with stopwatch.stage("reading"):
+                image = _read_opaque(path)
+            if size is None and is_y4m:
+                file.write(y4m.header_line(image.shape[:2], space, colors["range"], rate))
+            size = size or image.shape[:2]
+            if image.shape[:2] != size:
+                raise ValueError(
+                    f"{path} is {_sides(image.shape)}, but {paths[0]} is {_sides(size)}"
+                )
+            with stopwatch.stage("upload"):
+                pixels = asarray(image, device=device)
+            with stopwatch.stage("conversion"):
+                frame = rgb_to_yuv(pixels, format.name, **colors)
+            with stopwatch.stage("download"):
+                samples = frame.numpy()
+            with stopwatch.stage("writing"):
+                file.write(y4m.FRAME_LINE * is_y4m)
+                file.write(samples.data)
+    count = "1 frame" if len(paths) == 1 else f"{len(paths):,} frames"
+    note(
+        f"Wrote {out}: {count} of {_sides(image.shape)} {format.name}, "
+        f"{colors['matrix']}, {colors['range']} range"
+    )
+
+
+def _read_opaque(path: Path) -> Any:
+    if is_video(path, has_size=False):
+        raise ValueError(f"{path} is a video, which becomes images; YUV is made from images")
+    try:
+        image = read_image(path)
+    except OSError as error:  # `replacing` would blame the output
+        raise ValueError(f"{path}: {error.strerror}") from None
+    if image.dtype not in (np.uint8, np.uint16, np.float32):
+        raise ValueError(f"{path} holds {image.dtype}; YUV is made from 8 or 16 bits, or floats")
+    return image[..., 0] if image.shape[2:] == (2,) else image
+
+
+def _sides(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}x{shape[0]}"
+
+
+def _rate(text: str) -> Fraction:
+    try:
+        rate = Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        rate = Fraction(0)
+    if not Fraction(1, 1000) <= rate <= 10_000:
+        raise ValueError(f"--fps {text} must be from 0.001 to 10000, such as 25 or 30000/1001")
+    return rate.limit_denominator(10_000)
