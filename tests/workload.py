@@ -8,6 +8,7 @@ import sys
 import numpy as np
 
 import glimt
+from glimt.io.turning import QUARTER_TURNS, turned
 from glimt.primitives.sort import sorting
 from glimt.runtime.copying import plain
 from glimt.runtime.kernel import record
@@ -50,6 +51,20 @@ def morphology(device, rng):
     ]
 
 
+def yuv(device, rng):
+    image = random_image(rng, (7, 43, 3), np.uint8)
+    results = []
+    for name, siting, options in (
+        ("i420", "center", {}),
+        ("p010", "topleft", {"chroma": "bilinear", "layout": "chw", "dtype": np.float16}),
+        ("uyvy", "center", {"order": "bgra", "dtype": np.float32}),
+    ):
+        frame = glimt.rgb_to_yuv(image, name, siting=siting, device=device)
+        results += [frame, glimt.yuv_to_rgb(frame, name, size=(7, 43), device=device, **options)]
+    with (pixels := glimt.asarray(image, device=device)).device.scope():
+        return [*results, turned(pixels, QUARTER_TURNS[1], planar=False)]
+
+
 def sift(device, rng):
     image = np.kron(random_image(rng, (6, 8), np.uint8), np.ones((3, 3), np.uint8))
     mask = rng.random(image.shape) < 0.9
@@ -87,7 +102,7 @@ def homography(device, rng):
 
 PARTS = {
     part.__name__: part
-    for part in (arrays, filters, correlation, morphology, sift, sort, matching, homography)
+    for part in (arrays, filters, correlation, morphology, yuv, sift, sort, matching, homography)
 }
 
 

@@ -1,6 +1,7 @@
 """GPU computer vision that gives the same bytes on CUDA, OpenCL and the CPU."""
 
 from glimt.color.gray import to_gray
+from glimt.color.yuv import rgb_to_yuv, yuv_to_gray, yuv_to_rgb
 from glimt.features.matching import Matches, match
 from glimt.features.results import Features
 from glimt.features.sift import SIFT
@@ -15,6 +16,7 @@ from glimt.filters.linear import (
 from glimt.geometry.estimate import Estimate
 from glimt.geometry.homography import find_homography
 from glimt.io.images import read_image, write_image
+from glimt.io.video import read_video
 from glimt.morphology.footprints import cross, disk, ellipse
 from glimt.morphology.operations import (
     black_hat,
@@ -60,9 +62,13 @@ __all__ = [
     "opening",
     "pinned_empty",
     "read_image",
+    "read_video",
+    "rgb_to_yuv",
     "separable_filter",
     "sobel",
     "to_gray",
     "top_hat",
     "write_image",
+    "yuv_to_gray",
+    "yuv_to_rgb",
 ]

@@ -9,6 +9,7 @@ import typer
 
 import glimt
 from glimt.cli.common import note
+from glimt.cli.convert import convert
 from glimt.cli.demo import demo
 from glimt.cli.devices import devices
 from glimt.cli.filter import filter_images
@@ -17,7 +18,7 @@ from glimt.cli.morph import morph
 from glimt.runtime.cache import compile_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (match, filter_images, morph, devices, demo):
+for command in (match, filter_images, morph, convert, devices, demo):
     app.command(command.__name__.split("_")[0])(command)
 
 _EXPECTED = (glimt.DeviceError, ImportError, MemoryError, OSError, TypeError, ValueError)

@@ -44,7 +44,9 @@ def _without_titles(text: str) -> str:
     lines = text.splitlines()
     for first, line in enumerate(lines):
         cells = re.split(r"[\s,;\"\']+", line.strip())
-        is_words = re.match(r"\W*[^\W\d]", line) and not re.search(r"(?i)\b(nan|inf)\b|[\[({]", line)
+        is_words = re.match(r"\W*[^\W\d]", line) and not re.search(
+            r"(?i)\b(nan|inf)\b|[\[({]", line
+        )
         numbers = sum(bool(_WEIGHT.fullmatch(cell)) for cell in cells)
         if any(cells) and not (is_words and numbers == 0):
             return "\n".join(lines[first:])
@@ -52,7 +54,9 @@ def _without_titles(text: str) -> str:
 
 
 def _rows_of(text: str) -> list[str]:
-    text = re.sub(r"#(?![A-Z/0]+[!?]|N/A).*|```.*", "", _without_titles(text).translate(_TYPOGRAPHY))
+    text = re.sub(
+        r"#(?![A-Z/0]+[!?]|N/A).*|```.*", "", _without_titles(text).translate(_TYPOGRAPHY)
+    )
     if re.search(r"[\[({]\s*[\[({]", text):  # nested brackets mark the rows, and lines may wrap
         text = " ".join(text.split())
     lines = [
