@@ -15,7 +15,7 @@ from tests.helpers import digest, run_python
 KERNELS = {
     name
     for path in PACKAGE_FOLDER.rglob("*.c*")
-    if path.suffix in (".c", ".cu")
+    if path.suffixes in ([".c"], [".cu"])
     for name in re.findall(r"^KERNEL\((\w+)\)", path.read_text(), re.MULTILINE)
 }
 

@@ -27,9 +27,7 @@ enum { LOAD, GROW, TAKE, KEEP, LAST };
 
 typedef struct { GLOBAL const u8 *bytes; int width, channels, pitch, mode, outside, flip, holds_keys; } Image;
 
-FUNC Ints keys_of(Image image, Ints pixels) {
-  return image.holds_keys ? pixels : BITS == 32 ? key_of_float(pixels, image.flip) : pixels ^ image.flip;
-}
+FUNC Ints keys_in(Image image, Ints pack) { return image.holds_keys ? pack : keys_of(pack, image.flip); }
 
 // A pack that does not lie wholly inside its row, key by key.
 FUNC Ints load_at_edge(Image image, int row, int x) {
@@ -45,7 +43,7 @@ FUNC Ints load_at_edge(Image image, int row, int x) {
     }
     words[w] = (int)word, beyond[w] = (int)mask;
   }
-  return (keys_of(image, load_ints(words)) & ~load_ints(beyond)) | (image.outside & load_ints(beyond));
+  return (keys_in(image, load_ints(words)) & ~load_ints(beyond)) | (image.outside & load_ints(beyond));
 }
 
 // One pack from each of BATCH rows, with all the loads in flight together.
@@ -57,7 +55,7 @@ FUNC void load_inside(IN_SHARED int *tile, Image image, IN_SHARED const int *row
     GLOBAL const int *words = (GLOBAL const int *)(at - shift);
     packs[t] = is_aligned ? load_ints(words) : pack_at(words, shift);
   }
-  UNROLLED(t, BATCH) store_ints(tile + t * (PITCH / 4), rows[t] < 0 ? splat_int(image.outside) : keys_of(image, packs[t]));
+  UNROLLED(t, BATCH) store_ints(tile + t * (PITCH / 4), rows[t] < 0 ? splat_int(image.outside) : keys_in(image, packs[t]));
 }
 
 FUNC void load_tile(IN_SHARED int *tile, Image image, IN_SHARED const int *rows, int count, int x0, int packs) {
@@ -145,7 +143,7 @@ KERNEL(flat_morphology)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
         UNROLLED(g, GROUP) {
           const u32 place = first + g * TEAM + LANE;
           const int y = place / ROW_PACKS, x = place % ROW_PACKS * PACK;
-          const Ints pixels = writes_keys ? least[g] : BITS == 32 ? float_of_key(least[g], flip) : least[g] ^ flip;
+          const Ints pixels = writes_keys ? least[g] : pixels_of(least[g], flip);
           if (y < rows_left && x < columns) store_pack(advance(dst + x, y, out_pitch), pixels, columns - x);
         }
       }

@@ -3,6 +3,9 @@
 
 #define PACK (4 * VECTOR)
 
+FUNC Ints keys_of(Ints pixels, int flip) { return BITS == 32 ? key_of_float(pixels, flip) : pixels ^ flip; }
+FUNC Ints pixels_of(Ints keys, int flip) { return BITS == 32 ? float_of_key(keys, flip) : keys ^ flip; }
+
 // The pack that starts `shift` bytes, 0 to 3, into `words`.
 #if VECTOR == 1
 #define pack_at(words, shift) bytes_from((words)[0], (words)[1], shift)
