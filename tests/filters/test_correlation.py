@@ -99,7 +99,10 @@ def test_a_large_window_keeps_16_bits_within_a_level():
     for value in (65535, 54321):
         flat = np.full((3, 3), value, np.uint16)
         assert np.abs(glimt.correlate(flat, np.full((151, 151), 151**-2)) - float(value)).max() <= 1
-        assert np.abs(glimt.box_blur(flat, 3001) - float(value)).max() <= 1
+        for size in (3001, 32769):
+            mean = np.full(size, 1 / size)
+            assert np.abs(glimt.box_blur(flat, size) - float(value)).max() <= 1
+            assert np.abs(glimt.separable_filter(flat, mean, mean) - float(value)).max() <= 1
 
 
 @pytest.mark.parametrize(("dtype", "channels"), [(np.float32, 1), (np.uint8, 3)])

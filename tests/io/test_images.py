@@ -97,6 +97,13 @@ def test_deep_files_are_right_or_refused(tmp_path):
             glimt.read_image(tmp_path / name)
 
 
+def test_a_stack_of_signed_pages(tmp_path):
+    pages = random_image(np.random.default_rng(3), (2, 6, 7), np.int16)
+    tifffile.imwrite(tmp_path / "a.tif", pages, photometric="minisblack")
+    with pytest.warns(UserWarning, match="only the first"):
+        assert_same_bytes(glimt.read_image(tmp_path / "a.tif"), pages[0])
+
+
 def test_a_header_past_the_limit_is_refused(tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 100000 100000 255 ")
     with pytest.raises(ValueError, match=r"huge\.pgm.*limit"):

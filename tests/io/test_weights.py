@@ -39,6 +39,9 @@ def test_every_way_to_write_them(tmp_path, text):
         ("[[1], [2]]", [[1], [2]]),
         ("1,2;3,4", [[1, 2], [3, 4]]),
         ("-3", [[-3]]),
+        ("[[0,1],[0,1]]", [[0, 1], [0, 1]]),
+        ("1 / 2;1 / 4\n1;2", [[0.5, 0.25], [1, 2]]),
+        ("1 2 # c\r3 4", [[1, 2], [3, 4]]),
     ],
 )
 def test_rows_and_columns(text, expected):
@@ -62,6 +65,7 @@ def test_what_numpy_saves_and_prints(tmp_path):
         ("0,5 0,25", "decimal comma"),
         ("1\t0,5\n0,5\t1", "decimal comma"),
         ("0,05", "decimal|one weight or two"),
+        ("1,5;-2,5;1,5", "one weight or two"),
         ("0,5;0,25", "one weight or two"),
         ("0,5;1\n1;0,5", "decimal commas"),
         ("1,,2", "empty place"),

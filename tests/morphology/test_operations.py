@@ -46,7 +46,7 @@ def random_case(rng, dtype, mode):
         image = random_image(rng, shape, dtype) - dtype(0.5)
     mask = rng.random(rng.integers(1, 9, 2)) < rng.choice([0.3, 0.8, 1, 1])
     mask[tuple(rng.integers(mask.shape))] = True
-    cval = 1 if dtype is bool else 100
+    cval = 0 if mode == "ignore" else 1 if dtype is bool else 100
     return image, mask, {"anchor": tuple(rng.integers(mask.shape)), "mode": mode, "cval": cval}
 
 
@@ -116,7 +116,14 @@ def test_large_rectangles(device, size, dtype):
             padded = np.pad(expected, pads, PADDING.get(mode, "constant"), **fill)
             starts = np.arange(image.shape[axis]) + size[axis] // 2
             expected = ndimage.minimum_filter1d(padded, size[axis], axis).take(starts, axis)
-        result = glimt.erode(image, size, anchor=tuple(anchor), mode=mode, cval=50, device=device)
+        result = glimt.erode(
+            image,
+            size,
+            anchor=tuple(anchor),
+            mode=mode,
+            cval=50 * (mode == "constant"),
+            device=device,
+        )
         assert_same_bytes(result, expected)
 
 
@@ -171,6 +178,11 @@ def test_nan_counts_as_missing(device, footprint, heights):
     np.testing.assert_array_equal(dilated, [[2, 2, 4, 5, 5, 5, nan, nan]] * 500)
 
 
+def test_true_may_be_any_byte(device):
+    solid = np.full((5, 6), 255, np.uint8).view(bool)  # as Pillow gives it
+    assert not glimt.morphological_gradient(solid, (3, 3), device=device).any()
+
+
 def test_minus_zero_is_below_zero(device):
     zeros = np.float32([[0, -0.0, 0, 0]])
     assert np.signbit(glimt.erode(zeros, (1, 3), device=device)).tolist() == [[1, 1, 1, 0]]
@@ -217,6 +229,8 @@ def test_operations_pickle():
         ({"heights": np.ones((2, 2))}, ValueError, r"heights has shape \(2, 2\)"),
         ({"heights": np.ones((3, 3)), "image": np.ones((4, 4), bool)}, TypeError, "bool"),
         ({"iterations": 0}, ValueError, "iterations=0"),
+        ({"cval": 9}, ValueError, "needs mode='constant'"),
+        ({"footprint": [[1], [1, 1]]}, ValueError, "footprint is not an array"),
         ({"mode": "edge"}, ValueError, "'ignore'"),
         ({"out": np.zeros((4, 4), np.float32)}, ValueError, "must have uint8"),
     ],

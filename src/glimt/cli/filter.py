@@ -78,10 +78,11 @@ def filter_images(
 
 
 def _weights(given: str, normalize: bool) -> NDArray[np.float64]:
-    looks_like_a_file = re.fullmatch(r"[^\n;,]*\.[a-zA-Z]{2,4}", given)
+    looks_like_a_file = re.fullmatch(r"[^\n;,]*(\.[a-zA-Z]{2,4}|[/\\][a-zA-Z][\w-]*)", given)
     weights = (
         read_weights(given) if looks_like_a_file or os.path.isfile(given) else parse_weights(given)
     )
+    arguments.finite_floats("--weights", weights)
     if not normalize:
         return weights
     if abs(weights.sum()) <= 1e-9 * np.abs(weights).sum():

@@ -63,6 +63,7 @@ def transform_files(
 
 
 def _jobs(source: Path, target: Path) -> list[tuple[Path, Path]]:
+    source.stat()  # names a missing input, before anything is said about the output
     if not source.is_dir():
         target = target / source.name if target.is_dir() else target
         image_format(target)

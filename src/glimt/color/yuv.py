@@ -75,7 +75,7 @@ def yuv_to_rgb(
     mean, std : number or three numbers, optional
         Gives ``(value - mean) / std``, on the 0..1 scale and in the order of `order`.
     out, device, stream : optional
-        As in `separable_filter`.
+        As in `correlate`.
 
     Returns
     -------
@@ -157,8 +157,9 @@ def _direct_job(frame: Array, options: tuple[Any, ...], out: Any) -> Job | None:
     job = _remembered(_plain_job, frame.device, frame.shape, frame.dtype, out_type, *options)
     if job is None or out is None:
         return job
+    is_own = out.is_plain and not out.buffer.foreign
     fits = out.shape == job.shape and out_type == job.dtype and out.device is frame.device
-    return job if fits and out.is_plain and not out.may_overlap(frame) else None
+    return job if fits and is_own and not out.may_overlap(frame) else None
 
 
 @functools.lru_cache(maxsize=128)

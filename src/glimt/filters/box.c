@@ -32,7 +32,12 @@ KERNEL(box_columns)(GLOBAL const IN *restrict src, GLOBAL const float *restrict 
     if (whole_runs) {
       LOAD(sums, RUN, heads + j * RUN);
       UNROLLED(t, RUN - 1) sums[RUN - 2 - t] += sums[RUN - 1 - t];
-      _Pragma("unroll 4") for (int r = 1; r < whole_runs; r++) middle += load_floats(totals + (i64)(j + r) * totals_pitch + i * VECTOR);
+      for (int start = 1; start < whole_runs; start += 32) {  // short chains, so that rounding does not pile up
+        Floats part = splat(0);
+        _Pragma("unroll 4") for (int r = start; r < min(start + 32, whole_runs); r++)
+          part += load_floats(totals + (i64)(j + r) * totals_pitch + i * VECTOR);
+        middle += part;
+      }
       LOAD(window, RUN - 1, tails + j * RUN);
       UNROLLED(t, RUN - 1) if (t < rest) middle += window[t];
       LOAD(window, RUN, tails + j * RUN + rest);

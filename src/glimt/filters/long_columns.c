@@ -1,4 +1,5 @@
-// The column sums of separable.c, to the bit, for weights too long to unroll or to fit a tile.
+// The column sums of separable.c, for weights too long to unroll or to fit a tile. Up to CHAIN weights the bits
+// are the same; more are summed in chains of so many, or 16-bit results would drift by several levels.
 // Each row of `mid` starts at pixel -anchor_x and has its borders filled in, ready for long_rows.c.
 #include "primitives/border.h"
 
@@ -17,8 +18,8 @@ KERNEL(long_columns)(GLOBAL const IN *restrict src, GLOBAL float *restrict mid, 
     if (!inside) UNROLLED(k, VECTOR) columns[k] = border_element(x + k, width, channels, mode);
 
     // Each row is loaded once, then slides through the window past all RUN sums.
-    Floats window[RUN], sums[RUN];
-    UNROLLED(v, RUN) window[v] = sums[v] = splat(0);
+    Floats window[RUN], sums[RUN], totals[RUN];
+    UNROLLED(v, RUN) window[v] = sums[v] = splat(0), totals[v] = splat(-0.0f);
     _Pragma("unroll 8") for (int t = 1 - RUN; t < count; t++) {
       UNROLLED(v, RUN - 1) window[v] = window[v + 1];
       const int row = border_index(y0 + t + RUN - 1 - anchor_y, height, mode);
@@ -26,7 +27,8 @@ KERNEL(long_columns)(GLOBAL const IN *restrict src, GLOBAL float *restrict mid, 
       else for (int k = 0; k < VECTOR; k++)
         element(window[RUN - 1], k) = row < 0 || columns[k] < 0 ? cval : src[(i64)row * src_pitch + columns[k]];
       if (t >= 0) UNROLLED(v, RUN) sums[v] = fma(splat(taps[t]), window[v], sums[v]);
+      if (t > 0 && t % CHAIN == CHAIN - 1) UNROLLED(v, RUN) totals[v] += sums[v], sums[v] = splat(0);
     }
-    UNROLLED(v, RUN) if (y0 + v < height) store_floats(mid + (i64)v * mid_pitch + i * VECTOR, sums[v]);
+    UNROLLED(v, RUN) if (y0 + v < height) store_floats(mid + (i64)v * mid_pitch + i * VECTOR, totals[v] + sums[v]);
   }
 }

@@ -36,6 +36,7 @@ _LONG_ROWS = Kernel(
     cpu={"TILE_W": 4096},
 )
 _MOST_UNROLLED_TAPS = 65
+_CHAIN = 128
 _WIDEST_HALO = 128
 _SMALL_BELOW = 2048  # values for each of the device's processors
 
@@ -124,8 +125,8 @@ def _two_passes(
     step = 4 * device.traits.vector  # long_rows reads whole steps
     pitch = round_up(round_up(length, step) + (len(weights.across) - 1) * channels, step)
     mid = scratch((frames, height, pitch), np.float32)
-    columns = _LONG_COLUMNS.on(device, IN=source.dtype)
-    rows = _LONG_ROWS.on(device, OUT=target.dtype)
+    columns = _LONG_COLUMNS.on(device, IN=source.dtype, CHAIN=_CHAIN)
+    rows = _LONG_ROWS.on(device, OUT=target.dtype, CHAIN=_CHAIN)
     return [
         columns(
             (ceil_div(pitch, columns["TILE_W"]), ceil_div(height, columns["RUN"]), frames),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import struct
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -65,6 +66,10 @@ def _decode(file: BinaryIO) -> NDArray[Any]:
     from PIL import Image
 
     picture = Image.open(file)
+    if picture.format != "MPO" and getattr(
+        picture, "is_animated", False
+    ):  # MPO: a camera's preview
+        warnings.warn(f"{file.name} has several frames; only the first is read", stacklevel=3)
     tags = getattr(picture, "tag_v2", {})
     is_deep = max(tags.get(_BITS_PER_SAMPLE, (8,))) > 8
     is_planar = tags.get(_PLANAR) == 2 and len(picture.getbands()) > 1
@@ -76,6 +81,8 @@ def _decode(file: BinaryIO) -> NDArray[Any]:
     pixels = _upright_pixels(picture)
     if picture.format == "PPM" and pixels.dtype == np.int32:  # how Pillow holds a 16-bit PGM
         return pixels.astype(np.uint16)
+    if pixels.dtype == np.int32 and tags.get(_BITS_PER_SAMPLE) == (16,):
+        return pixels.astype(np.int16)
     if pixels.dtype.itemsize == 2 and tags.get(_PHOTOMETRIC) == 0:  # white is 0
         pixels = ~pixels
     return plain_host(pixels)

@@ -50,14 +50,15 @@ def _without_titles(text: str) -> str:
         numbers = sum(bool(_WEIGHT.fullmatch(cell)) for cell in cells)
         if any(cells) and not (is_words and numbers == 0):
             return "\n".join(lines[first:])
-    return text
+    return "\n".join(lines)
 
 
 def _rows_of(text: str) -> list[str]:
     text = re.sub(
         r"#(?![A-Z/0]+[!?]|N/A).*|```.*", "", _without_titles(text).translate(_TYPOGRAPHY)
     )
-    if re.search(r"[\[({]\s*[\[({]", text):  # nested brackets mark the rows, and lines may wrap
+    text = "/".join(part.strip(" \t") for part in text.split("/"))
+    if is_nested := re.search(r"[\[({]\s*[\[({]", text):  # brackets mark the rows; lines may wrap
         text = " ".join(text.split())
     lines = [
         line.strip().rstrip(",; \t")
@@ -76,14 +77,21 @@ def _rows_of(text: str) -> list[str]:
             raise ValueError(f"commas between semicolons could be decimal commas: {_POINT}")
         return [line.replace(";", ",") for line in lines]
     rows = [part for line in parts for part in line if part]
-    if rows and all(re.fullmatch(r"[+-]?0,\d+", row) for row in rows):
+    pairs = [re.fullmatch(r"[+-]?(\d+),\d+", row) for row in rows]
+    # '1,2;3,4' is surely four weights, but one or three such rows, or a leading 0, leave doubt.
+    if (
+        rows
+        and all(pairs)
+        and not is_nested
+        and (len(rows) != 2 or any(p and p[1] == "0" for p in pairs))
+    ):
         raise ValueError(f"{rows[0]!r} could be one weight or two: {_POINT}")
     return rows
 
 
 def _weights_in(row: str, number: int) -> list[float]:
-    row = re.sub(r"\s*/\s*", "/", row).rstrip(", \t")
-    tight = re.search(r"\S*\d,\d\S*", row)
+    row = row.rstrip(", \t")
+    tight = re.search(r"\d{1,9},\d{1,9}", row)
     if tight and (
         re.search(r"\d(\s+|,\s+)[+-]?\d+,\d|\d,\d+\s+[+-]?\d", row) or re.search(r",0\d", row)
     ):

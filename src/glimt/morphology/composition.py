@@ -52,6 +52,8 @@ def describe(
     footprint = checked_footprint(given, anchor, heights)
     iterations = arguments.integer("iterations", iterations, 1, MOST_ITERATIONS)
     arguments.choice("mode", mode, ("ignore", *MODES))
+    if mode == "ignore" and cval != 0:
+        raise ValueError(f"cval={cval!r} needs mode='constant', not {mode!r}")
     border = Border(IGNORE) if mode == "ignore" else checked_border(mode, cval)
     if footprint.mask is None and border.mode not in (
         REFLECT,
@@ -79,7 +81,7 @@ class _Recipe:
             for launch in self._chain(chain, source, term, scratch)
         ]
         dtype = np.dtype(np.uint8) if source.dtype.kind == "b" else source.dtype
-        kernel = _DIFFERENCE.on(source.device, OUT=dtype)
+        kernel = _DIFFERENCE.on(source.device, OUT=dtype, IS_BOOL=source.dtype.kind == "b")
         arrays = (array.part(0, (), dtype) for array in (*terms, target))
         return [*launches, kernel((ceil_div(source.size, kernel["TILE"]),), *arrays, source.size)]
 

@@ -56,7 +56,7 @@ def element_type(name: str, dtype: Any, allowed: Collection[np.dtype[Any]]) -> n
         native = native.newbyteorder("=")
     if native not in allowed:
         names = ", ".join(map(str, allowed))
-        raise TypeError(f"{name} is {native}; it must be one of {names}: convert it first")
+        raise TypeError(f"{name} is {native}; it must be one of {names}")
     return native
 
 

@@ -43,6 +43,7 @@ class Values(NamedTuple):
 
 
 MOST_VALUES = 1 << 22
+_MOST_SMALL_BYTES = 1 << 16  # few jobs with larger options are remembered
 
 
 def values_of(given: object, name: str) -> Values:
@@ -162,11 +163,21 @@ class _Job:
 
 
 _cached_job = functools.lru_cache(maxsize=128, typed=True)(_Job)
+_cached_large_job = functools.lru_cache(maxsize=2, typed=True)(_Job)
 
 
 def _job(describe: Callable[..., Operation], options: tuple[Any, ...], *image: Any) -> _Job:
+    cache = _cached_job
+    for option in options:
+        if type(option) is Values and len(option.data) > _MOST_SMALL_BYTES:
+            cache = _cached_large_job
     try:
-        return _cached_job(describe, *image, *options)
-    except TypeError:  # a list among the options cannot be a key; any other cause comes up again
+        return cache(describe, *image, *options)
+    except TypeError:  # a list cannot be a key; any other cause comes up again
         pass
-    return _Job(describe, *image, *options)
+    return cache(describe, *image, *map(_hashable, options))
+
+
+def _hashable(option: Any) -> Any:
+    option = option.tolist() if isinstance(option, np.ndarray) else option
+    return tuple(map(_hashable, option)) if isinstance(option, list) else option

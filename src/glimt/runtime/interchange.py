@@ -95,7 +95,10 @@ def view_of(x: object, name: str) -> View:
         return borrowed
     if isinstance(x, str | os.PathLike):
         raise TypeError(f"{name} (a {type(x).__name__}) must be an array: read_image reads a file")
-    values = np.asarray(x)
+    try:
+        values = np.asarray(x)
+    except ValueError:
+        raise ValueError(f"{name} is not an array: its rows must be of one length") from None
     _require_numbers(values.dtype, f"{name} (a {type(x).__name__})")
     return values
 

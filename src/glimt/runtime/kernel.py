@@ -165,8 +165,9 @@ def table(*parts: np.ndarray[Any, Any]) -> bytes:
 
 
 def constant(device: Device, values: np.ndarray[Any, Any]) -> Array:
-    """A small read-only table on the device, uploaded once for as long as it is in use."""
-    return _constant(device, device.queue_id(), values.dtype, values.tobytes())
+    """A read-only table on the device. A small one is uploaded once while it stays in use."""
+    upload = _constant if values.nbytes <= 1 << 16 else _constant.__wrapped__
+    return upload(device, device.queue_id(), values.dtype, values.tobytes())
 
 
 @functools.lru_cache(maxsize=256)
