@@ -62,7 +62,7 @@ def test_every_kernel_compiles_for_cuda(architecture):
 
 
 OCLGRIND = """
-    import dataclasses, sys
+    import sys
     from glimt.runtime import opencl
     (handle,) = [h for h in opencl.all_handles() if h.platform.name == "Oclgrind"]
     device = opencl.OpenCLDevice("oclgrind", handle)
@@ -76,17 +76,20 @@ def oclgrind():
     return lambda code, *arguments: run_python(OCLGRIND + code, *arguments, **checks)
 
 
-@pytest.mark.parametrize("processors", [0, 1], ids=["large shapes", "small shapes"])
-@pytest.mark.parametrize("part", workload.PARTS)
-def test_oclgrind_reports_nothing(oclgrind, part, processors):
+@pytest.mark.parametrize(
+    ("part", "small_below"),
+    [*((part, 0) for part in workload.PARTS), ("filters", 9999), ("sift", 9999)],
+)
+def test_oclgrind_reports_nothing(oclgrind, part, small_below):
     code = """
     from tests import helpers, workload
-    device.traits = dataclasses.replace(device.traits, processors=int(sys.argv[2]))
+    from glimt.filters import separable
+    separable._SMALL_BELOW = int(sys.argv[2])  # 0 picks the shapes for large images
     # Exact sizes, since the pool rounds up and would hide an overrun.
     device.allocate = lambda n: opencl.Buffer(opencl.cl.Buffer(device._context, 1, max(n, 1)), 0)
     print(helpers.digest(workload.run(sys.argv[1], device)))
     """
-    lines = oclgrind(code, part, processors).splitlines()
+    lines = oclgrind(code, part, small_below).splitlines()
     reports = [line for line in lines if not re.fullmatch(r"\d+ warnings? generated\.", line)]
     assert reports == [digest(workload.run(part, glimt.devices()[0]))]
 

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -112,9 +113,23 @@ def test_match_takes_video_frames(command, refusal, tmp_path):
     glimt.rgb_to_yuv(np.array(frames), "i420").tofile("clip.yuv")
     glimt.write_image("first.png", frames[0])
     encode(tmp_path / "clip.mp4", frames)
-    for sources in (("clip.mp4", "clip.mp4"), ("first.png", "clip.yuv")):
-        outcome = command("match", *sources, "--frames", 0, 10, "--size", "320x240", "--json")
+    for sources in (("clip.mp4", "clip.mp4"), ("first.png", "clip.yuv", "--size", "320x240")):
+        outcome = command("match", *sources, "--frames", 0, 10, "--json")
         moved = np.array(json.loads(outcome.out)["homography"]) @ [160, 120, 1]
         np.testing.assert_allclose(moved[:2] / moved[2], [130, 100], atol=0.3)
     assert "has no frame 11" in refusal("match", "first.png", "clip.mp4", "--frames", 0, 11)
     assert "is an image" in refusal("match", "first.png", "clip.mp4", "--frames", 1, 0)
+
+
+def test_a_forgotten_output_overwrites_nothing(refusal, shots):
+    assert "is an image" in refusal("convert", "shots/shot0.PNG", "shots/shot1.PNG")
+    assert "disagrees" in refusal("convert", "shots", "a.nv12", "--format", "yuyv")
+    os.mkfifo("pipe.yuv")
+    assert "pipe" in refusal("convert", "shots", "pipe.yuv")
+
+
+def test_the_frames_before_a_cut_are_written(command, shots):
+    command("convert", "shots", "clip.y4m", "--frames", ":2")
+    Path("clip.y4m").write_bytes(Path("clip.y4m").read_bytes()[:-9])
+    assert "cut short" in command("convert", "clip.y4m", "out").err
+    assert len(images("out/*")) == 1

@@ -203,13 +203,18 @@ def test_a_cut_y4m_file_names_the_frame(tmp_path, missing, present):
 
 
 @pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv"])
-def test_a_cut_compressed_file_names_the_frame(tmp_path, name):
+@pytest.mark.parametrize("kept", [0.7, 0.97])
+def test_a_cut_compressed_file_gives_its_frames_and_names_the_next(tmp_path, name, kept):
     options = {"movflags": "faststart"} if name.endswith("mp4") else None
     path = encode(tmp_path / name, pan(60), options=options)
-    assert len(read(path)[0]) == 60
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    with pytest.raises(ValueError, match=rf"{name} is .*cut short at frame \d+"):
-        read(path)
+    whole, frames = read(path)[0], []
+    assert len(whole) == 60
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
+    with pytest.raises(ValueError, match=f"{name} is cut short") as failure:
+        frames.extend(glimt.read_video(path))
+    assert f"at frame {len(frames)} " in str(failure.value)
+    assert len(frames) > 3
+    np.testing.assert_array_equal(frames, whole[: len(frames)])
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from glimt.color.formats import format_named
 from glimt.color.yuv import rgb_to_yuv
 from glimt.io import y4m
 from glimt.io.atomic import replacing
-from glimt.io.clips import Clip, Frame, is_raw, is_video, suffix_of
+from glimt.io.clips import Clip, Frame, is_image_name, is_raw, is_video, suffix_of
 from glimt.io.images import image_format, read_image, write_image
 from glimt.io.raw_yuv import implied_format
 from glimt.io.video import Overrides, open_clip, pictures
@@ -92,6 +92,10 @@ def convert(
             raise ValueError(
                 f"{out}: images become a .yuv or .y4m file, and one video becomes images"
             )
+        if is_image_name(source) and suffix_of(source) != ".gif":
+            raise ValueError(f"{source} is an image, and images become a .yuv or .y4m file")
+        if not numbers:
+            raise ValueError(f"--frames {frames} is an empty range")
         overrides = Overrides(matrix, range, siting, rotation, chroma or "nearest").checked()
         has_size = size is not None
         raw = (
@@ -119,12 +123,13 @@ def _write_images(
     out: Path,
     stopwatch: Stopwatch,
 ) -> int:
-    to_folder = out.is_dir() or not out.suffix
+    to_folder = out.is_dir() or not (out.suffix or is_pattern(out))
     check_output(out, [source])
     if not to_folder:
         image_format(out)
     remaining = iter(found)
-    opening = list(itertools.islice(remaining, 2))
+    # Only a plain name depends on whether a second frame follows.
+    opening = list(itertools.islice(remaining, 1 if to_folder or is_pattern(out) else 2))
     if not opening:
         return 0
     if to_folder:
@@ -156,6 +161,8 @@ def _write_yuv(
     stopwatch: Stopwatch,
 ) -> None:
     format = format_named(format_name or implied_format(out) or "i420")
+    if format != format_named(implied_format(out) or format.name):
+        raise ValueError(f"--format {format_name} disagrees with the suffix of {out}")
     colors = {"matrix": "bt601", "range": "limited", **colors}
     is_y4m = suffix_of(out) == ".y4m"
     if is_y4m:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from glimt.cli.common import check_output, note, print_timings, progress
-from glimt.io.images import image_format, images_in
+from glimt.cli.sequences import images_in
+from glimt.io.images import image_format
 from glimt.pipelines.image_files import transform_file
 from glimt.pipelines.stopwatch import Stopwatch
 from glimt.runtime.array import Array

@@ -55,6 +55,8 @@ def match(
         normalization=normalization,
     )
     stopwatch = Stopwatch(chosen)
+    if (size or format) and not any(is_raw(path, has_size=size is not None) for path in (a, b)):
+        raise ValueError("--size and --format are for raw YUV, and neither input is that")
     with stopwatch.stage("reading"):
         images = [_read(*which, size, format, chosen) for which in zip((a, b), frames, strict=True)]
     named = [(str(a), images[0]), (str(b), images[1])]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from glimt.io.images import image_files
 from glimt.io.video import frame_numbers
 
 _NUMBER = re.compile(r"%(0\d{1,2})?d")
@@ -29,11 +30,8 @@ def numbering(pattern: Path) -> Callable[[int], Path]:
 
 def images_in(path: Path) -> list[Path]:
     """A folder's images or a pattern's files, in their numbers' order; else the path itself."""
-    from PIL import Image
-
     if path.is_dir():
-        suffixes = {s for s, kind in Image.registered_extensions().items() if kind in Image.OPEN}
-        found = [p for p in path.iterdir() if p.suffix.lower() in suffixes and p.name[0] != "."]
+        found = image_files(path)
     elif is_pattern(path) and not path.exists():
         name = r"\d+".join(map(re.escape, _NUMBER.split(path.name)[::2]))
         found = [p for p in path.parent.iterdir() if re.fullmatch(name, p.name)]

@@ -236,6 +236,11 @@ def rgb_to_yuv(
     planar = arguments.choice("layout", layout, ("hwc", "chw"))
     with Call(device, stream, image, out=out) as call:
         view = view_of(image, "image")
+        if not planar and view.ndim > 2 and view.shape[-1] > 4:
+            raise ValueError(
+                f"image has shape {view.shape}; for channels first pass layout='chw', "
+                "and for a grey batch image[..., None]"
+            )
         axes = layout_of(view.shape, -3 if planar and view.ndim > 2 else "auto")
         if axes.channels not in (1, 3, 4):
             raise ValueError(f"image has {axes.channels} channels; it must have 1, 3 or 4")

@@ -39,7 +39,7 @@ KERNEL(correlate)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table
         UNROLLED(r, RUN) if (t >= r && t - r < TAPS_Y) sums[r][v] = fma(splat(weights.at[(t - r) * TAPS_X + k]), pixels, sums[r][v]);
       }
     }
-    UNROLLED(r, RUN) if (j * RUN + r < tile_h)
-      store_four(advance(dst + x0 + first, y0 + j * RUN + r, pitch * (int)sizeof(OUT)), sums[r], tile_w - first);
+    GLOBAL OUT *out = advance(dst + x0 + first, y0 + j * RUN, pitch * (int)sizeof(OUT));
+    UNROLLED(r, RUN) if (j * RUN + r < tile_h) store_four(advance(out, r, pitch * (int)sizeof(OUT)), sums[r], tile_w - first);
   }
 }

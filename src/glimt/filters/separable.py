@@ -32,8 +32,8 @@ _LONG_COLUMNS = Kernel(
 _LONG_ROWS = Kernel(
     "filters/long_rows.c",
     "long_rows",
-    gpu={"TEAM_X": 128, "TILE_W": 512},
-    cpu={"TILE_W": 4096},
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "ACROSS": 8},
+    cpu={"ACROSS": 8},
 )
 _MOST_UNROLLED_TAPS = 65
 _CHAIN = 128
@@ -122,11 +122,11 @@ def _two_passes(
     frames, height, source_pitch = source.shape
     anchor_y, anchor_x = weights.anchor
     length = width * channels
-    step = 4 * device.traits.vector  # long_rows reads whole steps
-    pitch = round_up(round_up(length, step) + (len(weights.across) - 1) * channels, step)
+    rows = _LONG_ROWS.on(device, OUT=target.dtype, CHAIN=_CHAIN)
+    step = rows["TEAM_X"] * rows["ACROSS"] * device.traits.vector  # it reads whole steps
+    pitch = round_up(round_up(length, step) + (len(weights.across) - 1) * channels, 32)
     mid = scratch((frames, height, pitch), np.float32)
     columns = _LONG_COLUMNS.on(device, IN=source.dtype, CHAIN=_CHAIN)
-    rows = _LONG_ROWS.on(device, OUT=target.dtype, CHAIN=_CHAIN)
     return [
         columns(
             (ceil_div(pitch, columns["TILE_W"]), ceil_div(height, columns["RUN"]), frames),
@@ -134,7 +134,7 @@ def _two_passes(
             *(width, height, channels, source_pitch, pitch, anchor_x, anchor_y, *border),
         ),
         rows(
-            (ceil_div(length, rows["TILE_W"]), height, frames),
+            (ceil_div(length, step), ceil_div(height, rows["TEAM_Y"]), frames),
             *(mid, target, constant(device, weights.across), len(weights.across)),
             *(length, height, channels, pitch, target.shape[2]),
         ),

@@ -14,6 +14,8 @@ PathLike = str | os.PathLike[str]
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes `path`'s place if the block succeeds. Errors name `path`."""
     target = Path(os.path.realpath(path))  # writes through a link, as open() would
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise ValueError(f"{os.fspath(path)} is a pipe or a device; the output must be a file")
     partial = target.with_name(f".glimt-{os.urandom(6).hex()}.part")
     try:
         with partial.open("x+b") as file:

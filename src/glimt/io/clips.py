@@ -56,6 +56,10 @@ def is_video(path: PathLike, *, has_size: bool) -> bool:
     return suffix_of(path) in _CONTAINERS or is_raw(path, has_size=has_size)
 
 
+def is_image_name(path: PathLike) -> bool:
+    return suffix_of(path) not in _CONTAINERS and _is_image_suffix(suffix_of(path))
+
+
 def _is_image_suffix(suffix: str) -> bool:
     from PIL import Image
 

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,7 +28,6 @@ _MATRICES = {
 }
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 _RANGES = {1: "limited", 2: "full"}
-_MOST_SECONDS_MISSING = 0.5  # containers round their durations
 
 
 def open_compressed(path: PathLike) -> Clip:
@@ -70,29 +70,49 @@ def _opened(name: str) -> Iterator[tuple[Any, Any]]:
 def _decoded(name: str, length: int, container: Any, stream: Any) -> Iterator[Any]:
     import av
 
-    # FFmpeg ends a cut file without a word. MP4's index shows the cut, and Matroska's duration,
-    # which is that of its longest stream.
-    is_matroska = container.format.name.startswith("matroska")
-    count, reached = 0, 0.0
+    # FFmpeg ends a cut file without a word, so the container's stated length is checked.
+    if container.format.name.startswith("matroska"):
+        is_cut = _matroska_length(name) > length
+    else:
+        is_cut = any(entry.pos + entry.size > length for entry in stream.index_entries[-1:])
+    count, times = 0, deque[int](maxlen=2)
     try:
-        for packet in container.demux() if is_matroska else container.demux(stream):
-            if packet.pts is not None:
-                end = (packet.pts + (packet.duration or 0)) * packet.time_base
-                reached = max(reached, float(end))
-            if packet.stream is stream:
-                for frame in packet.decode():
-                    yield frame
-                    count += 1
+        for packet in container.demux(stream):
+            is_end = is_cut and (not packet.size or packet.is_corrupt)
+            for frame in stream.decode(None if is_end else packet):
+                # Frames are stored out of order, so the last may follow some that are lost.
+                if is_end and frame.pts is not None and _skips(times, frame.pts):
+                    break
+                times.extend(() if frame.pts is None else (frame.pts,))
+                yield frame
+                count += 1
+            if is_end:
+                break
     except av.FFmpegError as error:
         problem = f"{name} is damaged or cut short at frame {count}: {error.strerror}"
         raise ValueError(problem) from None
-    if is_matroska:
-        slack = _MOST_SECONDS_MISSING + reached / max(count - 1, 1)  # the last frame's own length
-        is_cut = reached + slack < (container.duration or 0) / av.time_base
-    else:
-        is_cut = any(entry.pos + entry.size > length for entry in stream.index_entries[-1:])
     if is_cut:
         raise ValueError(f"{name} is cut short at frame {count} (counted from 0)")
+
+
+def _skips(before: deque[int], time: int) -> bool:
+    return len(before) == 2 and time - before[1] > 1.5 * (before[1] - before[0])
+
+
+def _matroska_length(name: str) -> int:
+    """Where the header and then the segment say that they end; 0 for a live recording."""
+    with open(name, "rb") as file:
+        start = file.read(4096)
+    end = 0
+    for _ in range(2):
+        size = start[end + 4 : end + 12]  # after a 4-byte name; its leading zeros give its width
+        width = 9 - size[0].bit_length() if size else 9
+        unknown = (1 << 7 * width) - 1
+        value = int.from_bytes(size[:width]) & unknown
+        if width > 8 or value == unknown:
+            return 0
+        end += 4 + width + value
+    return end
 
 
 def _as_stored(number: int, frame: Any) -> Frame:

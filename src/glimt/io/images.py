@@ -178,17 +178,15 @@ def image_format(path: PathLike) -> str:
     return str(name)
 
 
-def images_in(folder: Path) -> list[Path]:
-    """By name. Other files, hidden files and subfolders are passed over."""
+def image_files(folder: Path) -> list[Path]:
+    """Other files, hidden files and subfolders are passed over."""
     from PIL import Image
 
     suffixes = {
         s for s, name in Image.registered_extensions().items() if name in _WRITTEN and name != "PDF"
     }
     files = (path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
-    if images := sorted(path for path in files if path.suffix.lower() in suffixes):
-        return images
-    raise ValueError(f"{folder} holds no images")
+    return [path for path in files if path.suffix.lower() in suffixes]
 
 
 def _storable(image: Any) -> NDArray[Any]:

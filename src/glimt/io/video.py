@@ -122,8 +122,10 @@ def open_clip(path: PathLike, size: tuple[int, int] | None, format: str | None) 
 
     if is_raw(path, has_size=size is not None):
         return open_raw(path, size, format)
-    if size is not None or format is not None:
+    if size is not None:
         raise ValueError(f"{path} states its own size and format; those options are for raw YUV")
+    if format is not None:
+        raise ValueError(f"{path}: a format is for raw YUV, which also needs its size")
     return open_y4m(path) if suffix_of(path) == ".y4m" else open_compressed(path)
 
 
@@ -176,7 +178,9 @@ def _colors(
     is_gray = not frame.format.chroma_step
     matrix = "bt601" if is_gray or to_gray else overrides.matrix or frame.matrix
     if matrix is not None and matrix not in standards.MATRICES:
-        raise ValueError(f"{name} has the matrix {matrix}, which glimt lacks: choose another")
+        raise ValueError(
+            f"{name} has the matrix {matrix}, which glimt lacks: read or convert it with another"
+        )
     levels = overrides.range or frame.range
     # The defaults are FFmpeg's.
     usual = {"matrix": "bt601", "range": "full" if is_gray else "limited"}

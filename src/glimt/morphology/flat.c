@@ -27,7 +27,9 @@ enum { LOAD, GROW, TAKE, KEEP, LAST };
 
 typedef struct { GLOBAL const u8 *bytes; int width, channels, pitch, mode, outside, flip, holds_keys; } Image;
 
-FUNC Ints keys_in(Image image, Ints pack) { return image.holds_keys ? pack : keys_of(pack, image.flip); }
+FUNC Ints keys_in(Image image, Ints pack) {
+  return BITS == 32 && image.holds_keys ? pack : keys_of(pack, image.holds_keys ? 0 : image.flip);
+}
 
 // A pack that does not lie wholly inside its row, key by key.
 FUNC Ints load_at_edge(Image image, int row, int x) {
@@ -87,13 +89,30 @@ FUNC void least_of_step(Ints *packs, IN_SHARED const int *tile, int first, GLOBA
   UNROLLED(g, GROUP) packs[g] = pack_of(least[g]);
 }
 
-FUNC void store_pack(GLOBAL u8 *out, Ints pack, int count) {
-  if (count >= PACK && (VECTOR > 1 || (u64)out % 4 == 0)) {
-    store_ints((GLOBAL int *)out, pack);
-  } else {
-    ROLLED for (int k = 0; k < min(count, PACK) / SIZE; k++)
-      ((GLOBAL UNIT *)out)[k] = (UNIT)((u32)element(pack, k * SIZE / 4) >> (k * BITS & 31));
+// The first `count` bytes of a pack, or all, pixel by pixel.
+FUNC void store_pixels(GLOBAL u8 *out, Ints pack, int count) {
+  _Pragma("unroll 4") for (int k = 0; k < PACK / SIZE; k++) if (k * SIZE < count)
+    ((GLOBAL UNIT *)out)[k] = (UNIT)((u32)element(pack, k * SIZE / 4) >> (k * BITS & 31));
+}
+
+// A lane's GROUP packs, the first from `place` in the tile.
+FUNC void store_group(GLOBAL u8 *dst, const Ints *packs, u32 place, int pitch, int rows, int columns) {
+#if VECTOR == 1
+  // They lie in one column, so one test serves them all.
+  const int x = place % ROW_PACKS * PACK, y = place / ROW_PACKS;
+  GLOBAL u8 *out = advance(dst + x, y, pitch);
+  if (x + PACK <= columns && (((int)(u64)out | pitch) & 3) == 0) {
+    UNROLLED(g, GROUP) if (y + g * TEAM_Y < rows) *(GLOBAL int *)advance(out, g * TEAM_Y, pitch) = packs[g];
+  } else if (x < columns) {
+    UNROLLED(g, GROUP) if (y + g * TEAM_Y < rows) store_pixels(advance(out, g * TEAM_Y, pitch), packs[g], columns - x);
   }
+#else
+  UNROLLED(g, GROUP) {
+    const int x = (place + g) % ROW_PACKS * PACK, y = (place + g) / ROW_PACKS;
+    if (y < rows && x + PACK <= columns) store_ints((int *)advance(dst + x, y, pitch), packs[g]);
+    else if (y < rows) store_pixels(advance(dst + x, y, pitch), packs[g], columns - x);
+  }
+#endif
 }
 
 KERNEL(flat_morphology)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, GLOBAL const int *restrict program,
@@ -140,12 +159,8 @@ KERNEL(flat_morphology)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
       ROLLED for (int first = 0; first < packs; first += STRIDE) {
         Ints least[GROUP];
         least_of_step(least, tile, first, step);
-        UNROLLED(g, GROUP) {
-          const u32 place = first + g * TEAM + LANE;
-          const int y = place / ROW_PACKS, x = place % ROW_PACKS * PACK;
-          const Ints pixels = writes_keys ? least[g] : pixels_of(least[g], flip);
-          if (y < rows_left && x < columns) store_pack(advance(dst + x, y, out_pitch), pixels, columns - x);
-        }
+        UNROLLED(g, GROUP) least[g] = BITS == 32 && writes_keys ? least[g] : pixels_of(least[g], writes_keys ? 0 : flip);
+        store_group(dst, least, first + LANE, out_pitch, rows_left, columns);
       }
     }
     team_sync();  // each step sees the one before, whole

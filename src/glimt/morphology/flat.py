@@ -26,7 +26,7 @@ def _tile(gpu_pitch: int, cpu_pitch: int) -> Kernel:
             "PITCH": gpu_pitch,
             "ROWS": 28672 // gpu_pitch,
         }
-        | {"GROUP": 4, "BATCH": 7},
+        | {"GROUP": 7, "BATCH": 7},
         cpu={"PITCH": cpu_pitch, "ROWS": 98304 // cpu_pitch, "GROUP": 8, "BATCH": 2},
     )
 
@@ -173,7 +173,9 @@ def _launch(
     size = source.dtype.itemsize
     piece_h, piece_w = max(p.height for p in pieces), max(p.width for p in pieces)
     _, tile = _best_tile(source, piece_h, piece_w)
-    kernel = tile.on(device, **_key_size(source), ACCUMULATES=programs.accumulates(pieces))
+    # A smaller group overruns the tile by less, and then fits 32 KB.
+    tight = {"GROUP": 4} if device.traits.team_memory < 36 * 1024 else {}
+    kernel = tile.on(device, **tight, **_key_size(source), ACCUMULATES=programs.accumulates(pieces))
 
     out_height, out_pitch = target.shape[1], target.shape[2] * channels * size
     most_rows, tile_w = _tile_size(tile, source, piece_h, piece_w)

@@ -25,7 +25,7 @@ FUNC Least least_with(Least least, int pack) {
   const Least lesser = {min_halves(least.high, pack), min_halves(least.low, (int)((u32)pack << 8))};
   return lesser;
 }
-FUNC int pack_of(Least least) { return (least.high & 0xff00ff00) | ((u32)least.low >> 8 & 0x00ff00ff); }
+FUNC int pack_of(Least least) { return (int)pick_bytes(least.high, least.low, 0x3715); }
 #else
 typedef Ints Least;
 #define least_from(pack) (pack)

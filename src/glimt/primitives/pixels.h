@@ -10,7 +10,9 @@
 #define OUT_LOWEST PASTE(LOWEST_, OUT)
 #define OUT_HIGHEST PASTE(HIGHEST_, OUT)
 
-#if OUT_HIGHEST
+#if OUT_HIGHEST && defined(SATURATED)
+#define to_pixels(v) PASTE(saturated_, OUT)(v)
+#elif OUT_HIGHEST
 #include "primitives/maths.h"
 FUNC Ints to_pixels(Floats v) {
   if (OUT_LOWEST < 0) v = v == v ? v : splat(0);

@@ -8,8 +8,7 @@ import platform
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from glimt.runtime.cache import cached_binary
 from glimt.runtime.device import Buffer, Candidate, Device, Traits
 from glimt.runtime.errors import DeviceError, out_of_memory
 from glimt.runtime.kernel import Launch, Variant
+from glimt.runtime.threads import in_background
 
 _FLAGS = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
 _FLAGS += [
@@ -111,10 +111,7 @@ class CpuDevice(Device):
         def take_tiles() -> None:  # holds the launch, and so its arrays, even after a Ctrl-C
             launch.variant.program(launch.packed, work)
 
-        pool = _pool(os.getpid(), self.traits.processors)
-        helpers: list[Future[None]] = []
-        with suppress(RuntimeError):  # once the main thread ends, the pool takes no more work
-            helpers += (pool.submit(take_tiles) for _ in range(threads - 1))
+        helpers = in_background([take_tiles] * (threads - 1), self.traits.processors)
         take_tiles()
         for helper in helpers:
             if not helper.cancel():
@@ -125,12 +122,6 @@ def _as_numpy(array: Array) -> NDArray[Any]:
     memory = array.buffer.owner
     offset = array.buffer.address - memory.ctypes.data + array.offset
     return np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
-
-
-@functools.cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="glimt")
 
 
 def _thread_count() -> int:

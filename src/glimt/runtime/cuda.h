@@ -53,6 +53,14 @@ FUNC int half_bits(float v) {
 #define bytes_from(low, high, shift) ((int)__funnelshift_r(low, high, 8 * (shift)))
 #define min_halves(a, b) ((int)__vminu2(a, b))
 
+#define SATURATED(type, ptx)                                             \
+  FUNC int saturated_##type(float v) {                                   \
+    int rounded;                                                         \
+    asm("cvt.rni.sat." ptx ".f32 %0, %1;" : "=r"(rounded) : "f"(v));     \
+    return rounded;                                                      \
+  }
+SATURATED(u8, "u8") SATURATED(u16, "u16") SATURATED(i16, "s16")
+
 #define DOT_WIDTH 4
 #define DOT_BIAS 0
 FUNC int dot_words(int sum, int a, int b) {

@@ -27,6 +27,7 @@ class Traits:
 
     kind: Literal["cpu", "gpu"]  # picks a kernel's team and tile shapes
     processors: int  # cores or multiprocessors
+    team_memory: int = 48 * 1024  # bytes of SHARED arrays that a kernel may declare, on a GPU
     vector: int = 1  # the prelude's VECTOR
     dot_width: int = 4  # uint8 values that the prelude's dot_words takes from one word
     dot_bias: int = 0  # what dot_words needs subtracted from its second operand's values

@@ -23,9 +23,6 @@ from glimt.runtime.kernel import Launch, Variant
 _LANES_NEEDED = 256
 _TEAM_MEMORY_NEEDED = 32 * 1024
 
-# Drivers fill the build log with chatter, even under -w.
-warnings.filterwarnings("ignore", category=cl.CompilerWarning, module="pyopencl")
-
 
 def candidates() -> list[Candidate]:
     # Oclgrind, a simulator for finding faults, is far too slow for real work.
@@ -79,6 +76,7 @@ class OpenCLDevice(Device):
         traits = Traits(
             "gpu",
             handle.max_compute_units,
+            team_memory=min(handle.local_mem_size, 48 * 1024),
             flushes_denormals=not floats & cl.device_fp_config.DENORM,
             exact_division=bool(floats & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
         )
@@ -151,7 +149,9 @@ class OpenCLDevice(Device):
         )
         notice.start()
         try:
-            with self._compiler_lock:
+            # Drivers fill the build log with chatter, even under -w.
+            quiet = warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+            with self._compiler_lock, quiet:
                 program = cl.Program(self._context, _with_offsets(variant)).build(self._options)
                 return program, _kernel_object(program, variant)
         except cl.Error as error:

@@ -29,6 +29,7 @@
 //   bytes_from(low, high, shift)    on a GPU, the word that starts `shift` bytes into two words
 //   saturate(v)                     v, which is not NaN, brought into 0..1; free on a GPU
 //   half_bits(v)                    the bits of the float16 nearest to v, which is not NaN
+//   saturated_u8(v), _u16, _i16     where SATURATED is defined: a float as a pixel, in one instruction
 //   dot_words(sum, a, b)            sum + the dot product of the DOT_WIDTH bytes packed in the word a
 //                                   and in each word of b; b's bytes are stored less DOT_BIAS
 //

@@ -1,7 +1,7 @@
 """Host arrays through a GPU in bands, so that copying and working overlap.
 
-Bands alternate between two queues. While one band is on the bus or in a kernel, the host moves the
-next into pinned memory and the last out of it.
+Bands take turns on a few queues. While one is on the bus or in a kernel, threads move the next into
+pinned memory and the last out of it. One thread alone would be slower than the bus.
 """
 
 from __future__ import annotations
@@ -9,7 +9,9 @@ from __future__ import annotations
 import itertools
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +21,13 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import is_plain_host
 from glimt.runtime.kernel import ceil_div
 from glimt.runtime.plan import Plan, kept_memory
+from glimt.runtime.threads import in_background
 
 _SMALLEST_BAND = 1 << 19  # bytes; below it, the host's time to queue a band outweighs the overlap
 _LARGEST_BAND = 1 << 22
+_LANES = 4
+_LEAST_BANDS = 2
+_SHARES_COPYING = True
 MOST_STAGED_BYTES = 1 << 26
 
 
@@ -34,7 +40,7 @@ class Band(NamedTuple):
 def bands_of(shape: tuple[int, ...], itemsize: int, row_axis: int, reach: int | None) -> list[Band]:
     """A result's row needs `reach` rows on each side; None means that frames cannot be cut."""
     total = math.prod(shape) * itemsize
-    size = max(_SMALLEST_BAND, min(ceil_div(total, 2), _LARGEST_BAND))
+    size = max(_SMALLEST_BAND, min(ceil_div(total, _LEAST_BANDS), _LARGEST_BAND))
     axis = next(
         (a for a in range(row_axis) if math.prod(shape[a + 1 :]) * itemsize <= size), row_axis
     )
@@ -82,7 +88,7 @@ class _Lane:
 
 class _Lanes(threading.local):
     def __init__(self) -> None:
-        self.of: dict[Device, tuple[_Lane, _Lane]] = {}
+        self.of: dict[Device, list[_Lane]] = {}
 
 
 _lanes = _Lanes()
@@ -97,28 +103,56 @@ def run_in_bands(
 ) -> None:
     """`source` and `target` do not overlap."""
     if device not in _lanes.of:
-        _lanes.of[device] = _Lane(device), _Lane(device)
-    lanes = _lanes.of[device]
+        _lanes.of[device] = [_Lane(device) for _ in range(_LANES)]
+    lanes = _lanes.of[device][: len(bands)]
     reads_directly, writes_directly = (
         is_plain_host(a) and device.is_pinned(a) for a in (source, target)
     )
     if reads_directly or writes_directly:
         device.marker()()  # the caller's own queued copies may still be using them
+    shares = _SHARES_COPYING and not (reads_directly and writes_directly)
+
+    def make_ready(lane: _Lane, pixels: NDArray[Any], leaving: NDArray[Any]) -> None:
+        lane.finish()
+        if leaving is not pixels:
+            leaving[...] = pixels
+
     try:
-        for number, band in enumerate(bands):
-            lane = lanes[number % 2]
-            lane.finish()
-            leaving, wanted = source[band.read], target[band.written]
-            if not reads_directly:
-                leaving = lane.pinned_like("in", leaving)
-                leaving[...] = source[band.read]
-            arriving = wanted if writes_directly else lane.pinned_like("out", wanted)
-            with lane.queue:
-                _queue_band(device, plan_for(leaving.shape), leaving, arriving, band.skipped)
-                lane.unfinished = device.marker(), arriving, wanted
+        for first in range(0, len(bands), len(lanes)):
+            wave = []
+            for lane, band in zip(lanes, bands[first : first + len(lanes)], strict=False):
+                pixels = source[band.read]
+                wave.append(
+                    (lane, pixels, pixels if reads_directly else lane.pinned_like("in", pixels))
+                )
+            with closing(_in_turn([partial(make_ready, *work) for work in wave], shares)) as ready:
+                for number in ready:
+                    (lane, _, leaving), band = wave[number], bands[first + number]
+                    wanted = target[band.written]
+                    arriving = wanted if writes_directly else lane.pinned_like("out", wanted)
+                    with lane.queue:
+                        _queue_band(
+                            device, plan_for(leaving.shape), leaving, arriving, band.skipped
+                        )
+                        lane.unfinished = device.marker(), arriving, wanted
     finally:
-        lanes[len(bands) % 2].finish()
-        lanes[1 - len(bands) % 2].finish()
+        list(_in_turn([lane.finish for lane in lanes], shares))
+
+
+def _in_turn(tasks: list[Callable[[], None]], shares: bool) -> Generator[int, None, None]:
+    """Each task's number, once it is done. With `shares`, other threads run all but the first."""
+    started = in_background(tasks[1:], _LANES) if shares else []
+    try:
+        for number, task in enumerate(tasks):
+            if 0 < number <= len(started) and not started[number - 1].cancel():
+                started[number - 1].result()
+            else:
+                task()
+            yield number
+    finally:
+        for future in started:
+            if not future.cancel():
+                future.exception()  # waits, so that nothing is still writing
 
 
 def _queue_band(
