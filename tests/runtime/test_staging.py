@@ -12,6 +12,7 @@ from tests.helpers import assert_same_bytes, random_image
 def small_bands(monkeypatch):
     monkeypatch.setattr(staging, "_SMALLEST_BAND", 3000)
     monkeypatch.setattr(staging, "_LARGEST_BAND", 3000)
+    monkeypatch.setattr(staging, "_SHARED_FROM", 25_000)
     operation._cached_job.cache_clear()
     yield
     operation._cached_job.cache_clear()

@@ -12,13 +12,7 @@ from glimt.runtime.plan import Scratch
 _CORRELATE = Kernel(
     "filters/correlation.c",
     "correlate",
-    gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 24, "RUN": 6},
-    cpu={"SPAN": 512, "TILE_H": 12, "RUN": 3},
-)
-_CORRELATE_TALL = Kernel(  # fewer rows, so that a tile with its halo still fits 32 KB
-    "filters/correlation.c",
-    "correlate",
-    gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 16, "RUN": 4},
+    gpu={"TEAM_X": 64, "TEAM_Y": 2, "SPAN": 256, "TILE_H": 16, "RUN": 8},
     cpu={"SPAN": 512, "TILE_H": 12, "RUN": 3},
 )
 _CORRELATE_LARGE = Kernel(
@@ -44,11 +38,13 @@ def correlation_launches(
     # The two kernels sum in different orders, so the choice must not depend on the device.
     if weights.size > _MOST_UNROLLED or max(taps_y, taps_x) > _LONGEST_UNROLLED or channels > 4:
         return _large(weights, anchor, border, source, target, scratch)
-    shapes = _CORRELATE if taps_y <= 7 else _CORRELATE_TALL
+    shape = _CORRELATE.shape(device)
     step = max(8, 4 * device.traits.vector)
-    kernel = shapes.on(
+    kernel = _CORRELATE.on(
         device,
-        TILE_W=(shapes.shape(device)["SPAN"] - (taps_x - 1) * channels) // step * step,
+        # Past about a thousand fma, NVRTC stops unrolling and the sums fall out of registers.
+        RUN=shape["RUN"] if weights.size <= 25 else min(shape["RUN"], 4),
+        TILE_W=(shape["SPAN"] - (taps_x - 1) * channels) // step * step,
         IN=source.dtype,
         OUT=target.dtype,
         CHANNELS=channels,

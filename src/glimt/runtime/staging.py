@@ -1,7 +1,7 @@
 """Host arrays through a GPU in bands, so that copying and working overlap.
 
-Bands take turns on a few queues. While one is on the bus or in a kernel, threads move the next into
-pinned memory and the last out of it. One thread alone would be slower than the bus.
+Bands take turns on a few queues. While one is on the bus or in a kernel, the host moves the next
+into pinned memory and the last out of it. For large arrays, several threads share that copying.
 """
 
 from __future__ import annotations
@@ -26,8 +26,7 @@ from glimt.runtime.threads import in_background
 _SMALLEST_BAND = 1 << 19  # bytes; below it, the host's time to queue a band outweighs the overlap
 _LARGEST_BAND = 1 << 22
 _LANES = 4
-_LEAST_BANDS = 2
-_SHARES_COPYING = True
+_SHARED_FROM = 1 << 22  # bytes; for less, waking a thread can take longer than the copy
 MOST_STAGED_BYTES = 1 << 26
 
 
@@ -40,7 +39,7 @@ class Band(NamedTuple):
 def bands_of(shape: tuple[int, ...], itemsize: int, row_axis: int, reach: int | None) -> list[Band]:
     """A result's row needs `reach` rows on each side; None means that frames cannot be cut."""
     total = math.prod(shape) * itemsize
-    size = max(_SMALLEST_BAND, min(ceil_div(total, _LEAST_BANDS), _LARGEST_BAND))
+    size = max(_SMALLEST_BAND, min(ceil_div(total, 2), _LARGEST_BAND))
     axis = next(
         (a for a in range(row_axis) if math.prod(shape[a + 1 :]) * itemsize <= size), row_axis
     )
@@ -110,7 +109,7 @@ def run_in_bands(
     )
     if reads_directly or writes_directly:
         device.marker()()  # the caller's own queued copies may still be using them
-    shares = _SHARES_COPYING and not (reads_directly and writes_directly)
+    shares = target.nbytes >= _SHARED_FROM and not (reads_directly and writes_directly)
 
     def make_ready(lane: _Lane, pixels: NDArray[Any], leaving: NDArray[Any]) -> None:
         lane.finish()
