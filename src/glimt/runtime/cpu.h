@@ -73,6 +73,7 @@ typedef VECTOR_OF(int, VECTOR) Ints;
   OVERLOAD F bits_float(I v) { return __builtin_bit_cast(F, v); }
 ORDERED(int) ORDERED(u32) ORDERED(i64) ORDERED(u64) ORDERED(float) ORDERED(Ints) ORDERED(Floats)
 REAL(float, int) REAL(Floats, Ints)
+ORDERED(double) REAL(double, i64)
 
 #define MIN_AS(name, type)                                             \
   FUNC Ints name(Ints a, Ints b) {                                     \

@@ -33,6 +33,7 @@ class Traits:
     dot_bias: int = 0  # what dot_words needs subtracted from its second operand's values
     integer_mma: bool = False  # has uint8 tensor cores
     host_memory: bool = False  # kernels read NumPy's memory in place
+    float64: bool = True  # kernels may use `double`
     flushes_denormals: bool = False
     exact_division: bool = True  # float32 division and square root round correctly
 

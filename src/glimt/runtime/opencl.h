@@ -1,5 +1,8 @@
 // The dialect of prelude.h, for OpenCL C 1.2.
 #pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
 typedef uchar u8;
 typedef short i16;
 typedef ushort u16;

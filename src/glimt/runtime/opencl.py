@@ -77,6 +77,7 @@ class OpenCLDevice(Device):
             "gpu",
             handle.max_compute_units,
             team_memory=min(handle.local_mem_size, 48 * 1024),
+            float64="cl_khr_fp64" in handle.extensions,
             flushes_denormals=not floats & cl.device_fp_config.DENORM,
             exact_division=bool(floats & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
         )

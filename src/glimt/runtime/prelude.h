@@ -1,6 +1,7 @@
 // The kernel dialect. cuda.h, opencl.h or cpu.h comes before this file and defines:
 //
 //   u8 i16 u16 u32 i64 u64          integer types; `int` has 32 bits
+//   double                          where traits.float64: operators, sqrt fabs floor rint min max
 //   KERNEL(name)(parameters) { }    a kernel. FUNC marks a helper, always inlined
 //   GLOBAL, SHARED, IN_SHARED       device memory; an array that a team shares; a pointer into one
 //   TILE_X, TILE_Y, TILE_Z, TILES_X which tile this team makes, and how many lie along x

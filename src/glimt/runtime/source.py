@@ -24,6 +24,7 @@ _DTYPES: dict[str, np.dtype[Any]] = {
     "i64": np.dtype(np.int64),
     "u64": np.dtype(np.uint64),
     "float": np.dtype(np.float32),
+    "double": np.dtype(np.float64),
     "Table": TABLE,
 }
 C_TYPES = {dtype: name for name, dtype in _DTYPES.items()}
@@ -33,6 +34,7 @@ _STRUCT_CODES = {
     "i64": "q",
     "u64": "Q",
     "float": "f",
+    "double": "d",
     "Table": f"0f{TABLE.itemsize}s",
 }
 
