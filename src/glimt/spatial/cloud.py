@@ -1,0 +1,56 @@
+"""`glimt.Cloud`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cloud:
+    """Points, with what is known of each. ``len`` counts them, and indexing picks some.
+
+    Attributes
+    ----------
+    points : (N, D) array
+    colors : (N, 3) uint8 RGB, or None
+    normals : (N, D) array, or None
+
+    Examples
+    --------
+    >>> cloud = glimt.Cloud(np.eye(3), colors=np.full((3, 3), 255, np.uint8))
+    >>> cloud[cloud.points[:, 2] == 0]
+    <glimt.Cloud: 2 points, with colors>
+    """
+
+    points: Any
+    colors: Any = None
+    normals: Any = None
+
+    def __post_init__(self) -> None:
+        shape = _shape(self.points)
+        if len(shape) != 2:
+            raise ValueError(f"points has shape {shape}; it must be (N, D), a point a row")
+        for name, wanted in (("colors", (shape[0], 3)), ("normals", shape)):
+            values = getattr(self, name)
+            if values is not None and _shape(values) != wanted:
+                raise ValueError(f"{name} has shape {_shape(values)}; it must be {wanted}")
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, rows: Any) -> "Cloud":
+        parts = self.points, self.colors, self.normals
+        return Cloud(*(None if part is None else part[rows] for part in parts))
+
+    def __repr__(self) -> str:
+        extras = " and ".join(n for n in ("colors", "normals") if getattr(self, n) is not None)
+        return f"<glimt.Cloud: {len(self)} points{', with ' + extras if extras else ''}>"
+
+
+def points_of(given: Any) -> Any:
+    return given.points if isinstance(given, Cloud) else given
+
+
+def _shape(values: Any) -> tuple[int, ...]:
+    return tuple(values.shape if hasattr(values, "shape") else np.shape(values))
