@@ -1,0 +1,161 @@
+"""Clouds as text: XYZ, CSV and their kin."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.io.cloud_columns import UNIT, from_named, from_unnamed, known_names
+from glimt.spatial.cloud import Cloud
+
+_SEPARATORS = (";", "\t", "|", ",", None)  # None is any white space
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*(//|%|#(?!N/A|[A-Z/0]+[!?]))")  # but not a spreadsheet's #DIV/0!
+_FILLER = ' \t;|,"\x1a'  # all that a spreadsheet's empty row holds
+_LONGEST_PREAMBLE = 200
+
+
+@dataclass(frozen=True)
+class _Layout:
+    start: int  # the first line of points, from 0
+    separator: str | None
+    names: list[str | None]  # of each column; None for one that is not read
+    has_header: bool
+
+
+def read_text(file: BinaryIO) -> Cloud:
+    text = file.read().decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise ValueError("it holds zero bytes, so it is not UTF-8 text: save it as that")
+    lines = re.split(r"\r\n?|\n", text)
+    layout = _find_layout(lines)
+    columns = _read_columns(lines, layout)
+    if layout.has_header:
+        return from_named(columns)
+    return from_unnamed(np.stack(list(columns.values()), axis=1))
+
+
+def write_text(file: BinaryIO, records: NDArray[np.void], separator: str) -> None:
+    """Every digit that the type holds. Bare x, y and z get no header, as other readers expect."""
+    names = list(records.dtype.names or ())
+    text = io.TextIOWrapper(file, encoding="ascii", newline="")
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    if separator != " ":
+        writer.writerow(names)
+    elif len(names) > 3 or not len(records):
+        writer.writerow(["#", *names])
+    writer.writerows(zip(*(records[name] for name in names), strict=True))
+    text.detach()
+
+
+def _fields(line: str, separator: str | None) -> list[str]:
+    if separator is None:
+        return [field.strip('"') for field in line.split()]
+    return [field.strip() for field in next(csv.reader([line], delimiter=separator), [])]
+
+
+def _holds_data(line: str) -> bool:
+    return bool(line.strip(_FILLER)) and not _COMMENT.match(line)
+
+
+def _find_layout(lines: list[str]) -> _Layout:
+    """From the first line that names x and y, or that is a row of numbers."""
+    for number in range(min(len(lines), _LONGEST_PREAMBLE)):
+        if layout := _as_header(lines, number) or _as_first_row(lines, number):
+            return layout
+    raise ValueError(
+        f"its first {_LONGEST_PREAMBLE} lines have neither a header with x and y nor a row of "
+        "numbers"
+    )
+
+
+def _as_header(lines: list[str], number: int) -> _Layout | None:
+    header = UNIT.sub("", lines[number].lstrip("#/% "))
+    later = [
+        n for n in range(len(lines))[number + 1 :][:_LONGEST_PREAMBLE] if _holds_data(lines[n])
+    ]
+    if later and not re.search(r"\d|nan|inf", lines[later[0]], re.IGNORECASE):
+        del later[0]  # a row of units
+    for separator in _SEPARATORS:
+        names = known_names(_fields(header, separator))
+        if "x" not in names or "y" not in names:
+            continue
+        if not later:
+            return _Layout(len(lines), separator, names, True)
+        # A header in a comment is often spaced, whatever parts the rows.
+        for between in (separator, *_SEPARATORS):
+            row = _fields(lines[later[0]], between)
+            if len(row) == len(names) or (len(row) > len(names) and not any(row[len(names) :])):
+                return _Layout(later[0], between, names + [None] * (len(row) - len(names)), True)
+        if None not in names:  # otherwise it is a title that mentions x and y
+            below = lines[later[0]][:80]
+            raise ValueError(f"line {number + 1} names {len(names)} columns, but {below!r} follows")
+    return None
+
+
+def _as_first_row(lines: list[str], number: int) -> _Layout | None:
+    def share_of_numbers(separator: str | None) -> float:
+        fields = list(filter(None, _fields(lines[number], separator)))
+        count = sum(bool(_NUMBER.fullmatch(field)) for field in fields)
+        return count / len(fields) if count >= 2 else 0
+
+    separator = max(_SEPARATORS, key=share_of_numbers)
+    if not _holds_data(lines[number]) or not share_of_numbers(separator):
+        return None
+    fields = _fields(lines[number], separator)
+    is_number = [bool(_NUMBER.fullmatch(field)) for field in fields]
+    # A row that starts with a number is no title, even if it is damaged further on.
+    if not is_number[0] and share_of_numbers(separator) <= 0.5:
+        return None
+    filled = max(column for column, field in enumerate(fields) if field) + 1
+    wanted = [column < min(filled, 3) or is_number[column] for column in range(len(fields))]
+    return _Layout(number, separator, [str(c) if w else None for c, w in enumerate(wanted)], False)
+
+
+def _read_columns(lines: list[str], layout: _Layout) -> dict[str, NDArray[np.float64]]:
+    rows = [n for n in range(layout.start, len(lines)) if _holds_data(lines[n])]
+    wanted = {column: name for column, name in enumerate(layout.names) if name}
+    if not rows:
+        return {name: np.empty(0) for name in wanted.values()}
+    # A comma within a number is a decimal one only if no number has a point.
+    sample = [_fields(lines[n], layout.separator) for n in rows[:1000]]
+    numbers = "".join(row[column] for row in sample for column in wanted if column < len(row))
+    decimal_comma = "," in numbers and "." not in numbers
+    current = rows[0]
+
+    def tracked() -> Iterator[str]:
+        nonlocal current
+        for current in rows:
+            yield lines[current]
+
+    try:
+        table = np.loadtxt(
+            tracked(),
+            [(f"f{i}", "f8" if name else "U1") for i, name in enumerate(layout.names)],
+            comments=None,
+            delimiter=layout.separator,
+            quotechar='"',
+            converters=dict.fromkeys(wanted, _with_decimal_comma) if decimal_comma else None,
+            ndmin=1,
+        )
+    except ValueError:
+        raise ValueError(f"line {current + 1} {_fault(lines[current], layout)}") from None
+    return {name: table[f"f{column}"] for column, name in wanted.items()}
+
+
+def _with_decimal_comma(field: str) -> float:
+    return float(field.replace(",", "."))
+
+
+def _fault(line: str, layout: _Layout) -> str:
+    fields = _fields(line, layout.separator)
+    if len(fields) != len(layout.names):
+        return f"has {len(fields)} columns, not {len(layout.names)}: {line[:80]!r}"
+    read = [field for field, name in zip(fields, layout.names, strict=True) if name]
+    bad = next((f for f in read if "," in f or not _NUMBER.fullmatch(f)), line[:80])
+    return f"has {bad!r} where a plain number such as -1234.5 or nan must be"
