@@ -5,11 +5,11 @@ import os
 import sys
 
 import glimt
-from benchmarks import accuracy, calls, features, images, yuv
+from benchmarks import accuracy, calls, features, images, neighbors, yuv
 from benchmarks.timing import seconds_per_item
 from glimt.runtime.discovery import get_device
 
-CASES = [*images.CASES, *yuv.CASES, *calls.CASES, *features.CASES]
+CASES = [*images.CASES, *yuv.CASES, *calls.CASES, *features.CASES, *neighbors.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy")
 

@@ -15,6 +15,8 @@ from glimt.filters.linear import (
 )
 from glimt.geometry.estimate import Estimate
 from glimt.geometry.homography import find_homography
+from glimt.geometry.icp import Registration, icp
+from glimt.io.clouds import read_cloud, write_cloud
 from glimt.io.images import read_image, write_image
 from glimt.io.video import read_video
 from glimt.morphology.footprints import cross, disk, ellipse
@@ -32,17 +34,26 @@ from glimt.runtime.device import Device
 from glimt.runtime.discovery import devices
 from glimt.runtime.errors import DeviceError
 from glimt.runtime.interchange import asarray, pinned_empty
+from glimt.spatial.cloud import Cloud
+from glimt.spatial.kdtree import KDTree, Neighbors
+from glimt.spatial.normals import estimate_normals
+from glimt.spatial.outliers import remove_outliers
+from glimt.spatial.voxels import voxel_downsample
 
 __version__ = "0.1.0"
 
 __all__ = [
     "SIFT",
     "Array",
+    "Cloud",
     "Device",
     "DeviceError",
     "Estimate",
     "Features",
+    "KDTree",
     "Matches",
+    "Neighbors",
+    "Registration",
     "asarray",
     "black_hat",
     "box_blur",
@@ -55,19 +66,25 @@ __all__ = [
     "disk",
     "ellipse",
     "erode",
+    "estimate_normals",
     "find_homography",
     "gaussian_blur",
+    "icp",
     "match",
     "morphological_gradient",
     "opening",
     "pinned_empty",
+    "read_cloud",
     "read_image",
     "read_video",
+    "remove_outliers",
     "rgb_to_yuv",
     "separable_filter",
     "sobel",
     "to_gray",
     "top_hat",
+    "voxel_downsample",
+    "write_cloud",
     "write_image",
     "yuv_to_gray",
     "yuv_to_rgb",

@@ -15,10 +15,11 @@ from glimt.cli.devices import devices
 from glimt.cli.filter import filter_images
 from glimt.cli.match import match
 from glimt.cli.morph import morph
+from glimt.cli.neighbors import neighbors
 from glimt.runtime.cache import compile_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (match, filter_images, morph, convert, devices, demo):
+for command in (match, filter_images, morph, convert, neighbors, devices, demo):
     app.command(command.__name__.split("_")[0])(command)
 
 _EXPECTED = (glimt.DeviceError, ImportError, MemoryError, OSError, TypeError, ValueError)
