@@ -85,7 +85,8 @@ def query(cloud, k, bounded, devices):
         yield Contender(f"glimt {device}", run, check, device.synchronize)
     if len(points) > 2 * MILLION:
         return
-    if cupy := peers.on_gpu("cupy"):
+    # With a bound, CuPy 14 returns neighbours that lie beyond it.
+    if not bounded and (cupy := peers.on_gpu("cupy")):
         from cupyx.scipy.spatial import KDTree
 
         run = functools.partial(

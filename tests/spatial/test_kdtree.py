@@ -168,7 +168,7 @@ def test_few_points_and_many_neighbours(device, count, k):
 
 def test_map_coordinates_get_float64_answers(device):
     points = np.stack(np.mgrid[:30, :30], -1).reshape(-1, 2) * 0.01 + (500_000, 5_000_000)
-    distances, indices = glimt.KDTree(points, device=device).query(points + (0.001, 0), 2)
+    distances, indices = glimt.KDTree(points, device=device).query(np.add(points, (0.001, 0)), 2)
     assert distances.dtype == np.float64
     np.testing.assert_array_equal(indices[:, 0], np.arange(900))
     np.testing.assert_allclose(distances[:870], [[0.001, 0.009]] * 870, atol=1e-9)
