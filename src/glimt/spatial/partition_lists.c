@@ -27,6 +27,7 @@ KERNEL(partition_lists)(GLOBAL const int *restrict lists, GLOBAL const u8 *restr
   if (earlier) shared_add(&in_earlier_tiles, earlier);
 
 #if TEAM == 1
+#define LOOK_AHEAD 48  // the sides of millions of points outgrow a core's cache, and each store waits for one
   for (int start = tile; start < tile + length; start += 2 * child) {
     const int end = min(start + 2 * child, tile + length);
     int right = (start >> bits << bits) + child + in_earlier_tiles, left = start - in_earlier_tiles;
@@ -35,6 +36,7 @@ KERNEL(partition_lists)(GLOBAL const int *restrict lists, GLOBAL const u8 *restr
       continue;
     }
     for (int place = start; place < end; place++) {
+      __builtin_prefetch(sides + lists[min(place + LOOK_AHEAD, count - 1)]);
       const int index = lists[place], side = sides[index];
       moved[left + ((right - left) & -side)] = index;  // a branch here would be a coin toss
       right += side, left += 1 - side;
