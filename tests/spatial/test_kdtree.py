@@ -1,6 +1,6 @@
 import dataclasses
 import pickle
-import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -195,13 +195,19 @@ def test_a_result_too_large_for_memory_is_refused_with_its_size(device):
 
 
 @pytest.mark.parametrize("leaf_size", [None, 1])
-def test_a_tree_and_its_build_take_under_64_bytes_a_point(cpu, leaf_size):
+def test_a_tree_and_its_build_take_under_64_bytes_a_point(cpu, leaf_size, monkeypatch):
     points = random_points(2**17 + 1)  # the count that pads the nodes most
-    glimt.KDTree(points, device=cpu)  # compiles
-    tracemalloc.start()
+    allocate, changes = cpu.allocate, []
+
+    def counted(nbytes):
+        buffer = allocate(nbytes)
+        changes.append(nbytes)
+        weakref.finalize(buffer.owner, changes.append, -nbytes)
+        return buffer
+
+    monkeypatch.setattr(cpu, "allocate", counted)
     tree = glimt.KDTree(points, leaf_size=leaf_size, device=cpu)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = np.cumsum(changes).max()
     assert tree.nbytes < peak < 64 * len(points)
 
 
