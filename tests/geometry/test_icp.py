@@ -174,3 +174,15 @@ def test_unusable_rows_are_named_or_skipped(device):
 def test_wrong_arguments_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         glimt.icp(np.eye(3), np.eye(3), **{"max_distance": 1, **options})
+
+
+def test_a_plausible_wrong_minimum_loses_to_a_rival(lidar, data):
+    thinned = [glimt.voxel_downsample(scan, 0.1) for scan in lidar[:2]]
+    folder = data / "clouds" / "lidar_pair"
+    source, target = (glimt.read_cloud(folder / f"{n}.ply").points for n in ("source", "target"))
+    for result in (
+        glimt.icp(*thinned, max_distance=0.3, method="point_to_point"),
+        glimt.icp(source[::4], target, max_distance=0.6),  # with its missing returns
+    ):
+        assert errors(result, lidar[2])[0] > 0.3
+        assert "local minimum" in result.reason

@@ -140,3 +140,47 @@ def test_a_refused_write_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError, match=r"must end in one of \.ply"):
         glimt.write_cloud(tmp_path / "a.las", np.eye(3))
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# North East Survey\n1 2 3\n4 5 6",
+        "Plot x y\n1 2 3\n4 5 6",
+        "# Columns: x y z i\n1 2 3 9\n4 5 6 9",
+        "Easting,Northing,Elev\n1,2,3\n4,5,6",
+    ],
+)
+def test_titles_are_not_taken_for_headers(tmp_path, text):
+    assert read_text(tmp_path, text).points.tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,lon,lat,alt\n7,5.1,52.2,3\n9,5.2,52.2,4", "name three of them"),
+        ("1001 5 6 7\n1002 6 7 8\n1003 1 2 3", "numbers the rows"),
+        ("1,2,\n1,2,3\n4,5,6", "line 1"),
+        ('x,y,z,note\n1,2,3,"6 inch\n4,5,6,a\n7,8,9,b', "line 2 opens a quote"),
+        ("x,y,z\nNA,NA,NA\n1,2,3", "line 2"),
+    ],
+)
+def test_no_row_or_column_is_guessed_away(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"), [("x,y,depth\n1,2,3", "2-D"), ("name,x,y,z\n#1,1,2,3\nP2,4,5,6", "line 2")]
+)
+def test_what_may_be_lost_is_noted(tmp_path, text, note):
+    with pytest.warns(UserWarning, match=note):
+        read_text(tmp_path, text)
+
+
+def test_dark_and_opaque_colours(tmp_path):
+    assert read_text(tmp_path, "x,y,z,r,g,b\n1,2,3,0,1,1").colors.tolist() == [[0, 1, 1]]
+    assert read_text(tmp_path, "x,y,z,r,g,b\n1,2,3,0.0,1.0,1.0").colors.tolist() == [[0, 255, 255]]
+    cloud = read_text(tmp_path, "1 2 3 10 20 30 255")
+    assert cloud.colors.tolist() == [[10, 20, 30]]
+    assert glimt.KDTree(cloud).query(cloud)[1].tolist() == [0]

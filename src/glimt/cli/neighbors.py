@@ -21,6 +21,7 @@ from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import asarray
 from glimt.spatial.kdtree import KDTree
 from glimt.spatial.normals import estimate_normals
+from glimt.spatial.points import LARGEST_COORDINATE
 
 _PERCENTILES = {"min": 0, "p5": 5, "median": 50, "p95": 95, "max": 100}
 
@@ -53,11 +54,13 @@ def neighbors(
     stopwatch = Stopwatch(chosen)
     with stopwatch.stage("reading"):
         stored = read_cloud(cloud)
-    usable = np.isfinite(stored.points).all(axis=1)
+    usable = (np.abs(stored.points) <= LARGEST_COORDINATE[stored.points.dtype]).all(axis=1)
     if usable.sum() < 2:
         raise ValueError(f"{cloud} has {usable.sum()} finite points; neighbours need at least 2")
     if not usable.all():
         warnings.warn(f"{(~usable).sum():,} points are not finite, and are skipped", stacklevel=1)
+    if normals is not None and stored.points.shape[1] != 3:
+        raise ValueError(f"{cloud} is 2-D, and --normals needs x, y and z")
     k = min(k, int(usable.sum()) - 1)
 
     with stopwatch.stage("upload"):
@@ -97,6 +100,9 @@ def neighbors(
         with stopwatch.stage("writing"):
             write_cloud(normals, stored, normals=fitted)
     if out is not None:
+        if within is not None and within.max() > k:
+            message = f"--radius holds up to {within.max():,} neighbours, but -k writes {k}"
+            warnings.warn(message, stacklevel=1)
         with stopwatch.stage("writing"):
             beyond = distances > reach
             distances[beyond], indices[beyond] = np.inf, len(indices)

@@ -187,8 +187,7 @@ def _iterate(
     for iteration in range(max_iterations):
         if sums.pairs < _FEWEST_PAIRS:
             return pose, sums, iteration, False
-        # The cut-off leaves a direction that nothing constrains where it is.
-        twist = np.asarray(np.linalg.lstsq(sums.hessian, -sums.gradient, rcond=1e-6)[0], float)
+        twist = sums.best_twist()
         pose = sums.motion(twist) @ pose
         pairing.pair_at(pose)
         sums = pairing.sums(sums.centroid, *weighting)

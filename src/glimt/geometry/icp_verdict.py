@@ -18,7 +18,9 @@ _COINCIDENT_SPACINGS = 0.05
 _LARGEST_GAP_SPACINGS, _LARGEST_GAP_RADII = 0.5, 0.02  # a gap must exceed both to be too large
 _AGREEING_SPACINGS, _AGREEING_RADII = 2, 0.01
 _WIDER_RADII = 0.15
-_LEAST_AGREEMENT = 0.15  # right poses of real scans have 0.22 or more, wrong ones about 0.1
+# Right poses of real scans have 0.22 or more, and wrong ones up to 0.27. A rival decides there.
+_LEAST_AGREEMENT, _CLEAR_AGREEMENT = 0.15, 0.33
+_RIVAL_STEPS, _CLEARLY_BETTER = 20, 1.2
 _CLOSE_GAPS, _NUDGE_GAPS = 3, 12
 _MOST_KEPT = 0.6  # real scans keep at most 0.4, unrelated clouds 0.7 or more, a plane all
 _SPACING_SAMPLE = 2048
@@ -46,7 +48,23 @@ def doubt_about(pairing: Pairing, pose: Matrix, sums: Sums, to_planes: bool) -> 
             f"only {agreement:.0%} of the surfaces that face one direction agree, as in a wrong "
             "local minimum"
         )
+    if agreement < _CLEAR_AGREEMENT:
+        rival = _least_agreement(pairing, *_settled_with_more_reach(pairing, pose, planes), spacing)
+        if rival > _CLEARLY_BETTER * agreement:
+            return (
+                "a pose nearby fits clearly better, so this is a local minimum: raise max_distance"
+            )
     return None
+
+
+def _settled_with_more_reach(pairing: Pairing, pose: Matrix, planes: Sums) -> tuple[Matrix, Sums]:
+    reach = 2 * max(pairing.max_distance, _WIDER_RADII * planes.radius)
+    for step in range(_RIVAL_STEPS + 1):
+        pairing.pair_at(pose, reach)
+        sums = pairing.sums(planes.centroid, True, "cauchy", reach / (2 + step))
+        if step < _RIVAL_STEPS:
+            pose = sums.motion(sums.best_twist()) @ pose
+    return pose, sums
 
 
 def _close_pairs(pairing: Pairing, planes: Sums, tolerance: float) -> Matrix:

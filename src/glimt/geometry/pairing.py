@@ -42,6 +42,10 @@ class Sums:
         units = np.repeat([self.radius / other.radius, 1], 3)
         return np.asarray(self.hessian * np.outer(units, units))
 
+    def best_twist(self) -> Matrix:
+        """The cut-off leaves a direction that nothing constrains where it is."""
+        return np.asarray(np.linalg.lstsq(self.hessian, -self.gradient, rcond=1e-6)[0], float)
+
     def motion(self, twist: Matrix) -> Matrix:
         x, y, z = turn = twist[:3] / self.radius
         angle, cross = np.linalg.norm(turn), np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])

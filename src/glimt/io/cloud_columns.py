@@ -17,7 +17,7 @@ _SPELLINGS = {
     "x": "x posx positionx pointx xcoord xcoordinate points0 easting east",
     "y": "y posy positiony pointy ycoord ycoordinate points1 northing north",
     "z": "z posz positionz pointz zcoord zcoordinate points2",
-    "height": "elevation height altitude",
+    "height": "elevation elev height altitude alt",
     "red": "red r diffusered",
     "green": "green g diffusegreen",
     "blue": "blue b diffuseblue",
@@ -60,10 +60,11 @@ def from_unnamed(table: NDArray[Any]) -> Cloud:
     width = table.shape[1]
     if not 2 <= width <= _MOST_COLUMNS:
         raise ValueError(f"it has {width} columns; a cloud has a point a row: x, y and z")
-    if width > 3 and len(table) > 2 and table[0, 0] in (0, 1) and (np.diff(table[:, 0]) == 1).all():
+    if width > 3 and len(table) > 2 and table[0, 0] % 1 == 0 and (np.diff(table[:, 0]) == 1).all():
         raise ValueError("its first column numbers the rows: remove it, or name x, y and z")
     found: dict[str, Any] = {}
-    for end in range(width, 5, -3):
+    is_opaque = width == 7 and (table[:, -1] == 255).all()  # x y z r g b and alpha
+    for end in range(width - is_opaque, 5, -3):
         triple = table[:, end - 3 : end]
         lengths = np.linalg.norm(triple, axis=1)
         if (lengths > 0).any() and (np.abs(lengths[lengths > 0] - 1) < 0.01).all():

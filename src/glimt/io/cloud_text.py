@@ -3,14 +3,15 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.io.cloud_columns import UNIT, from_named, from_unnamed, known_names
+from glimt.io.cloud_columns import COLOR, UNIT, from_named, from_unnamed, known_names
 from glimt.spatial.cloud import Cloud
 
 _SEPARATORS = (";", "\t", "|", ",", None)  # None is any white space
@@ -36,6 +37,16 @@ def read_text(file: BinaryIO) -> Cloud:
     layout = _find_layout(lines)
     columns = _read_columns(lines, layout)
     if layout.has_header:
+        if "z" not in columns and None in layout.names:
+            warnings.warn("no column is named z, so the points are 2-D", stacklevel=2)
+        # Text has no types: colours written as whole numbers are levels, even if all are 0 or 1.
+        colors = [name for name in COLOR if name in columns]
+        row = _fields(lines[layout.start], layout.separator) if len(columns["x"]) else []
+        written = [field for field, name in zip(row, layout.names, strict=False) if name in colors]
+        if all(map(str.isdecimal, written)) and all(
+            np.isin(columns[n], (0, 1)).all() for n in colors
+        ):
+            columns |= {name: columns[name].astype(np.uint8) for name in colors}
         return from_named(columns)
     return from_unnamed(np.stack(list(columns.values()), axis=1))
 
@@ -75,16 +86,20 @@ def _find_layout(lines: list[str]) -> _Layout:
 
 
 def _as_header(lines: list[str], number: int) -> _Layout | None:
-    header = UNIT.sub("", lines[number].lstrip("#/% "))
+    header = re.sub(
+        r"^[^\W\d]+:\s", "", UNIT.sub("", lines[number].lstrip("#/% "))
+    )  # "Columns: x y z"
     later = [
         n for n in range(len(lines))[number + 1 :][:_LONGEST_PREAMBLE] if _holds_data(lines[n])
     ]
-    if later and not re.search(r"\d|nan|inf", lines[later[0]], re.IGNORECASE):
+    if later and not re.search(r"\d|nan|inf|\bn/?a\b", lines[later[0]], re.IGNORECASE):
         del later[0]  # a row of units
     for separator in _SEPARATORS:
         names = known_names(_fields(header, separator))
         if "x" not in names or "y" not in names:
             continue
+        if separator is None and None in names and "z" not in names:
+            continue  # a title, such as "North East Survey"
         if not later:
             return _Layout(len(lines), separator, names, True)
         # A header in a comment is often spaced, whatever parts the rows.
@@ -112,12 +127,23 @@ def _as_first_row(lines: list[str], number: int) -> _Layout | None:
     # A row that starts with a number is no title, even if it is damaged further on.
     if not is_number[0] and share_of_numbers(separator) <= 0.5:
         return None
-    filled = max(column for column, field in enumerate(fields) if field) + 1
+    _refuse_unknown_header(lines[:number], separator, len(fields))
+    # A column that is empty here but filled below is no trailing separator.
+    below = [_fields(line, separator) for line in lines[number : number + 50] if _holds_data(line)]
+    filled = max(column for row in below for column, field in enumerate(row) if field) + 1
     wanted = [column < min(filled, 3) or is_number[column] for column in range(len(fields))]
     return _Layout(number, separator, [str(c) if w else None for c, w in enumerate(wanted)], False)
 
 
-def _read_columns(lines: list[str], layout: _Layout) -> dict[str, NDArray[np.float64]]:
+def _refuse_unknown_header(above: list[str], separator: str | None, width: int) -> None:
+    """Under names that say nothing, the first three of more columns are only a guess."""
+    last = next(filter(_holds_data, reversed(above)), "")
+    labels = _fields(last, separator)
+    if separator is not None and len(labels) == width > 3 and all(labels):
+        raise ValueError(f"its columns are {labels}: name three of them x, y and z")
+
+
+def _read_columns(lines: list[str], layout: _Layout) -> dict[str, NDArray[Any]]:
     rows = [n for n in range(layout.start, len(lines)) if _holds_data(lines[n])]
     wanted = {column: name for column, name in enumerate(layout.names) if name}
     if not rows:
@@ -145,7 +171,21 @@ def _read_columns(lines: list[str], layout: _Layout) -> dict[str, NDArray[np.flo
         )
     except ValueError:
         raise ValueError(f"line {current + 1} {_fault(lines[current], layout)}") from None
+    if len(table) != len(rows):
+        opened = next(n for n in rows if lines[n].count('"') % 2)
+        raise ValueError(f"line {opened + 1} opens a quote that it does not close")
+    _warn_of_commented_rows(lines, layout)
     return {name: table[f"f{column}"] for column, name in wanted.items()}
+
+
+def _warn_of_commented_rows(lines: list[str], layout: _Layout) -> None:
+    """A label such as #12 in the first column looks like a comment."""
+    if layout.has_header and layout.names[0] is None:
+        first = next((n for n, line in enumerate(lines) if re.match(r"#\d", line)), None)
+        if first is not None:
+            warnings.warn(
+                f"line {first + 1} starts with #, so is skipped as a comment", stacklevel=2
+            )
 
 
 def _with_decimal_comma(field: str) -> float:

@@ -18,6 +18,7 @@ from glimt.runtime.errors import DeviceError
 from glimt.runtime.interchange import view_of
 from glimt.spatial import search
 from glimt.spatial.build import Tree, build
+from glimt.spatial.cloud import points_of
 from glimt.spatial.grid import grid_queries
 from glimt.spatial.points import (
     GROUP,
@@ -112,6 +113,7 @@ class KDTree:
     ) -> None:
         if leaf_size is not None:
             leaf_size = arguments.integer("leaf_size", leaf_size, 1, LARGEST_LEAF)
+        points = points_of(points)
         with Call(device, stream, points) as call:
             view = points_view(points, "points")
             array = as_coordinates(call, view, coordinate_type(view))
@@ -177,7 +179,7 @@ class KDTree:
             index `n`.
         """
         k, radius = self._nearest_options(k, distance_upper_bound)
-        with Call(self.device, stream, x) as call:
+        with Call(self.device, stream, points_of(x)) as call:
             return self._nearest(call, self._queries(call, x), k, radius)
 
     def query_grid(
@@ -229,7 +231,7 @@ class KDTree:
         >>> found.offsets.tolist(), found.indices.tolist()
         ([0, 2, 3], [0, 1, 2])
         """
-        with Call(self.device, stream, x) as call:
+        with Call(self.device, stream, points_of(x)) as call:
             queries = self._queries(call, x)
             radius = self._radius(call, r, queries.shape)
             offsets, distances, indices = search.all_within(self._tree, queries, radius)
@@ -237,7 +239,7 @@ class KDTree:
 
     def count_radius(self, x: Any, r: Any, *, stream: object = None) -> Any:
         """How many points `query_radius` would give each query: int32, of their leading shape."""
-        with Call(self.device, stream, x) as call:
+        with Call(self.device, stream, points_of(x)) as call:
             queries = self._queries(call, x)
             radius = self._radius(call, r, queries.shape)
             return _delivered(call, search.count_within(self._tree, queries, radius))
@@ -285,7 +287,7 @@ class KDTree:
         self._tree, self._from_host = rebuilt._tree, state["from_host"]
 
     def _queries(self, call: Call, x: Any) -> search.Queries:
-        view = view_of(x, "x")
+        view = view_of(points_of(x), "x")
         if view.shape[-1:] != (self.m,):
             raise ValueError(f"x has shape {view.shape}; it must be (..., {self.m}), as the points")
         if view.size > MOST_POINTS * self.m:

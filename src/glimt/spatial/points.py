@@ -16,7 +16,7 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 MOST_DIMENSIONS = 8
 MOST_POINTS = 1 << 29  # node numbers and places then fit an int32
 GROUP = 8  # tree.h's
-_LARGEST_COORDINATE = {FLOAT32: 1e18, FLOAT64: 1e150}  # real.h's
+LARGEST_COORDINATE = {FLOAT32: 1e18, FLOAT64: 1e150}  # real.h's
 
 PER_POINT = {"gpu": {"TEAM_X": 256, "TILE": 256}, "cpu": {"TILE": 4096}}
 _CONVERT = Kernel("spatial/convert.c", "convert_coordinates", **PER_POINT)
@@ -99,7 +99,7 @@ def usable_count(points: Array, unusable: Array, name: str, skip_invalid: bool) 
     """How many points sort before the unusable ones, which are an error unless skipped."""
     skipped = int(unusable.numpy().sum())
     if skipped and not skip_invalid:
-        values, largest = points.numpy(), _LARGEST_COORDINATE[points.dtype]
+        values, largest = points.numpy(), LARGEST_COORDINATE[points.dtype]
         row = int(np.argmin((np.abs(values) <= largest).all(axis=1)))
         others = f", as {skipped - 1:,} more rows are not" if skipped > 1 else ""
         raise ValueError(
