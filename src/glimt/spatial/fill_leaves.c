@@ -12,6 +12,9 @@ KERNEL(fill_leaves)(GLOBAL const COORDINATE *restrict points, GLOBAL const int *
     UNROLLED(axis, DIM) low[axis] = INFINITE, high[axis] = -INFINITE;
     int least = LARGEST_INT;
     for (int first = start; start < count && first < start + (1 << leaf_bits); first += GROUP) {
+#if TEAM == 1  // millions of points outgrow a CPU's cache
+      UNROLLED(i, GROUP) __builtin_prefetch(points + (i64)list[min(first + 4 * GROUP + i, count - 1)] * DIM);
+#endif
       int index[GROUP];
       UNROLLED(i, GROUP) {
         indices[first + i] = index[i] = first + i < count ? list[first + i] : LARGEST_INT;
