@@ -108,14 +108,17 @@ class CpuDevice(Device):
         claim = max(1, launch.teams // (threads * _CLAIMS_PER_THREAD))
         work = (ctypes.c_int64 * 5)(0, claim, *launch.tiles)
 
-        def take_tiles() -> None:  # holds the launch, and so its arrays, even after a Ctrl-C
-            launch.variant.program(launch.packed, work)
+        held = [launch]  # and so its arrays, for threads that run on after a Ctrl-C
+
+        def take_tiles() -> None:
+            held[0].variant.program(held[0].packed, work)
 
         helpers = in_background([take_tiles] * (threads - 1), self.traits.processors)
         take_tiles()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+        held.clear()  # a cancelled task lingers in the pool, and must not keep the arrays alive
 
 
 def _as_numpy(array: Array) -> NDArray[Any]:
