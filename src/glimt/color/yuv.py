@@ -22,7 +22,7 @@ from glimt.color.frames import Shape, Size, checked_size, frame_on_device, locat
 from glimt.primitives import arguments
 from glimt.primitives.layout import layout_of
 from glimt.runtime.array import Array
-from glimt.runtime.call import Call
+from glimt.runtime.call import Call, takes_results_directly
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 
@@ -157,9 +157,8 @@ def _direct_job(frame: Array, options: tuple[Any, ...], out: Any) -> Job | None:
     job = _remembered(_plain_job, frame.device, frame.shape, frame.dtype, out_type, *options)
     if job is None or out is None:
         return job
-    is_own = out.is_plain and not out.buffer.foreign
-    fits = out.shape == job.shape and out_type == job.dtype and out.device is frame.device
-    return job if fits and is_own and not out.may_overlap(frame) else None
+    fits = out.shape == job.shape and out_type == job.dtype
+    return job if fits and takes_results_directly(out, frame) else None
 
 
 @functools.lru_cache(maxsize=128)

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from glimt.primitives import arguments
 from glimt.primitives.layout import PIXEL_TYPES, ChannelAxis, Layout, layout_of
 from glimt.runtime.array import Array
-from glimt.runtime.call import Call
+from glimt.runtime.call import Call, takes_results_directly
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Launch
@@ -92,12 +92,7 @@ def apply(
 
 def _suits(out: object, image: Array) -> bool:
     return out is None or (
-        type(out) is Array
-        and out.shape == image.shape
-        and out.device is image.device
-        and out.is_plain
-        and not out.buffer.foreign
-        and not out.may_overlap(image)
+        type(out) is Array and out.shape == image.shape and takes_results_directly(out, image)
     )
 
 

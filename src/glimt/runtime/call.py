@@ -52,9 +52,6 @@ class Call:
         """The caller's `out`, if there is one."""
         return None if self._out is None else self._view_of_out()
 
-    def out_type(self, default: np.dtype[Any]) -> np.dtype[Any]:
-        return default if self._out is None else self._view_of_out().dtype
-
     def output(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         """Where the kernels should write, once the inputs are known. End with `result`."""
         if self._out is not None:
@@ -109,6 +106,12 @@ class Call:
                 copy_into(target, array)
             if target.buffer.foreign:
                 target.device.hand_back(target)
+
+
+def takes_results_directly(out: Array, source: Array) -> bool:
+    """Whether kernels that read `source` may write `out` with no `Call` around them."""
+    is_own = out.device is source.device and not out.buffer.foreign
+    return is_own and out.is_plain and not out.may_overlap(source)
 
 
 def _writable_view(out: object) -> View:
