@@ -22,7 +22,7 @@ def random_image(rng, shape, dtype):
 
 def arrays_of(result):
     if dataclasses.is_dataclass(result):
-        values = [getattr(result, field.name) for field in dataclasses.fields(result)]
+        values = [getattr(result, f.name) for f in dataclasses.fields(result) if f.compare]
     else:
         values = result if isinstance(result, list) else [result]
     return [np.asarray(value) for value in values if value is not None]

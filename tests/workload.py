@@ -3,14 +3,15 @@
 compute-sanitizer --tool racecheck python -m tests.workload cuda
 """
 
+import functools
 import sys
 
 import numpy as np
 
 import glimt
 from glimt.io.turning import QUARTER_TURNS, turned
-from glimt.primitives.sort import sorting
-from glimt.runtime.copying import plain
+from glimt.primitives.sort import Sorter
+from glimt.runtime.copying import copy_into, plain
 from glimt.runtime.kernel import record
 from glimt.spatial.kdtree import tree_of
 from glimt.spatial.search import spatial_order
@@ -81,10 +82,30 @@ def sift(device, rng):
     return arrays_of(doubled) + arrays_of(glimt.SIFT(device=device, **options)(image / 255))
 
 
+def sift_batch(device, rng):
+    images = np.kron(random_image(rng, (2, 4, 5), np.uint8), np.ones((6, 6), np.uint8))
+    depth = rng.integers(0, 5, (2, 5, 7), np.uint16)
+    sift = glimt.SIFT(first_octave=0, upright=True, keep="fine", dtype="f4", device=device)
+    return [a for f in sift.batch(images, depth=depth, depth_scale=1) for a in arrays_of(f)]
+
+
+def sift_parts(device, rng):
+    sift = glimt.SIFT(first_octave=1, device=device)
+    space = sift.scale_space(random_image(rng, (23, 27), np.uint8))
+    return [
+        space.difference(1, 0, device=device),
+        *space.gradient(1, 2, device=device),
+        sift.describe(space, [[-0.5, 22.5, 9], [26.5, 0, 0.1]]).descriptors,
+        sift.describe(space, rectangles=[[-9, 0, 40, 9]]).descriptors,
+    ]
+
+
 def sort(device, rng):
     keys = glimt.asarray(rng.integers(0, 99, 400, np.uint64), device=device)
     with keys.device.scope():
-        launches, *results = sorting(keys, glimt.asarray(np.int32([300]), device=device))
+        sorter = Sorter(functools.partial(glimt.Array.empty, keys.device), keys.shape)
+        copy_into(sorter.keys, keys)
+        launches, *results = sorter.sorting(glimt.asarray(np.int32([300]), device=device))
         record(keys.device, launches)()
     return [result[:300] for result in results]
 
@@ -135,7 +156,7 @@ PARTS = {
     part.__name__: part
     for part in (arrays, filters, correlation, morphology, yuv, sift, sort, matching, homography)
 }
-PARTS |= {part.__name__: part for part in (neighbors, large_tree, clouds)}
+PARTS |= {part.__name__: part for part in (sift_batch, sift_parts, neighbors, large_tree, clouds)}
 
 
 def run(name, device):

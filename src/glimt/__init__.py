@@ -4,6 +4,7 @@ from glimt.color.gray import to_gray
 from glimt.color.yuv import rgb_to_yuv, yuv_to_gray, yuv_to_rgb
 from glimt.features.matching import Matches, match
 from glimt.features.results import Features
+from glimt.features.scale_space import ScaleSpace
 from glimt.features.sift import SIFT
 from glimt.filters.linear import (
     box_blur,
@@ -54,6 +55,7 @@ __all__ = [
     "Matches",
     "Neighbors",
     "Registration",
+    "ScaleSpace",
     "asarray",
     "black_hat",
     "box_blur",

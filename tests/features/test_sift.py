@@ -9,7 +9,8 @@ import skimage.data
 
 import glimt
 from benchmarks import accuracy
-from glimt.features import scale_space, workspace
+from glimt.features import budget, extractor, pyramid
+from tests.features.common import CAMERA, SMALL, assert_agrees, assert_same_features, spy_on
 from tests.helpers import (
     arrays_of,
     assert_same_bytes,
@@ -18,20 +19,7 @@ from tests.helpers import (
     random_image,
 )
 
-CAMERA = skimage.data.camera()
-SMALL = CAMERA[60:261, 130:363]
 RICH = {"layers": 4, "contrast_threshold": 0.02, "normalization": "root"}
-
-
-def assert_same_features(first, second):
-    """Apart from `found`."""
-    assert_same_bytes(arrays_of(first)[:-1], arrays_of(second)[:-1])
-
-
-def assert_agrees(ours, theirs):
-    share, cosine = accuracy.agreement(ours, theirs)
-    assert share >= 0.98
-    assert cosine >= 0.999
 
 
 @pytest.mark.parametrize("name", ["camera", "coins", "chelsea", "text"])
@@ -93,7 +81,7 @@ def test_blobs_are_found_where_they_are_at_their_size(device, first_octave):
 
 def test_without_doubling_it_agrees_with_opencv_on_a_doubled_image(device, monkeypatch):
     doubled = cv2.resize(CAMERA.astype(np.float32), None, fx=2, fy=2)
-    monkeypatch.setattr(scale_space, "_INPUT_BLUR", 1.0)  # as doubling leaves it
+    monkeypatch.setattr(pyramid, "_INPUT_BLUR", 1.0)  # as doubling leaves it
     ours = glimt.SIFT(first_octave=0, device=device)(doubled / 255)
     ours = dataclasses.replace(ours, xy=ours.xy / 2 - 0.25, scale=ours.scale / 2)
     assert_agrees(ours, accuracy.opencv_features(CAMERA))
@@ -192,8 +180,7 @@ def test_a_cap_keeps_exactly_the_strongest_every_time(device):
 
 def test_buffers_grow_and_the_result_is_the_same(device, monkeypatch):
     expected = glimt.SIFT(device=device)(SMALL)
-    monkeypatch.setattr(workspace, "_PIXELS_PER_CANDIDATE", 10**9)
-    monkeypatch.setattr(workspace, "_LEAST_CAPACITY", 7)
+    monkeypatch.setattr(extractor, "first_budget", lambda e, s, *_: budget.budget_for(e, s, 7))
     sift = glimt.SIFT(device=device)
     assert_same_bytes([*arrays_of(sift(SMALL)), *arrays_of(sift(SMALL))], arrays_of(expected) * 2)
 
@@ -202,7 +189,7 @@ def test_a_flood_of_equal_features(device):
     y, x = np.mgrid[:256, :256]
     dots = np.uint8(127 + 120 * np.cos(x * np.pi / 7) * np.cos(y * np.pi / 7))
     features = glimt.SIFT(device=device)(dots)
-    assert len(features) > workspace._LEAST_CAPACITY
+    assert len(features) > budget._LEAST_CAPACITY
     assert len(np.unique(features.xy.round(), axis=0)) == len(
         np.unique(accuracy.opencv_features(dots).xy.round(), axis=0)
     )
@@ -256,12 +243,9 @@ def test_floats_out_of_range_are_refused(device, value):
 def test_a_warm_frame_allocates_only_its_result_and_reads_back_once(device, monkeypatch):
     sift, image = glimt.SIFT(), glimt.asarray(SMALL, device=device)
     sift(image)
-    calls = []
-    for name in ("allocate", "upload", "download", "build", "record"):
-        method = getattr(device, name)
-        monkeypatch.setattr(device, name, lambda *a, n=name, m=method: calls.append(n) or m(*a))
+    calls = spy_on(device, monkeypatch)
     sift(image)
-    assert calls == ["download", "allocate"]
+    assert [name for name, _ in calls] == ["download", "allocate"]
 
 
 def test_too_little_memory(device, monkeypatch):
@@ -315,7 +299,15 @@ def test_opencv_describes_our_keypoints_as_we_do():
     [
         {"max_features": 0},
         {"max_features": 1.5},
-        {"first_octave": 1},
+        {"first_octave": -4},
+        {"keep": "best"},
+        {"octaves": 0},
+        {"max_orientations": 0},
+        {"upright": "no"},
+        {"origin": "centre"},
+        {"max_size": 0.5},
+        {"memory_limit": "2 GB"},
+        {"too_large": "shrink"},
         {"layers": 0},
         {"sigma": 0},
         {"contrast_threshold": -1},

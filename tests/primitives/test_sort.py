@@ -1,8 +1,10 @@
+import functools
+
 import numpy as np
 import pytest
 
 import glimt
-from glimt.primitives.sort import sorting
+from glimt.primitives.sort import Sorter
 from glimt.runtime.kernel import record
 
 
@@ -17,11 +19,13 @@ def test_any_count_sorts_stably(device, spread):
         (70_000, 257),
         (70_000, 69_999),
     ]:
-        values = rng.integers(0, spread, capacity, np.uint64)
-        keys, known = (glimt.asarray(a, device=device) for a in (values, np.int32([count])))
+        lists, counts = rng.integers(0, spread, (2, capacity), np.uint64), [count // 3, count]
         with device.scope():
-            launches, ordered, order = sorting(keys, known)
+            sorter = Sorter(functools.partial(glimt.Array.empty, device), lists.shape)
+            device.upload(sorter.keys, lists)
+            launches, *results = sorter.sorting(glimt.asarray(np.int32(counts), device=device))
             record(device, launches)()
-        expected = np.argsort(values[:count], kind="stable")
-        np.testing.assert_array_equal(order[:count], expected)
-        np.testing.assert_array_equal(ordered[:count], values[expected])
+        for values, length, ordered, order in zip(lists, counts, *results, strict=True):
+            expected = np.argsort(values[:length], kind="stable")
+            np.testing.assert_array_equal(order[:length], expected)
+            np.testing.assert_array_equal(ordered[:length], values[expected])

@@ -1,8 +1,10 @@
 """Descriptors for keypoints."""
 
-from glimt.features.detection import TEAMS_PER_PROCESSOR
-from glimt.features.results import FeatureBlock
-from glimt.features.scale_space import ScaleSpace
+from collections.abc import Mapping
+
+from glimt.features.detection import point_teams
+from glimt.features.pyramid import Pyramid
+from glimt.features.settings import SHIFTS
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch
 
@@ -12,12 +14,28 @@ _DESCRIBE = Kernel(
     gpu={"TEAM_X": 8, "TEAM_Y": 16, "COPIES": 8},
     cpu={"COPIES": 1},
 )
+DESCRIBED_FROM = ("xy", "scale", "angle", "octave", "layer")
 
 
-def describing(space: ScaleSpace, status: Array, block: FeatureBlock) -> Launch:
-    device = status.device
-    return _DESCRIBE.on(device, ROOT=space.settings.normalization == "root")(
-        (min(block.capacity, device.traits.processors * TEAMS_PER_PROCESSOR),),
-        *(space.values, space.table, block.xy, block.scale, block.angle, block.octave, block.layer),
-        *(status, block.descriptors, block.capacity, space.settings.first_octave),
+def describing(
+    pyramid: Pyramid,
+    table: Array,
+    status: Array,
+    keypoints: Mapping[str, Array],
+    descriptors: Array,
+    origin: str,
+) -> Launch:
+    """Keypoints that have a "size" are upright rectangles."""
+    frames, sizes = pyramid.extent.frames, keypoints.get("size")
+    room = len(descriptors) // frames
+    kernel = _DESCRIBE.on(
+        status.device,
+        ROOT=pyramid.settings.normalization == "root",
+        VALUE=descriptors.dtype,
+        RECTANGLES=sizes is not None,
+    )
+    return kernel(
+        point_teams(status.device, room, frames),
+        *(pyramid.values, table, *(keypoints[name] for name in DESCRIBED_FROM), sizes),
+        *(status, descriptors, room, pyramid.extent.first_octave, SHIFTS[origin]),
     )

@@ -1,6 +1,7 @@
 // Describes each keypoint from its public fields: gradients vote trilinearly into 4 x 4 cells of 8
 // directions, which are normalised, clipped, normalised again (by ROOT: L1, then a square root) and
-// scaled to bytes. A team takes one keypoint at a time.
+// stored as VALUE: floats of length 1, or bytes 512 times those. With RECTANGLES, `sizes` holds the width
+// and height that the cells tile, upright. A team takes one keypoint of frame TILE_Y at a time.
 #include "features/sift.h"
 #include "features/gradient.h"
 
@@ -63,9 +64,22 @@ FUNC void gather_votes(IN_SHARED int *votes, GLOBAL const float *centre, Octave 
     GLOBAL const float *row = centre + ((top + j) * octave.pitch - place.x);
     for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
       const Floats dx = to_floats(x + RAMP);
-      vote(votes, gradient_at(row, place.x + x, octave.pitch), fma(dx, splat(along), splat(dy * across)),
+      vote(votes, gradient_at(row, place.x + x, octave.pitch, 1.0f, 1.0f), fma(dx, splat(along), splat(dy * across)),
            fma(dx, splat(-across), splat(dy * along)), turns, unit, x + RAMP <= right);
     }
+  }
+}
+
+// Gradients are scaled as they would be if the rectangle were stretched to a square.
+FUNC void gather_upright_votes(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, Place place, float cell_x, float cell_y) {
+  const float unit = vote_unit(sqrt((cell_x + 1.0f) * (cell_y + 1.0f))), longer = max(cell_x, cell_y);
+  const int reach_x = (int)(REACH * cell_x), reach_y = (int)(REACH * cell_y);
+  const int left = max(-reach_x, 1 - place.x), right = min(reach_x, octave.width - 2 - place.x);
+  const int top = max(-reach_y, 1 - place.y), bottom = min(reach_y, octave.height - 2 - place.y);
+  FOR_Y(j, bottom - top + 1) for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
+    GLOBAL const float *row = centre + ((top + j) * octave.pitch - place.x);
+    vote(votes, gradient_at(row, place.x + x, octave.pitch, cell_x / longer, cell_y / longer), to_floats(x + RAMP) / cell_x,
+         splat((top + j) / cell_y), 0.0f, unit, x + RAMP <= right);
   }
 }
 
@@ -77,7 +91,7 @@ FUNC float team_total(IN_SHARED int *total, int mine) {
 
 #define MINE (128 / TEAM)  // a lane holds elements LANE, LANE + TEAM, ...
 
-FUNC void normalize(GLOBAL u8 *descriptor, float *values, IN_SHARED int *totals) {
+FUNC void normalize(GLOBAL VALUE *descriptor, float *values, IN_SHARED int *totals) {
   const float gain = 1.0f / max(totals[LARGEST], 1);
   int sum = 0;
   for (int m = 0; m < MINE; m++) values[m] *= gain, sum += (int)rint(values[m] * values[m] * ONE);
@@ -89,7 +103,10 @@ FUNC void normalize(GLOBAL u8 *descriptor, float *values, IN_SHARED int *totals)
     sum += (int)rint(values[m] * values[m] * ONE);
   }
   const float to_bytes = 512.0f / sqrt(team_total(totals + SECOND_NORM, sum));
-  for (int m = 0; m < MINE; m++) descriptor[LANE + m * TEAM] = (u8)min(255, (int)rint(values[m] * to_bytes));
+  for (int m = 0; m < MINE; m++) {
+    const float value = values[m] * to_bytes;
+    descriptor[LANE + m * TEAM] = sizeof(VALUE) == 1 ? (VALUE)min(255, (int)rint(value)) : (VALUE)(value / 512.0f);
+  }
 }
 
 FUNC int first_slot_of(int element_index) {
@@ -99,19 +116,23 @@ FUNC int first_slot_of(int element_index) {
 KERNEL(describe_keypoints)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
                            GLOBAL const float *restrict xy, GLOBAL const float *restrict scale,
                            GLOBAL const float *restrict angle, GLOBAL const int *restrict octave_number,
-                           GLOBAL const int *restrict layer, GLOBAL const int *restrict status,
-                           GLOBAL u8 *restrict descriptors, int capacity, int first_octave) {
+                           GLOBAL const int *restrict layer, GLOBAL const float *restrict sizes,
+                           GLOBAL const int *restrict status, GLOBAL VALUE *restrict descriptors, int room,
+                           int first_octave, float shift) {
   SHARED int votes[SLOT(CELLS, 0)];  // COPIES of each bin, so that neighbouring lanes do not collide
   SHARED int totals[TOTALS];
-  FOR_TILES(index, min(status[FEATURES], capacity)) {
-    const float shrink = pixel_size(-octave_number[index]), origin = origin_of(first_octave);
+  FOR_TILES(number, min(status[TILE_Y * COUNTERS + FEATURES], room)) {
+    const int index = TILE_Y * room + number;
+    const float shrink = pixel_size(-octave_number[index]), origin = origin_of(first_octave) + shift;
     const Place place = {(int)rint((xy[2 * index] - origin) * shrink), (int)rint((xy[2 * index + 1] - origin) * shrink),
                          layer[index], octave_number[index] - first_octave};
-    const Octave octave = octave_at(octaves, place.octave);
+    const Octave octave = octave_at(octaves, place.octave, TILE_Y);
     FOR_TEAM(i, SLOT(19, 0)) votes[SLOT(6, 0) + i] = 0;  // from cell (1, 1) to cell (4, 4)
     FOR_TEAM(t, TOTALS) totals[t] = 0;  // PoCL 3.1 loses these stores if they follow the barrier
     team_sync();
-    gather_votes(votes, levels + index_of(octave, place), octave, place, scale[index] * shrink, angle[index]);
+    GLOBAL const float *centre = levels + index_of(octave, place);
+    if (RECTANGLES) gather_upright_votes(votes, centre, octave, place, sizes[2 * index] * shrink / 4, sizes[2 * index + 1] * shrink / 4);
+    else gather_votes(votes, centre, octave, place, scale[index] * shrink, angle[index]);
     team_sync();
 
     float values[MINE];

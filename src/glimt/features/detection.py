@@ -1,14 +1,18 @@
-"""From a scale space to sorted, oriented keypoints."""
+"""From a pyramid to sorted, oriented keypoints."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from glimt.features.results import FeatureBlock
-from glimt.features.scale_space import MARGIN, ScaleSpace
-from glimt.primitives.sort import sorting
+from glimt.features.block import FeatureBlock
+from glimt.features.pyramid import MARGIN, Pyramid
+from glimt.features.settings import KEEP, SHIFTS
+from glimt.primitives.sort import Sorter
 from glimt.runtime.array import Array
+from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.plan import Scratch
 
 _EXTREMA = Kernel(
     "features/extrema.c",
@@ -25,73 +29,91 @@ _ORIENTATIONS = Kernel(
     gpu={"TEAM_X": 8, "TEAM_Y": 8, "COPIES": 8},
     cpu={"COPIES": 4},
 )
+_UPRIGHT = Kernel("features/upright.c", "set_upright", gpu={"TEAM_X": 256})
 _KEYPOINTS = Kernel("features/keypoints.c", "list_keypoints", gpu={"TEAM_X": 256})
 
 # As in sift.h.
-CANDIDATES, POINTS, FEATURES, BAD_FRAME = range(4)
-_MOST_ORIENTATIONS = 18
-_POINT_FIELDS = 4
+CANDIDATES, POINTS, FEATURES, BAD_FRAME, COUNTERS = range(5)
+POINT_SCALE, POINT_FIELDS = 2, 5
 
-_BLOCK = 256  # points whose orientations are counted together
-TEAMS_PER_PROCESSOR = 96  # for kernels that take one point at a time
+BLOCK = 256  # points whose orientations are counted together
+_TEAMS_PER_PROCESSOR = 96
+
+
+def point_teams(device: Device, capacity: int, frames: int) -> tuple[int, int]:
+    """The tiles of a kernel whose teams take one point at a time."""
+    return min(capacity, ceil_div(device.traits.processors * _TEAMS_PER_PROCESSOR, frames)), frames
+
+
+def orienting(
+    space: tuple[Array, Array], points: tuple[Array, ...], status: Array, found: tuple[Array, ...]
+) -> Launch:
+    """The arrays are orientation.c's, in its order."""
+    frames, capacity, most = found[0].shape
+    kernel = _ORIENTATIONS.on(status.device, BLOCK=BLOCK)
+    tiles, sizes = point_teams(status.device, capacity, frames), (capacity, found[2].shape[1], most)
+    return kernel(tiles, *space, *points, status, *found, *sizes)
 
 
 class Detector:
-    """Buffers for up to `capacity` extrema, and the launches that use them."""
+    """Buffers for up to `capacity` extrema a frame, and the launches that use them."""
 
-    def __init__(self, space: ScaleSpace, status: Array, capacity: int) -> None:
-        self._space = space
-        self._status = status
-        self._capacity = capacity
-        self._device = device = status.device
-        self._candidates = Array.empty(device, (capacity,), np.uint64)
-        self._points = Array.empty(device, (capacity, _POINT_FIELDS), np.float32)
-        self._places = Array.empty(device, (capacity,), np.uint64)
-        self._keys = Array.empty(device, (capacity,), np.uint64)
-        self._angles = Array.empty(device, (capacity, _MOST_ORIENTATIONS), np.float32)
-        self._angle_counts = Array.empty(device, (capacity,), np.int32)
-        self._block_totals = Array.empty(device, (ceil_div(capacity, _BLOCK),), np.int32)
+    def __init__(self, take: Scratch, pyramid: Pyramid, capacity: int) -> None:
+        self._pyramid, self._settings = pyramid, pyramid.settings
+        self._device = pyramid.values.device
+        self._frames, self._capacity = shape = pyramid.extent.frames, capacity
+        self._blocks = ceil_div(capacity, BLOCK)
+        self._candidates = take(shape, np.uint64)
+        self._points = take((*shape, POINT_FIELDS), np.float32)
+        self._places = take(shape, np.uint64)
+        self._sorter = Sorter(take, shape)
+        self._angles = take((*shape, self._settings.most_angles), np.float32)
+        self._angle_counts = take(shape, np.int32)
+        self._block_totals = take((self._frames, self._blocks), np.int32)
 
-    def searching(self, index: int) -> Launch:
+    def searching(self, index: int, status: Array) -> Launch:
         """Appends one octave's extrema."""
-        settings, octave = self._space.settings, self._space.octaves[index]
+        settings, octave = self._settings, self._pyramid.octaves[index]
         kernel = _EXTREMA.on(self._device, LAYERS=settings.layers)
         tiles = (
             ceil_div(octave.width - MARGIN, kernel["TILE_W"]),
             ceil_div(octave.height - 2 * MARGIN, kernel["TEAM_Y"] * kernel["RUN"]),
+            self._frames,
         )
         threshold = math.floor(0.5 * settings.contrast_threshold / settings.layers * 255)
         return kernel(
             tiles,
-            *(self._space.levels_of(index), self._candidates, self._status, index),
-            *(octave.width, octave.height, octave.pitch, threshold, self._capacity),
+            *(self._pyramid.levels_of(index), self._candidates, status, index),
+            *(octave.width, octave.height, octave.pitch, octave.plane, threshold, self._capacity),
         )
 
-    def refining(self, mask: Array | None) -> Launch:
-        settings = self._space.settings
+    def refining(self, table: Array, status: Array, gate: tuple[Any, ...]) -> Launch:
+        settings = self._settings
         kernel = _REFINE.on(self._device, LAYERS=settings.layers)
         return kernel(
-            (ceil_div(self._capacity, kernel["TILE"]),),
-            *(self._space.values, self._space.table, self._candidates, mask),
-            *(self._points, self._places, self._keys, self._block_totals, self._status),
-            *(self._capacity, len(self._block_totals), 0 if mask is None else mask.shape[1]),
-            *(settings.first_octave, settings.sigma),
-            *(settings.contrast_threshold, settings.edge_threshold),
+            (ceil_div(self._capacity, kernel["TILE"]), self._frames),
+            *(self._pyramid.values, table, self._candidates, self._points, self._places),
+            *(self._sorter.keys, self._block_totals, status, self._capacity, self._blocks),
+            *(self._pyramid.extent.first_octave, KEEP.index(settings.keep), settings.sigma),
+            *(settings.contrast_threshold, settings.edge_threshold, *gate),
         )
 
-    def listing(self, block: FeatureBlock) -> list[Launch]:
-        """Sorts and orients the refined points, and writes all but their descriptors to `block`."""
-        launches, keys, order = sorting(self._keys, self._status[POINTS:][:1])
-        orientations = self._angles, self._angle_counts, self._block_totals
-        orient = _ORIENTATIONS.on(self._device, BLOCK=_BLOCK)(
-            (min(self._capacity, self._device.traits.processors * TEAMS_PER_PROCESSOR),),
-            *(self._space.values, self._space.table, self._points, self._places, keys, order),
-            *(self._status, *orientations),
+    def listing(
+        self, table: Array, status: Array, block: FeatureBlock
+    ) -> tuple[list[Launch], list[Launch]]:
+        """The launches that sort the refined points, and those that orient them into `block`."""
+        device, settings, tiles = self._device, self._settings, (self._blocks, self._frames)
+        sorting, keys, order = self._sorter.sorting(status[:, POINTS])
+        found = self._angles, self._angle_counts, self._block_totals
+        if settings.upright:
+            orient = _UPRIGHT.on(device, BLOCK=BLOCK)(tiles, keys, status, *found, self._capacity)
+        else:
+            points = self._points, self._places, keys, order
+            orient = orienting((self._pyramid.values, table), points, status, found)
+        emit = _KEYPOINTS.on(device, BLOCK=BLOCK)(
+            tiles,
+            *(self._points, self._places, order, *found, status, *block.keypoints.values()),
+            *(self._capacity, block.room, settings.most_angles),
+            *(self._pyramid.extent.first_octave, SHIFTS[settings.origin]),
         )
-        emit = _KEYPOINTS.on(self._device, BLOCK=_BLOCK)(
-            (len(self._block_totals),),
-            *(self._points, self._places, order, *orientations, self._status),
-            *(block.xy, block.scale, block.angle, block.response, block.octave, block.layer),
-            *(block.capacity, self._space.settings.first_octave),
-        )
-        return [*launches, orient, emit]
+        return sorting, [orient, emit]

@@ -3,7 +3,7 @@
 //
 // A lane walks down VECTOR columns for RUN rows, reading each level once, and compares each pixel with
 // the 8 neighbours in its own column. The few that pass are then checked against the columns beside.
-// A team covers TILE_W x (TEAM_Y * RUN) pixels.
+// A team covers TILE_W x (TEAM_Y * RUN) pixels of frame TILE_Z.
 #include "features/sift.h"
 
 // A bit for each of the RUN rows from y, in each layer.
@@ -41,8 +41,8 @@ FUNC bool beats_columns_beside(GLOBAL const float *pixel, i64 plane, int pitch) 
 
 KERNEL(find_extrema)(GLOBAL const float *restrict levels, GLOBAL UNORDERED u64 *restrict candidates,
                      GLOBAL UNORDERED int *restrict status, int octave, int width, int height, int pitch,
-                     float threshold, int capacity) {
-  const i64 plane = (i64)height * pitch;
+                     i64 plane, float threshold, int capacity) {
+  levels += (i64)TILE_Z * height * pitch, candidates += (i64)TILE_Z * capacity, status += TILE_Z * COUNTERS;
   const int x0 = TILE_X * TILE_W, y = MARGIN + (TILE_Y * TEAM_Y + LANE_Y) * RUN;
   const int rows = min(RUN, height - MARGIN - y), columns = min(TILE_W, width - MARGIN - x0);
   if (rows <= 0) return;

@@ -1,5 +1,5 @@
-// Finds the dominant gradient directions around each sorted point, strongest first. A point with the
-// same key as the one before is a duplicate, and gets none. A team takes one point at a time.
+// Finds up to `most` dominant gradient directions around each sorted point, strongest first. A point with
+// the same key as the one before is a duplicate, and gets none. A team takes one point of frame TILE_Y at a time.
 #include "features/sift.h"
 #include "features/gradient.h"
 
@@ -12,7 +12,7 @@ FUNC void vote(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, 
   const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
   FOR_Y(j, bottom - top + 1) FOR_X(i, (right - left + VECTOR) / VECTOR) {
     const int dx = left + i * VECTOR, dy = top + j;
-    const Polar gradient = gradient_at(centre + (dy * octave.pitch - place.x), place.x + dx, octave.pitch);
+    const Polar gradient = gradient_at(centre + (dy * octave.pitch - place.x), place.x + dx, octave.pitch, 1.0f, 1.0f);
     const Floats weight = power_of_two(falloff * to_floats((dx + RAMP) * (dx + RAMP) + dy * dy));
     const Ints bin = round_product(gradient.turns, splat(BINS)), votes_now = dx + RAMP <= right;
     int slots[VECTOR], amounts[VECTOR];
@@ -28,13 +28,17 @@ KERNEL(find_orientations)(GLOBAL const float *restrict levels, GLOBAL const i64 
                           GLOBAL const float *restrict points, GLOBAL const u64 *restrict places,
                           GLOBAL const u64 *restrict keys, GLOBAL const int *restrict order,
                           GLOBAL const int *restrict status, GLOBAL float *restrict angles,
-                          GLOBAL int *restrict angle_counts, GLOBAL int *restrict block_totals) {
+                          GLOBAL int *restrict angle_counts, GLOBAL int *restrict block_totals,
+                          int capacity, int blocks, int most) {
   SHARED int votes[BINS * COPIES];  // COPIES of each bin, so that neighbouring lanes do not collide
   SHARED float raw[BINS], smooth[BINS], peaks[BINS];
-  FOR_TILES(index, status[POINTS]) {
+  const i64 list = (i64)TILE_Y * capacity;
+  points += list * POINT_FIELDS, places += list, keys += list, order += list;
+  angles += list * most, angle_counts += list, block_totals += TILE_Y * blocks;
+  FOR_TILES(index, status[TILE_Y * COUNTERS + POINTS]) {
     const int point = order[index];
     const Place place = unpacked_place(places[point]);
-    const Octave octave = octave_at(octaves, place.octave);
+    const Octave octave = octave_at(octaves, place.octave, TILE_Y);
     FOR_TEAM(b, BINS * COPIES) votes[b] = 0;
     team_sync();
     if (index == 0 || keys[index] != keys[index - 1])
@@ -59,12 +63,13 @@ KERNEL(find_orientations)(GLOBAL const float *restrict levels, GLOBAL const i64 
         count += peaks[other] > 0.0f && peaks[other] >= 0.8f * highest;
         rank += peaks[other] > peaks[b] || (peaks[other] == peaks[b] && other < b);
       }
+      count = min(count, most);
       if (b == 0) angle_counts[index] = count, global_add(block_totals + index / BLOCK, count);
       if (rank < count) {
         const float before = around(smooth, b - 1), after = around(smooth, b + 1);
         const float bin = b + 0.5f * (before - after) / ((before - peaks[b]) + (after - peaks[b]));
         const float angle = (bin < 0.0f ? bin + BINS : bin) * (TWO_PI / BINS);
-        angles[(i64)index * MOST_ORIENTATIONS + rank] = angle < TWO_PI ? angle : 0.0f;
+        angles[(i64)index * most + rank] = angle < TWO_PI ? angle : 0.0f;
       }
     }
   }

@@ -1,11 +1,12 @@
 // Moves each candidate to the extremum of a quadratic fit, and appends those that are strong, not on an
-// edge and not masked to `points`, `places` and `keys`. Keys sort by falling response, then by place,
-// so candidates that settle on one pixel get equal keys. Also clears `block_totals` for orientation.c.
-// A team takes TILE candidates.
+// edge, and pass the mask and the depth gate to `points`, `places` and `keys`. Keys sort by what `keep`
+// prefers, then by place, so candidates that settle on one pixel get equal keys. Also clears
+// `block_totals` for orientation.c. A team takes TILE candidates of frame TILE_Y.
 #include "features/sift.h"
 #include "primitives/maths.h"
 
 #define MOST_STEPS 5
+enum { STRONGEST, COARSE, FINE };
 
 typedef struct { float x, y, layer, response, trace, determinant; } Fit;
 
@@ -49,16 +50,24 @@ FUNC bool settle(Place *place, Fit *fit, GLOBAL const float *levels, Octave octa
   return 0;
 }
 
+// The pixel that holds `position`, along an axis of `length` pixels, `ratio` of them to one of the image's.
+FUNC i64 pixel_at(float position, float ratio, int length) { return min((int)((position + 0.5f) * ratio), length - 1); }
+
 KERNEL(refine_extrema)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
-                       GLOBAL const u64 *restrict candidates, GLOBAL const u8 *restrict mask,
-                       GLOBAL float *restrict points, GLOBAL u64 *restrict places, GLOBAL u64 *restrict keys,
-                       GLOBAL int *restrict block_totals, GLOBAL int *restrict status, int capacity, int blocks,
-                       int mask_width, int first_octave, float sigma, float contrast, float edge) {
-  if (TILE_X == 0) FOR_TEAM(b, blocks) block_totals[b] = 0;
+                       GLOBAL const u64 *restrict candidates, GLOBAL float *restrict points, GLOBAL u64 *restrict places,
+                       GLOBAL u64 *restrict keys, GLOBAL int *restrict block_totals, GLOBAL int *restrict status,
+                       int capacity, int blocks, int first_octave, int keep, float sigma, float contrast, float edge,
+                       GLOBAL const u8 *restrict mask, i64 mask_step, int mask_width,
+                       GLOBAL const u16 *restrict depth_words, GLOBAL const float *restrict depth_floats,
+                       int depth_height, int depth_width, float depth_ratio_y, float depth_ratio_x,
+                       float nearest, float farthest, float units_per_metre) {
+  const i64 list = (i64)TILE_Y * capacity;
+  status += TILE_Y * COUNTERS;
+  if (TILE_X == 0) FOR_TEAM(b, blocks) block_totals[TILE_Y * blocks + b] = 0;
   const int count = (int)min((u32)status[CANDIDATES], (u32)capacity);
   FOR_TEAM(i, min(TILE, count - TILE_X * TILE)) {
-    Place place = unpacked_place(candidates[TILE_X * TILE + i]);
-    const Octave octave = octave_at(octaves, place.octave);
+    Place place = unpacked_place(candidates[list + TILE_X * TILE + i]);
+    const Octave octave = octave_at(octaves, place.octave, TILE_Y);
     Fit fit;
     if (!settle(&place, &fit, levels, octave) || fit.response * LAYERS < contrast) continue;
     if (fit.determinant <= 0.0f || fit.trace * fit.trace * edge >= (edge + 1.0f) * (edge + 1.0f) * fit.determinant) continue;
@@ -66,13 +75,22 @@ KERNEL(refine_extrema)(GLOBAL const float *restrict levels, GLOBAL const i64 *re
     const float size = pixel_size(first_octave + place.octave);
     const float x = (place.x + fit.x) * size + origin_of(first_octave);
     const float y = (place.y + fit.y) * size + origin_of(first_octave);
-    if (mask && !mask[(i64)(y + 0.5f) * mask_width + (int)(x + 0.5f)]) continue;
+    if (mask && !mask[TILE_Y * mask_step + (i64)(y + 0.5f) * mask_width + (int)(x + 0.5f)]) continue;
+    float reading = 0.0f;
+    if (depth_width) {
+      const i64 row = (i64)TILE_Y * depth_height + pixel_at(y, depth_ratio_y, depth_height);
+      const i64 at = row * depth_width + pixel_at(x, depth_ratio_x, depth_width);
+      reading = depth_words ? (float)depth_words[at] : depth_floats[at];
+      if (!(reading >= nearest && reading <= farthest)) continue;
+    }
 
-    const int slot = global_add(status + POINTS, 1);
-    GLOBAL float *point = points + (i64)slot * POINT_FIELDS;
-    point[POINT_X] = x, point[POINT_Y] = y, point[POINT_RESPONSE] = fit.response;
-    point[POINT_SCALE] = sigma * element(power_of_two(splat((place.layer + fit.layer) / LAYERS)), 0);
+    const i64 slot = list + global_add(status + POINTS, 1);
+    const float scale = sigma * element(power_of_two(splat((place.layer + fit.layer) / LAYERS)), 0);
+    GLOBAL float *point = points + slot * POINT_FIELDS;
+    point[POINT_X] = x, point[POINT_Y] = y, point[POINT_SCALE] = scale;
+    point[POINT_RESPONSE] = fit.response, point[POINT_DEPTH] = reading / units_per_metre;
     places[slot] = packed_place(place);
-    keys[slot] = (u64)(LARGEST_INT - 1 - float_bits(fit.response)) << 33 | (u64)index_of(octave, place);
+    const int measure = float_bits(keep == STRONGEST ? fit.response : scale * size);
+    keys[slot] = (u64)(keep == FINE ? measure : LARGEST_INT - 1 - measure) << 33 | (u64)index_of(octave, place);
   }
 }

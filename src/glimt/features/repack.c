@@ -1,9 +1,18 @@
-// Copies the first `count` features from a block with room for `capacity` to a block of their own.
-// A block holds one field after another: 32 words of descriptor a feature, 2 of position, then fields of 1.
-// A team copies TILE words; TILE_Y counts through a feature's words.
-KERNEL(repack_features)(GLOBAL const u32 *restrict src, GLOBAL u32 *restrict dst, int count, int capacity) {
-  const i64 word = TILE_Y, field_start = word < 32 ? 0 : word < 34 ? 32 : word;
-  src += field_start * capacity + (word - field_start) * count + TILE_X * TILE;
-  dst += word * count + TILE_X * TILE;
+// Copies each frame's features, frame after frame, from a block with `room` for each to a block of `total`.
+// A block holds one field after another: `descriptor_words` a feature, 2 of position, then fields of 1.
+// A team copies TILE words of frame TILE_Z; TILE_Y counts through a feature's words.
+#include "features/sift.h"
+
+KERNEL(repack_features)(GLOBAL const u32 *restrict src, GLOBAL const int *restrict status, GLOBAL u32 *restrict dst,
+                        int total, int room, int frames, int descriptor_words) {
+  const int word = TILE_Y, count = min(status[TILE_Z * COUNTERS + FEATURES], room);
+  if (TILE_X * TILE >= count) return;
+  int before = 0;
+  for (int frame = 0; frame < TILE_Z; frame++) before += min(status[frame * COUNTERS + FEATURES], room);
+  const i64 field = word < descriptor_words ? 0 : word < descriptor_words + 2 ? descriptor_words : word;
+  const i64 words = word < descriptor_words ? descriptor_words : word < descriptor_words + 2 ? 2 : 1;
+  const i64 first = (word - field) * count + TILE_X * TILE;
+  src += (field * frames + words * TILE_Z) * room + first;
+  dst += field * total + words * before + first;
   FOR_X(i, min(TILE, count - TILE_X * TILE)) dst[i] = src[i];
 }

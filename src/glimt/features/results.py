@@ -1,4 +1,4 @@
-"""`Features`, and the block of device memory that they are made in."""
+"""`glimt.Features`."""
 
 from __future__ import annotations
 
@@ -6,28 +6,27 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from glimt.runtime.array import Array
-from glimt.runtime.call import Call
-from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.features.settings import DESCRIPTOR_TYPES, SHIFTS
+from glimt.primitives import arguments
+from glimt.primitives.archive import load_archive, save_archive
+from glimt.primitives.atomic import PathLike
 
-_REPACK = Kernel(
-    "features/repack.c", "repack_features", gpu={"TEAM_X": 256, "TILE": 512}, cpu={"TILE": 1 << 20}
-)
-# In the order that repack.c expects: the name, the type, the shape for one feature, and its bytes.
-_FIELDS: tuple[tuple[str, np.dtype[Any], tuple[int, ...], int], ...] = (
-    ("descriptors", np.dtype(np.uint8), (128,), 128),
-    ("xy", np.dtype(np.float32), (2,), 8),
-    *((name, np.dtype(np.float32), (), 4) for name in ("scale", "angle", "response")),
-    *((name, np.dtype(np.int32), (), 4) for name in ("octave", "layer")),
-)
-_WORDS = sum(field[3] for field in _FIELDS) // 4
+# Each one's type and its shape for one feature, in the order of keypoints.c.
+KEYPOINT_FIELDS: dict[str, tuple[str, tuple[int, ...]]] = {
+    "xy": ("float32", (2,)),
+    **dict.fromkeys(("scale", "angle", "response"), ("float32", ())),
+    **dict.fromkeys(("octave", "layer"), ("int32", ())),
+    "depth": ("float32", ()),
+}
+_ARRAYS = (*KEYPOINT_FIELDS, "descriptors")
+_FORMAT = "glimt.Features", 1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Features:
-    """Keypoints and their descriptors, strongest first.
+    """Keypoints and their descriptors: strongest first, or as SIFT's `keep` prefers them.
 
     The arrays are NumPy's for host input and `glimt.Array` for device input. ``len`` counts the
     features, and a slice, an index array or a boolean array selects some.
@@ -35,7 +34,7 @@ class Features:
     Attributes
     ----------
     xy : (N, 2) float32
-        Positions, with the first pixel's centre at (0, 0).
+        Positions, with the first pixel's centre where `origin` says.
     scale : (N,) float32
         The Gaussian's sigma, in the image's pixels.
     angle : (N,) float32
@@ -45,9 +44,17 @@ class Features:
         The size of the difference of Gaussians, for intensities from 0 to 1.
     octave, layer : (N,) int32
         Where in the scale space each was found; the doubled octave is -1.
-    descriptors : (N, 128) uint8
+    depth : (N,) float32, or None without a depth image
+        In metres.
+    descriptors : (N, 128) uint8 or float32, or None from `SIFT.detect`
     found : int
         How many there were before `max_features` applied.
+    origin : {"center", "corner"}
+        The first pixel's centre is at (0, 0), or at (0.5, 0.5).
+    skipped_octaves : int
+        How many of the finest octaves were left out to meet `max_size` or `memory_limit`.
+    timings : dict or None
+        Seconds for each stage, if they were asked for.
     """
 
     xy: Any
@@ -56,32 +63,52 @@ class Features:
     response: Any
     octave: Any
     layer: Any
-    descriptors: Any
+    depth: Any = None
+    descriptors: Any = None
     found: int
+    origin: str = dataclasses.field(default="center", compare=False)
+    skipped_octaves: int = dataclasses.field(default=0, compare=False)
+    timings: dict[str, float] | None = dataclasses.field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.xy)
 
     def __repr__(self) -> str:
-        return f"<glimt.Features: {len(self)} of {self.found} found>"
+        skipped = f", finest {self.skipped_octaves} octave(s) skipped" * bool(self.skipped_octaves)
+        return f"<glimt.Features: {len(self)} of {self.found} found{skipped}>"
 
     def __getitem__(self, selection: Any) -> Features:
         if not isinstance(selection, slice) and len(np.shape(selection)) != 1:
             raise TypeError(
                 f"features[{selection!r}] needs a slice or a 1-D array; try features.xy"
             )
-        chosen = {name: getattr(self, name)[selection] for name, *_ in _FIELDS}
-        return dataclasses.replace(self, **chosen)
+        return dataclasses.replace(self, **{k: v[selection] for k, v in self._arrays().items()})
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
 
     def numpy(self) -> Features:
         """The same features in NumPy arrays."""
-        copies: dict[str, Any] = {name: np.asarray(getattr(self, name)) for name, *_ in _FIELDS}
+        copies: dict[str, Any] = {k: np.asarray(v) for k, v in self._arrays().items()}
         return dataclasses.replace(self, **copies)
+
+    def save(self, path: PathLike) -> None:
+        """Write a ``.npz`` file with an entry for each field but `timings`, whole or not at all."""
+        rest = {name: getattr(self, name) for name in ("found", "origin", "skipped_octaves")}
+        entries = {name: np.asarray(value) for name, value in (self._arrays() | rest).items()}
+        _from_entries(entries)  # never write what would not load
+        save_archive(path, *_FORMAT, entries)
+
+    @staticmethod
+    def load(path: PathLike) -> Features:
+        """Read what `save` wrote, into NumPy arrays. Nothing is unpickled."""
+        return load_archive(path, *_FORMAT, _from_entries)
 
     def to_opencv(self) -> tuple[tuple[Any, ...], Any]:
         """``(keypoints, descriptors)`` as ``cv2.SIFT.detectAndCompute`` gives them.
 
-        Descriptors are float32. Positions stay glimt's, without the 0.25 px bias of OpenCV's own.
+        Descriptors are float32 on OpenCV's scale, a length of 512. Positions have the first pixel's
+        centre at (0, 0), without the 0.25 px bias of OpenCV's own.
         """
         try:
             import cv2
@@ -89,44 +116,28 @@ class Features:
             raise ImportError("to_opencv needs OpenCV: pip install opencv-python") from None
 
         host = self.numpy()
-        packed_octave = host.octave & 255 | host.layer << 8
-        columns = *host.xy.T, 2 * host.scale, np.degrees(host.angle), host.response, packed_octave
+        xy, packed_octave = host.xy - SHIFTS[self.origin], host.octave & 255 | host.layer << 8
+        columns = *xy.T, 2 * host.scale, np.degrees(host.angle), host.response, packed_octave
         rows = zip(*(column.tolist() for column in columns), strict=True)
-        return tuple(cv2.KeyPoint(*row) for row in rows), host.descriptors.astype(np.float32)
+        descriptors = host.descriptors
+        if descriptors is not None:
+            is_unit = descriptors.dtype.kind == "f"
+            descriptors = descriptors.astype(np.float32) * (512 if is_unit else 1)
+        return tuple(cv2.KeyPoint(*row) for row in rows), descriptors
 
 
-class FeatureBlock:
-    """One allocation with room for `capacity` features, field after field."""
-
-    descriptors: Array
-    xy: Array
-    scale: Array
-    angle: Array
-    response: Array
-    octave: Array
-    layer: Array
-
-    def __init__(self, device: Device, capacity: int) -> None:
-        self.capacity = capacity
-        self._words = Array.empty(device, (_WORDS * capacity,), np.uint32)
-        vars(self).update(_fields_of(self._words, capacity))
-
-    def features(self, call: Call, count: int, found: int) -> Features:
-        """A copy of the first `count`, which later frames leave alone."""
-        words = Array.empty(call.device, (_WORDS * count,), np.uint32)
-        kernel = _REPACK.on(call.device)
-        tiles = ceil_div(count, kernel["TILE"]), _WORDS
-        kernel(tiles, self._words, words, count, self.capacity).run()
-        return Features(**_fields_of(call.result(words), count), found=found)
-
-
-def _fields_of(words: Any, count: int) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    offset = 0
-    for name, dtype, shape, nbytes in _FIELDS:
-        if isinstance(words, Array):
-            fields[name] = Array(words.device, words.buffer, (count, *shape), dtype, offset)
-        else:
-            fields[name] = np.ndarray((count, *shape), dtype, words, offset)
-        offset += count * nbytes
-    return fields
+def _from_entries(entries: dict[str, NDArray[Any]]) -> Features:
+    count = len(entries["xy"])
+    arrays: dict[str, Any] = {}
+    for name in _ARRAYS:
+        if name in entries or name not in ("depth", "descriptors"):
+            element, shape = KEYPOINT_FIELDS.get(name, (None, (128,)))
+            array = entries[name]
+            if array.shape != (count, *shape):
+                raise ValueError(f"{name} has shape {array.shape}; it must be {(count, *shape)}")
+            dtype = element or arguments.element_type(name, array.dtype, DESCRIPTOR_TYPES)
+            arrays[name] = array.astype(dtype, casting="same_kind", copy=False)
+    origin = str(entries["origin"])
+    arguments.choice("origin", origin, tuple(SHIFTS))
+    found, skipped = int(entries["found"]), int(entries["skipped_octaves"])
+    return Features(**arrays, found=found, origin=origin, skipped_octaves=skipped)

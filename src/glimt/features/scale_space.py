@@ -1,122 +1,160 @@
-"""The Gaussian scale space: its layout in memory, and the launches that fill it."""
+"""`glimt.ScaleSpace`."""
 
-import functools
-import math
-from typing import NamedTuple
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from glimt.features.settings import Settings
-from glimt.filters.separable import Weights, gaussian_weights, separable_launches
-from glimt.primitives.border import MIRROR, Border
+from glimt.features.pyramid import Extent
+from glimt.features.settings import FIRST_OCTAVES
+from glimt.primitives import arguments
+from glimt.primitives.archive import load_archive, save_archive
+from glimt.primitives.atomic import PathLike
 from glimt.runtime.array import Array
+from glimt.runtime.call import Call
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
+from glimt.runtime.interchange import view_of
+from glimt.runtime.kernel import Kernel, ceil_div
 
-_BASE_IMAGE = Kernel(
-    "features/base_image.c",
-    "base_image",
-    gpu={"TEAM_X": 128, "TILE_W": 128, "TILE_H": 4},
-    cpu={"TILE_W": 4096, "TILE_H": 2},
+_VIEW = Kernel(
+    "features/level_views.c", "view_level", gpu={"TEAM_X": 128, "TILE": 512}, cpu={"TILE": 8192}
 )
-MARGIN = 5  # as in sift.h
-GAINS: dict[np.dtype, float] = {
-    np.dtype(np.uint8): 1.0,
-    np.dtype(np.uint16): 255 / 65535,
-    np.dtype(np.float32): 255.0,
-}
-LONGEST_SIDE = 1 << 18  # float32 positions are still good to 1/32 of a pixel
-MOST_VALUES = 1 << 33  # a sort key has that many places
-_INPUT_BLUR = 0.5
+_FORMAT = "glimt.ScaleSpace", 1
 
 
-class Octave(NamedTuple):
-    """A row of the kernels' `octaves` table."""
-
-    start: int
-    width: int
-    height: int
-    pitch: int
-
-
-def plan_octaves(height: int, width: int, settings: Settings) -> tuple[list[Octave], int]:
-    """Every octave large enough to hold an extremum, and the floats that they take in all."""
-    octaves, start = [], 0
-    rows, columns = height << -settings.first_octave, width << -settings.first_octave
-    while min(rows, columns) > 2 * MARGIN:
-        pitch = round_up(columns, 32)
-        pitch += 0 if pitch % 256 else 32  # or a column would fall into few of a CPU's cache sets
-        octaves.append(Octave(start, columns, rows, pitch))
-        start += (settings.layers + 3) * rows * pitch
-        rows, columns = rows // 2, columns // 2
-    if max(height, width) > LONGEST_SIDE or start > MOST_VALUES:
-        raise ValueError(
-            f"an image of {height} x {width} is past SIFT's limits of {LONGEST_SIDE:,} pixels "
-            f"a side and {4 * MOST_VALUES >> 30} GiB of scale space: cut it up or shrink it"
-        )
-    return octaves, start
-
-
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ScaleSpace:
-    """The levels for frames of one size."""
+    """The blurred images that SIFT searches, from `SIFT.scale_space`.
 
-    def __init__(self, device: Device, height: int, width: int, settings: Settings) -> None:
-        self.settings = settings
-        self.octaves, size = plan_octaves(height, width, settings)
-        self.values = Array.empty(device, (size,), np.float32)
-        self.table = Array.from_host(device, np.array(self.octaves, np.int64))
-        # The last level is free until the last blur, so it holds the frame before the first.
-        self._unblurred = self._level(0, settings.layers + 2)
+    A `SIFT` with the same `first_octave`, `layers` and `sigma` takes one in place of an image. The
+    arrays are NumPy's for host input and `glimt.Array` for device input. Octaves are numbered as in
+    `Features`, so the doubled one is -1.
 
-    def levels_of(self, index: int) -> Array:
-        octave = self.octaves[index]
-        shape = (self.settings.layers + 3, octave.height, octave.pitch)
-        return self.values.part(4 * octave.start, shape)
+    Attributes
+    ----------
+    gaussians : tuple of (layers + 3, h, w) float32
+        Each octave's levels, finest octave first, with intensities from 0 to 255.
+    size : (height, width)
+        The image's.
+    first_octave : int
+    sigma : float
+        The blur of each octave's first level, in that octave's pixels.
+    skipped_octaves : int
+        How many finer octaves were left out to meet `max_size` or `memory_limit`.
 
-    def _level(self, index: int, level: int) -> Array:
-        levels = self.levels_of(index)
-        return levels.part(level * levels.strides[0], (1, *levels.shape[1:]))
+    Examples
+    --------
+    >>> space = glimt.SIFT().scale_space(np.zeros((48, 64), np.uint8))
+    >>> space.octaves, space.difference(0, 2).shape, space.scale(1, 3)
+    (range(-1, 3), (48, 64), 6.4)
+    """
 
-    def loading(self, gray: Array, status: Array, frame: int) -> Launch:
-        """Puts a grey frame where `blurring` expects it."""
-        kernel = _BASE_IMAGE.on(
-            gray.device,
-            PIXEL=gray.dtype,
-            IS_FLOAT=gray.dtype.kind == "f",
-            DOUBLE=self.settings.first_octave < 0,
+    gaussians: tuple[Any, ...]
+    size: tuple[int, int]
+    first_octave: int
+    sigma: float
+    skipped_octaves: int = 0
+
+    def __post_init__(self) -> None:
+        arguments.integer("first_octave", self.first_octave, *FIRST_OCTAVES)
+        arguments.integer("skipped_octaves", self.skipped_octaves, 0)
+        arguments.positive("sigma", self.sigma)
+        extent = Extent.of_frame(*self.size, self.first_octave, None)
+        if len(self.gaussians) > extent.octaves:
+            raise ValueError(f"an image of size {self.size} has {extent.octaves} octaves at most")
+        for octave, levels in zip(self.octaves, self.gaussians, strict=True):
+            view = view_of(levels, "gaussians")
+            shape = max(self.layers, 1) + 3, *extent.size_of(octave)
+            if view.shape != shape or view.dtype != np.float32:
+                raise ValueError(
+                    f"octave {octave} is {view.dtype} {view.shape}; it must be float32 {shape}"
+                )
+
+    @property
+    def octaves(self) -> range:
+        """The octaves' numbers."""
+        return range(self.first_octave, self.first_octave + len(self.gaussians))
+
+    @property
+    def layers(self) -> int:
+        """Differences 1 to `layers` are searched."""
+        return len(self.gaussians[0]) - 3 if self.gaussians else 0
+
+    def scale(self, octave: int, level: int) -> float:
+        """A level's sigma, in the image's pixels."""
+        self._levels(octave, level, 2)
+        return float(self.sigma * 2 ** (octave + level / self.layers))
+
+    def gaussian(self, octave: int, level: int) -> Any:
+        """One blurred image; `level` runs from 0 to ``layers + 2``."""
+        return self._levels(octave, level, 2)[level]
+
+    def difference(self, octave: int, level: int, *, device: Device | str | None = None) -> Any:
+        """The next Gaussian less this one; `level` runs from 0 to ``layers + 1``."""
+        levels = self._levels(octave, level, 1)
+        return _derived(levels[level], levels[level + 1], device)[0]
+
+    def gradient(
+        self, octave: int, level: int, *, device: Device | str | None = None
+    ) -> tuple[Any, Any]:
+        """The length and the angle that each of a Gaussian's pixels votes with.
+
+        They are those of ``(right - left, below - above)``; the outermost pixels have 0.
+        """
+        length, angle = _derived(self.gaussian(octave, level), None, device)
+        return length, angle
+
+    def _levels(self, octave: int, level: int, beyond_layers: int) -> Any:
+        if not self.gaussians:
+            raise ValueError(f"an image of size {self.size} is too small to have octave {octave}")
+        arguments.integer("octave", octave, self.octaves[0], self.octaves[-1])
+        arguments.integer("level", level, 0, self.layers + beyond_layers)
+        return self.gaussians[octave - self.first_octave]
+
+    def numpy(self) -> ScaleSpace:
+        """The same in NumPy arrays."""
+        return dataclasses.replace(self, gaussians=tuple(map(np.asarray, self.gaussians)))
+
+    def save(self, path: PathLike) -> None:
+        """Write a ``.npz`` file, whole or not at all. It takes about 128 bytes a pixel."""
+        entries = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        levels = {f"gaussians_{i}": array for i, array in enumerate(entries.pop("gaussians"))}
+        save_archive(path, *_FORMAT, {**entries, "octaves": len(levels), **levels})
+
+    @staticmethod
+    def load(path: PathLike) -> ScaleSpace:
+        """Read what `save` wrote, into NumPy arrays. Nothing is unpickled."""
+        return load_archive(path, *_FORMAT, _from_entries)
+
+    def __repr__(self) -> str:
+        height, width = self.size
+        return (
+            f"<glimt.ScaleSpace of {height} x {width}: {len(self.octaves)} octaves "
+            f"from {self.first_octave}, {self.layers} layers>"
         )
-        height, width = gray.shape
-        tiles = ceil_div(width, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"])
-        pitch = self.octaves[0].pitch
-        return kernel(
-            tiles, gray, self._unblurred, status, width, height, pitch, GAINS[gray.dtype], frame
-        )
-
-    def blurring(self, index: int) -> list[Launch]:
-        """Fills an octave, and the first level of the next."""
-        launches = []
-        for level in range(0 if index == 0 else 1, self.settings.layers + 3):
-            starts_next = level == self.settings.layers and index + 1 < len(self.octaves)
-            launches += separable_launches(
-                self._level(index, level - 1) if level else self._unblurred,
-                self._level(index, level),
-                functools.partial(Array.empty, self.values.device),
-                _weights(self._added_blur(level)),
-                Border(MIRROR),
-                width=self.octaves[index].width,
-                halved=self._level(index + 1, 0) if starts_next else None,
-            )
-        return launches
-
-    def _added_blur(self, level: int) -> float:
-        sigma, step = self.settings.sigma, 2 ** (1 / self.settings.layers)
-        if level == 0:
-            present = _INPUT_BLUR * 2**-self.settings.first_octave
-            return math.sqrt(max(sigma**2 - present**2, 0.01))
-        return float(sigma * step ** (level - 1) * math.sqrt(step**2 - 1))
 
 
-def _weights(sigma: float) -> Weights:
-    radius = round(8 * sigma + 1) // 2
-    taps = gaussian_weights(sigma, radius)
-    return Weights(taps, taps, (radius, radius))
+def _derived(level: Any, above: Any, device: Device | str | None) -> list[Any]:
+    with Call(device, None, level) as call:
+        source = call.input(view_of(level, "gaussians"))
+        upper = None if above is None else call.input(view_of(above, "gaussians"))
+        first = Array.empty(call.device, source.shape, np.float32)
+        second = Array.empty(call.device, source.shape, np.float32) if above is None else None
+        kernel, (height, width) = _VIEW.on(call.device), source.shape
+        tiles = ceil_div(width, kernel["TILE"]), height
+        kernel(tiles, source, upper, first, second, width, height).run()
+        return [call.result(array) for array in (first, second) if array is not None]
+
+
+def _from_entries(entries: dict[str, NDArray[Any]]) -> ScaleSpace:
+    height, width = map(int, entries["size"])
+    return ScaleSpace(
+        gaussians=tuple(entries[f"gaussians_{i}"] for i in range(int(entries["octaves"]))),
+        size=(height, width),
+        first_octave=int(entries["first_octave"]),
+        sigma=float(entries["sigma"]),
+        skipped_octaves=int(entries["skipped_octaves"]),
+    )

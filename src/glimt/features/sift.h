@@ -1,20 +1,23 @@
 // What SIFT's kernels share.
 //
 // The scale space is one array of floats, 0..255. Each octave has LAYERS + 3 Gaussian levels, one after
-// another, and a row of `octaves` that describes them. Octaves count from 0, the finest.
+// another, and a row of `octaves` that describes them. A level holds each frame of the batch in turn.
+// Octaves count from 0, the finest.
 // A difference of Gaussians is never stored: layer l is level l + 1 less level l.
+//
+// Each frame has counters of its own, and `capacity` places of its own in every list.
 
-#define MARGIN 5              // extrema lie at least this far inside a level
-#define MOST_ORIENTATIONS 18  // strict peaks among 36 bins
+#define MARGIN 5  // extrema lie at least this far inside a level
 
 // The counters in `status`. A count may pass its buffer's capacity; the host then redoes the frame.
-enum { CANDIDATES, POINTS, FEATURES, BAD_FRAME };
+enum { CANDIDATES, POINTS, FEATURES, BAD_FRAME, COUNTERS };
 
 typedef struct { i64 start, plane; int width, height, pitch; } Octave;
 
-FUNC Octave octave_at(GLOBAL const i64 *octaves, int index) {
-  GLOBAL const i64 *row = octaves + 4 * index;
-  const Octave octave = {row[0], row[2] * row[3], (int)row[1], (int)row[2], (int)row[3]};
+// `start` is the frame's first level, and `plane` the step to its next.
+FUNC Octave octave_at(GLOBAL const i64 *octaves, int index, int frame) {
+  GLOBAL const i64 *row = octaves + 5 * index;
+  const Octave octave = {row[0] + frame * row[3] * row[4], row[1], (int)row[2], (int)row[3], (int)row[4]};
   return octave;
 }
 
@@ -42,4 +45,4 @@ FUNC float pixel_size(int level) { return bits_float((127 + level) << 23); }
 FUNC float origin_of(int first_octave) { return first_octave < 0 ? 0.5f * pixel_size(first_octave) - 0.5f : 0.0f; }
 
 // The fields of a refined point.
-enum { POINT_X, POINT_Y, POINT_SCALE, POINT_RESPONSE, POINT_FIELDS };
+enum { POINT_X, POINT_Y, POINT_SCALE, POINT_RESPONSE, POINT_DEPTH, POINT_FIELDS };

@@ -1,70 +1,81 @@
 """The buffers and recorded launches that serve frames of one size."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import Any
 
+from glimt.features.block import FeatureBlock
 from glimt.features.description import describing
 from glimt.features.detection import Detector
-from glimt.features.results import FeatureBlock, Features
-from glimt.features.scale_space import ScaleSpace
+from glimt.features.gate import OPEN
+from glimt.features.pyramid import Extent, Pyramid
 from glimt.features.settings import Settings
 from glimt.runtime.array import Array
-from glimt.runtime.call import Call
-from glimt.runtime.device import Device
-from glimt.runtime.kernel import build_all, record
+from glimt.runtime.carving import Carver
+from glimt.runtime.kernel import Launch, build_all, record
 
-_PIXELS_PER_CANDIDATE = 128  # of the finest octave; few photos have more, and then the buffers grow
-_LEAST_CAPACITY = 4096
-_MOST_CAPACITY = 1 << 28
+BLURRING, EXTREMA = "scale space", "extrema"
+SORTING, ORIENTING, DESCRIBING = "sort", "orientation", "descriptors"
 
 
-class Workspace:
-    def __init__(self, device: Device, height: int, width: int, settings: Settings) -> None:
-        self.serves = device, height, width
-        self._space = ScaleSpace(device, height, width, settings)
-        self._status = Array.from_host(device, np.zeros(4, np.int32))
-        self._counts = device.pinned_bytes(self._status.nbytes).view(np.int32)
-        self._frame = 0
-        finest = self._space.octaves[0]
-        capacity = max(_LEAST_CAPACITY, finest.width * finest.height // _PIXELS_PER_CANDIDATE)
-        self._record(capacity)
+class Buffers:
+    """For up to `capacity` extrema in each frame."""
 
-    def extract(self, call: Call, gray: Array, mask: Array | None) -> Features:
-        cap = self._space.settings.max_features
-        while True:
-            self._frame = self._frame % (2**31 - 1) + 1
-            self._space.loading(gray, self._status, self._frame).run()
-            self._search()
-            self._detector.refining(mask).run()  # not recorded, so that the mask may be anywhere
-            self._describe()
-            call.device.download(self._counts, self._status)
-            candidates, _, found, bad_frame = self._counts.tolist()
-            if bad_frame == self._frame:
-                raise ValueError(
-                    "image is a float image with NaN or values far outside the expected range of "
-                    "0 to 1: divide it by its white level, or pass uint8"
-                )
-            count = found if cap is None else min(found, cap)
-            needed = max(candidates % 2**32, count)
-            if needed <= self._capacity:
-                return self._block.features(call, count, found)
-            # Which candidates were dropped depended on timing, so the whole frame is redone.
-            self._record(needed + needed // 4)
+    def __init__(self, take: Carver, extent: Extent, capacity: int, settings: Settings) -> None:
+        self.pyramid = Pyramid(take, extent, settings)
+        self.detector = Detector(take, self.pyramid, capacity)
+        room = min(capacity, settings.max_features or capacity)
+        self.block = FeatureBlock(take, extent.frames, room, settings.dtype)
 
-    def _record(self, capacity: int) -> None:
-        if capacity > _MOST_CAPACITY:
-            raise ValueError(
-                f"image has over {_MOST_CAPACITY:,} extrema, the limit: raise contrast_threshold"
-            )
-        device, space = self._status.device, self._space
-        detector = Detector(space, self._status, capacity)
-        block = FeatureBlock(device, min(capacity, space.settings.max_features or capacity))
-        search = [
-            launch
-            for index in range(len(space.octaves))
-            for launch in (*space.blurring(index), detector.searching(index))
+
+class Workspace(Buffers):
+    """Recording costs as much as many frames, so unless `is_lasting` it waits for a second use."""
+
+    def __init__(
+        self,
+        memory: Array,
+        status: Array,
+        extent: Extent,
+        capacity: int,
+        settings: Settings,
+        *,
+        is_lasting: bool,
+    ) -> None:
+        super().__init__(Carver(memory.device, memory.buffer), extent, capacity, settings)
+        self.capacity = capacity
+        self.status = status = status.part(0, (extent.frames, status.shape[1]))
+        self.table = table = Array.from_host(memory.device, self.pyramid.table())
+        self._is_lasting = is_lasting
+        self._recorded: dict[tuple[str, ...], Callable[[], None] | None] = {}
+
+        self._launches: list[tuple[str, Launch]] = []
+        for index in range(extent.octaves):
+            self._launches += ((BLURRING, step) for step in self.pyramid.blurring(index, status))
+            self._launches.append((EXTREMA, self.detector.searching(index, status)))
+        sorting, orienting = self.detector.listing(table, status, self.block)
+        found = self.block.keypoints, self.block.descriptors
+        self._launches += [
+            *((SORTING, step) for step in sorting),
+            *((ORIENTING, step) for step in orienting),
+            (DESCRIBING, describing(self.pyramid, table, status, *found, settings.origin)),
         ]
-        describe = [*detector.listing(block), describing(space, self._status, block)]
-        build_all([*search, detector.refining(None), *describe])
-        # Assigned together, so that running out of memory above leaves the workspace usable.
-        self._search, self._describe = record(device, search), record(device, describe)
-        self._detector, self._block, self._capacity = detector, block, capacity
+        build_all([self.refining(OPEN), *(launch for _, launch in self._launches)])
+
+    def refining(self, gate: tuple[Any, ...]) -> Launch:
+        """It is never recorded, so that the mask and the depth may be anywhere."""
+        return self.detector.refining(self.table, self.status, gate)
+
+    def sequence(self, stages: tuple[str, ...]) -> Callable[[], None]:
+        """A function that runs these stages."""
+        replay = self._recorded.get(stages)
+        if replay is None:
+            launches = [launch for stage, launch in self._launches if stage in stages]
+            if not self._is_lasting and stages not in self._recorded:
+                self._recorded[stages] = None
+                return lambda: _run_all(launches)
+            replay = self._recorded[stages] = record(self.status.device, launches)
+        return replay
+
+
+def _run_all(launches: list[Launch]) -> None:
+    for launch in launches:
+        launch.run()

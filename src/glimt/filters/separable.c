@@ -2,7 +2,7 @@
 // that order. Each sum is a chain of fma in the weights' order, in float32.
 //
 // Frames of interleaved CHANNELS follow one another; pitches count elements. With HALVE, every second
-// pixel of every second row also goes to `halved`.
+// pixel of every second row also goes to `halved`; with HALVE 2, nothing goes to `dst`.
 //
 // A team makes a TILE_W x TILE_H tile of frame TILE_Z: down SPAN columns into `mid`, then along its rows.
 #include "primitives/window.h"
@@ -47,7 +47,7 @@ KERNEL(separable)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBA
     const int first = i * 4 * VECTOR, x = x0 + first, y = y0 + j;
     Floats sums[4];
     filter_row(sums, &mid[j][first], taps.at + TAPS_Y);
-    store_four(advance(dst + x, y, dst_pitch * (int)sizeof(OUT)), sums, tile_w - first);
+    if (HALVE < 2) store_four(advance(dst + x, y, dst_pitch * (int)sizeof(OUT)), sums, tile_w - first);
 #if HALVE
     if (y % 2 == 0 && y + 1 < height) {
       GLOBAL float *out = halved + ((i64)TILE_Z * (height / 2) + y / 2) * halved_pitch + x / 2;

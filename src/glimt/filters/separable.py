@@ -61,7 +61,7 @@ def gaussian_weights(sigma: float, radius: int) -> NDArray[np.float32]:
 
 def separable_launches(
     source: Array,
-    target: Array,
+    target: Array | None,
     scratch: Scratch,
     weights: Weights,
     border: Border,
@@ -73,8 +73,9 @@ def separable_launches(
     """Filter `width` pixels of each row of arrays shaped (frames, height, pitch).
 
     `halved` gets every second pixel of every second row, and needs weights that fit one pass.
+    With it, `target` may be None.
     """
-    if halved is None and not weights.fit_one_pass(channels):
+    if halved is None and target is not None and not weights.fit_one_pass(channels):
         return _two_passes(source, target, scratch, weights, border, width, channels)
     device = source.device
     frames, height, _ = source.shape
@@ -83,16 +84,16 @@ def separable_launches(
         (len(weights.across) - 1) * channels,
         frames * height * width * channels,
         IN=source.dtype,
-        OUT=target.dtype,
+        OUT=source.dtype if target is None else target.dtype,
         CHANNELS=channels,
         TAPS_Y=len(weights.down),
         TAPS_X=len(weights.across),
         USES_CVAL=border.mode == CONSTANT,
-        HALVE=halved is not None,
+        HALVE=(halved is not None) + (target is None),
     )
     tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
     taps = table(weights.down, weights.across)
-    pitches = source.shape[2], target.shape[2], 0 if halved is None else halved.shape[2]
+    pitches = (0 if array is None else array.shape[2] for array in (source, target, halved))
     anchor_y, anchor_x = weights.anchor
     sizes = width, height, *pitches, anchor_x, anchor_y
     return [kernel(tiles, source, target, halved, taps, *sizes, *border)]

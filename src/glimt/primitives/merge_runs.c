@@ -1,11 +1,13 @@
 // Merges each FAN sorted runs of `run` keys, a power of two, into one, stably. A key's new place is the
 // number of keys that go before it, found by a binary search in each other run.
-// A team places TILE keys, which lie in one run; its rows of lanes search different runs at once.
+// A team places TILE keys, which lie in one run of list TILE_Y; its rows of lanes search different runs at once.
 KERNEL(merge_runs)(GLOBAL const u64 *restrict keys, GLOBAL const int *restrict order,
                    GLOBAL const int *restrict count, GLOBAL u64 *restrict merged,
-                   GLOBAL int *restrict merged_order, int run) {
+                   GLOBAL int *restrict merged_order, int run, int capacity, int count_step) {
   SHARED int places[TILE];
-  const int total = *count, start = TILE_X * TILE, length = min(TILE, total - start);
+  const i64 list = (i64)TILE_Y * capacity;
+  keys += list, order += list, merged += list, merged_order += list;
+  const int total = count[TILE_Y * count_step], start = TILE_X * TILE, length = min(TILE, total - start);
   if (length <= 0) return;
   const int own_run = start / run % FAN, first = (start / run - own_run) * run;
   FOR_TEAM(i, TILE) places[i] = first + start % run + i;

@@ -10,6 +10,7 @@ import numpy as np
 
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.plan import Scratch
 
 _SORT_RUNS = Kernel(
     "primitives/sort_runs.c", "sort_runs", gpu={"TEAM_X": 256, "RUN": 256}, cpu={"RUN": 64}
@@ -28,18 +29,24 @@ class Sorting(NamedTuple):
     order: Array  # where each sorted key came from
 
 
-def sorting(keys: Array, count: Array) -> Sorting:
-    """Sort the first `count[0]` keys, all below 2**64 - 1. `keys` is overwritten."""
-    device, capacity = keys.device, len(keys)
-    current, spare = (
-        (buffer, Array.empty(device, (capacity,), np.int32))
-        for buffer in (Array.empty(device, (capacity,), np.uint64), keys)
-    )
-    sort, merge = _SORT_RUNS.on(device), _MERGE_RUNS.on(device)
-    run = sort["RUN"]
-    launches = [sort((ceil_div(capacity, run),), keys, count, *current)]
-    while run < capacity:
-        launches.append(merge((ceil_div(capacity, merge["TILE"]),), *current, count, *spare, run))
-        current, spare = spare, current
-        run *= merge["FAN"]
-    return Sorting(launches, *current)
+class Sorter:
+    """Room to sort `keys`: one list, or one in each row. The keys must be below 2**64 - 1."""
+
+    def __init__(self, take: Scratch, shape: tuple[int, ...]) -> None:
+        self._pairs = [(take(shape, np.uint64), take(shape, np.int32)) for _ in range(2)]
+        self.keys = self._pairs[0][0]
+
+    def sorting(self, counts: Array) -> Sorting:
+        """Sort the first `counts[i]` keys of each list. `keys` is overwritten."""
+        device, capacity, lists = self.keys.device, self.keys.shape[-1], len(counts)
+        sizes = capacity, counts.strides[0] // 4
+        spare, current = self._pairs
+        sort, merge = _SORT_RUNS.on(device), _MERGE_RUNS.on(device)
+        run = sort["RUN"]
+        launches = [sort((ceil_div(capacity, run), lists), self.keys, counts, *current, *sizes)]
+        while run < capacity:
+            tiles = ceil_div(capacity, merge["TILE"]), lists
+            launches.append(merge(tiles, *current, counts, *spare, run, *sizes))
+            current, spare = spare, current
+            run *= merge["FAN"]
+        return Sorting(launches, *current)

@@ -45,7 +45,8 @@ class Call:
             array = wrap_host(self.device, plain_host(view))
         else:
             array = Array.from_host(self.device, plain_host(view))
-        self._inputs.append(array)
+        if self._out is not None:
+            self._inputs.append(array)
         return array
 
     def out_view(self) -> View | None:

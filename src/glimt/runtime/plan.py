@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 import threading
 from collections.abc import Callable
@@ -12,8 +11,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from glimt.runtime.array import Array
+from glimt.runtime.carving import Carver
 from glimt.runtime.device import Buffer, Device
-from glimt.runtime.kernel import Launch, round_up
+from glimt.runtime.kernel import Launch
 
 Scratch = Callable[[tuple[int, ...], DTypeLike], Array]  # gives a temporary array
 Planner = Callable[[Array, Array, Scratch], list[Launch]]
@@ -34,11 +34,12 @@ class Plan:
         target_type: np.dtype[Any],
     ) -> None:
         self._device = device
-        self._scratch_bytes = 0
-        self._stand_ins = [Buffer(None, 0) for _ in range(3)]
+        scratch = Carver(device)
+        self._stand_ins = [Buffer(None, 0), Buffer(None, 0), scratch.buffer]
         source = Array(device, self._stand_ins[0], shape, source_type)
         target = Array(device, self._stand_ins[1], shape, target_type)
-        launches = planner(source, target, self._scratch) if source.size else []
+        launches = planner(source, target, scratch) if source.size else []
+        self._scratch_bytes = scratch.nbytes
         self._steps = [(launch, self._open_slots(launch)) for launch in launches]
 
     def run(self, source: Array, target: Array) -> None:
@@ -54,11 +55,6 @@ class Plan:
                 arguments[index] = array
                 _ADDRESS.pack_into(packed, position, array.buffer.address + array.offset)
             Launch(launch.variant, launch.tiles, arguments, bytes(packed)).run()
-
-    def _scratch(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-        array = Array(self._device, self._stand_ins[2], shape, np.dtype(dtype), self._scratch_bytes)
-        self._scratch_bytes += round_up(math.prod(shape) * array.dtype.itemsize, 256)
-        return array
 
     def _open_slots(self, launch: Launch) -> list[tuple[int, int, int, int, np.dtype[Any]]]:
         codes = [parameter.struct_code for parameter in launch.variant.parameters]

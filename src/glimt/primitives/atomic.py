@@ -1,0 +1,32 @@
+"""Writing a file whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes `path`'s place if the block succeeds. Errors name `path`."""
+    target = Path(os.path.realpath(path))  # writes through a link, as open() would
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise ValueError(f"{os.fspath(path)} is a pipe or a device; the output must be a file")
+    partial = target.with_name(f".glimt-{os.urandom(6).hex()}.part")
+    try:
+        with partial.open("x+b") as file:
+            yield file
+        if target.is_file():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        if partial.is_file():
+            partial.unlink()
