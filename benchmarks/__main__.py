@@ -5,11 +5,12 @@ import os
 import sys
 
 import glimt
-from benchmarks import accuracy, calls, features, images, neighbors, yuv
-from benchmarks.timing import seconds_per_item
+from benchmarks import accuracy, calls, features, images, neighbors, rgbd_features, yuv
+from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
-CASES = [*images.CASES, *yuv.CASES, *calls.CASES, *features.CASES, *neighbors.CASES]
+TOPICS = images, yuv, calls, features, rgbd_features, neighbors
+CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy")
 
@@ -39,10 +40,15 @@ def main() -> None:
                 continue
             row = rows[f"{case.name} ({case.unit})"] = {}
             for contender in case.contenders(devices):
-                if options.no_peers and not contender.name.startswith("glimt"):
+                is_timed = isinstance(contender, Contender)
+                name = contender.name if is_timed else contender[0]
+                if options.no_peers and not name.startswith("glimt"):
                     break
-                row[contender.name] = figure(seconds_per_item(contender) * PER_SECOND[case.unit])
-                print(f"{case.name}: {contender.name} {row[contender.name]}", file=sys.stderr)
+                if is_timed:
+                    row[name] = figure(seconds_per_item(contender) * PER_SECOND[case.unit])
+                else:
+                    row[name] = figure(contender[1])
+                print(f"{case.name}: {name} {row[name]}", file=sys.stderr)
 
     columns = list(dict.fromkeys(name for row in rows.values() for name in row))
     print("| Case | " + " | ".join(columns) + " |")

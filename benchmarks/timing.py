@@ -23,8 +23,9 @@ class Contender:
 @dataclass(frozen=True)
 class Case:
     name: str
-    unit: str  # "us", "ms" or "s"
-    contenders: Callable[[list[Any]], Iterator[Contender]]  # for these glimt devices
+    unit: str  # "us", "ms" or "s", unless the case measures for itself
+    # For these glimt devices: calls to be timed, or names with their figures.
+    contenders: Callable[[list[Any]], Iterator[Contender | tuple[str, float]]]
     needs_data: bool = False
 
 

@@ -41,7 +41,7 @@ class Traits:
 class Buffer:
     """One allocation. `address` is 0 where the back end has no pointers."""
 
-    __slots__ = ("address", "borrowed", "foreign", "owner", "stream")
+    __slots__ = ("__weakref__", "address", "borrowed", "foreign", "owner", "stream")
 
     def __init__(
         self, owner: Any, address: int, stream: Any = None, borrowed: bool = False
