@@ -28,6 +28,12 @@ def note(message: str) -> None:
     typer.echo(message, err=True)
 
 
+def one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).splitlines()) or "out of memory"
+
+
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """The items, with a bar on a terminal that goes when they are done."""
     from rich.console import Console

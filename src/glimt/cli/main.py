@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 import glimt
-from glimt.cli.common import note
+from glimt.cli.common import note, one_line
 from glimt.cli.convert import convert
 from glimt.cli.demo import demo
 from glimt.cli.devices import devices
+from glimt.cli.features import features
 from glimt.cli.filter import filter_images
 from glimt.cli.match import match
 from glimt.cli.morph import morph
@@ -19,7 +20,7 @@ from glimt.cli.neighbors import neighbors
 from glimt.runtime.cache import compile_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (match, filter_images, morph, convert, neighbors, devices, demo):
+for command in (match, features, filter_images, morph, convert, neighbors, devices, demo):
     app.command(command.__name__.split("_")[0])(command)
 
 _EXPECTED = (glimt.DeviceError, ImportError, MemoryError, OSError, TypeError, ValueError)
@@ -59,7 +60,7 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except _EXPECTED as error:
-        note(f"glimt: {_one_line(error)}")
+        note(f"glimt: {one_line(error)}")
         return 1
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export its usage errors' base
@@ -72,9 +73,3 @@ def run(arguments: list[str]) -> int:
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     note(f"glimt: note: {message}")
-
-
-def _one_line(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename}: {error.strerror}"
-    return " ".join(str(error).splitlines()) or "out of memory"

@@ -1,5 +1,7 @@
 """Images as Pillow pictures to draw on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 BACKGROUND = (24, 26, 30)
 GAP = 12
+SMOOTHING = 2  # marks are drawn this much larger, then shrunk
 _CAPTION_HEIGHT = 34
 
 
@@ -20,6 +23,15 @@ def displayable(image: NDArray[Any]) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", picture.size, BACKGROUND), picture).convert(
         "RGB"
     )
+
+
+@contextmanager
+def marking(picture: Image.Image) -> Iterator[ImageDraw.ImageDraw]:
+    """A pen whose marks end up on the picture, smooth. Its coordinates are `SMOOTHING` times."""
+    layer = Image.new("RGBA", (picture.width * SMOOTHING, picture.height * SMOOTHING))
+    yield ImageDraw.Draw(layer)
+    marks = layer.reduce(SMOOTHING)
+    picture.paste(marks, mask=marks)
 
 
 def side_by_side(pictures: list[Image.Image], caption: str) -> tuple[Image.Image, list[int]]:

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from glimt.draw.canvas import displayable, side_by_side
+from glimt.draw.canvas import SMOOTHING, displayable, marking, side_by_side
 from glimt.geometry.projective import homogeneous
 
 _LONGEST_SIDE = 1200
 _MOST_LINES = 80  # more would hide the photos
-_SMOOTHING = 2  # marks are drawn this much larger, then shrunk
 _GOOD, _BAD, _OUTLINE = (60, 235, 130), (255, 70, 70), (255, 210, 40)
 
 
@@ -34,7 +33,7 @@ def draw_matches(
         zooms.append(np.divide(picture.size, size))
     if homography is not None and (outline := _outline(homography, images[0].shape)) is not None:
         corners = ((outline + 0.5) * zooms[1]).clip(-1e5, 1e5)
-        pictures[1] = _marked(pictures[1], lines=[(corners, _OUTLINE, 4)])
+        _mark(pictures[1], lines=[(corners, _OUTLINE, 4)])
 
     canvas, lefts = side_by_side(pictures, caption)
     placed = zip(points, zooms, lefts, strict=True)
@@ -46,7 +45,8 @@ def draw_matches(
         for some, color in ((~good, _BAD), (good, _GOOD))
         for xy in ends[some].reshape(-1, 2)
     ]
-    return np.asarray(_marked(canvas, lines, dots))
+    _mark(canvas, lines, dots)
+    return np.asarray(canvas)
 
 
 def _outline(homography: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[Any] | None:
@@ -56,11 +56,9 @@ def _outline(homography: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray
     return mapped[:, :2] / mapped[:, 2:] if (mapped[:, 2] * mapped[0, 2] > 0).all() else None
 
 
-def _marked(picture: Image.Image, lines: list[Any], dots: list[Any] | None = None) -> Image.Image:
-    layer = Image.new("RGBA", (picture.width * _SMOOTHING, picture.height * _SMOOTHING))
-    pen = ImageDraw.Draw(layer)
-    for corners, color, width in lines:
-        pen.line((corners * _SMOOTHING).ravel().tolist(), color, width)
-    for centre, color in dots or ():
-        pen.circle((centre * _SMOOTHING).tolist(), 2 * _SMOOTHING, color)
-    return Image.alpha_composite(picture.convert("RGBA"), layer.reduce(_SMOOTHING)).convert("RGB")
+def _mark(picture: Image.Image, lines: list[Any], dots: list[Any] | None = None) -> None:
+    with marking(picture) as pen:
+        for corners, color, width in lines:
+            pen.line((corners * SMOOTHING).ravel().tolist(), color, width)
+        for centre, color in dots or ():
+            pen.circle((centre * SMOOTHING).tolist(), 2 * SMOOTHING, color)

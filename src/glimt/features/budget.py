@@ -42,7 +42,7 @@ def first_budget(extent: Extent, settings: Settings, most_frames: int, may_skip:
         return _coarser(extent, settings, may_skip, refusal)
     frames = most_frames
     if settings.memory_limit:
-        frames = min(frames, (settings.memory_limit - TABLE_BYTES) // budget.nbytes)
+        frames = min(frames, int(settings.memory_limit - TABLE_BYTES) // budget.nbytes)
     return budget_for(extent._replace(frames=frames), settings)
 
 

@@ -31,7 +31,7 @@ class Settings:
     origin: str
     dtype: Any  # its name, once checked
     max_size: int | None
-    memory_limit: int | None
+    memory_limit: float | None
     too_large: str
 
     def __post_init__(self) -> None:

@@ -104,7 +104,7 @@ class SIFT:
         origin: str = "center",
         dtype: DTypeLike = np.uint8,
         max_size: int | None = None,
-        memory_limit: int | None = None,
+        memory_limit: float | None = None,
         too_large: str = "refuse",
         device: Device | str | None = None,
     ) -> None:

@@ -20,4 +20,7 @@ class Stopwatch:
         yield
         if self._device is not None:
             self._device.synchronize()
-        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
+        self.add(name, time.perf_counter() - start)
+
+    def add(self, name: str, seconds: float) -> None:
+        self.seconds[name] = self.seconds.get(name, 0) + seconds

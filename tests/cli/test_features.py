@@ -1,0 +1,116 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import glimt
+from glimt.draw.features import draw_keypoints
+from tests.features.common import SMALL
+from tests.helpers import assert_same_bytes
+from tests.io.clips import pan
+
+
+def save(path, image=SMALL):
+    Path(path).parent.mkdir(exist_ok=True)
+    glimt.write_image(path, image)
+    return path
+
+
+def written(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
+
+
+def test_one_image_with_options_and_pictures(command, device):
+    flags = "--max-features 50 --keep coarse --origin corner --upright --dtype float32 --octaves 3"
+    extras = "--draw", "--draw-scale-space", "--timings", "--device", device
+    outcome = command("features", save("tårn 1.0.png"), *flags.split(), *extras)
+    assert outcome.out == f"Wrote 50 features to features/tårn 1.0.npz, on {device}\n"
+    assert written("features") == [
+        f"tårn 1.0.{s}" for s in ("keypoints.jpg", "npz", "scale-space.jpg")
+    ]
+    sift = glimt.SIFT(
+        max_features=50, keep="coarse", origin="corner", upright=True, dtype="f4", octaves=3
+    )
+    assert_same_bytes(glimt.Features.load("features/tårn 1.0.npz"), sift(SMALL))
+    for stage in ("reading", "upload", "scale space", "descriptors", "download", "drawing"):
+        assert stage in outcome.err
+    assert glimt.read_image("features/tårn 1.0.scale-space.jpg").shape[:2] == (9 * 193 + 1, 6 * 206)
+
+
+def test_a_drawn_keypoint_shows_its_scale_and_angle():
+    blank = np.zeros((100, 120), np.uint8)
+    features = glimt.SIFT().describe(blank, [[70, 40, 10, np.pi / 2]])
+    y, x = np.nonzero(draw_keypoints(blank, features, "")[:100].max(axis=2) > 100)
+    is_spoke = np.hypot(x - 70, y - 40) < 18
+    np.testing.assert_allclose([x.min(), x.max(), y.min(), y.max()], [50, 90, 20, 60], atol=1)
+    np.testing.assert_allclose([x[is_spoke].mean(), y[is_spoke].mean()], [70, 48.5], atol=0.5)
+
+
+def test_folders_name_clashes_and_a_bad_file(command):
+    for index, name in enumerate(("a/1.png", "a/1.bmp", "a/2.png", "b/2.png", "b/3.png")):
+        save(name, SMALL[index:])
+    Path("b/4.png").write_bytes(Path("b/3.png").read_bytes()[:500])
+    Path("b/notes.txt").write_text("stray")
+    outcome = command("features", "a", "b", "b/3.png", "--out", "x/y")
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+    assert "skipped: cannot read the image b/4.png" in outcome.err
+    assert "of 5 images" in outcome.out
+    assert written("x/y") == ["1.bmp.npz", "1.png.npz", "3.npz", "a_2.png.npz", "b_2.png.npz"]
+    assert_same_bytes(glimt.Features.load("x/y/b_2.png.npz"), glimt.SIFT()(SMALL[3:]))
+
+
+def test_video(command, refusal):
+    for number, image in enumerate(pan(5)):
+        save(f"pan/{number}.png", image)
+    command("convert", "pan", "clip.y4m")
+    frames = list(glimt.read_video("clip.y4m", matrix="bt601"))
+    assert command("features", "clip.y4m", "--frames", "1::2").status == 0
+    assert written("features") == ["clip/000001.npz", "clip/000003.npz"]
+    assert_same_bytes(glimt.Features.load("features/clip/000003.npz"), glimt.SIFT()(frames[3]))
+    command("features", "clip.y4m", "--frames", "4", "--out", "last.npz")
+    assert_same_bytes(glimt.Features.load("last.npz"), glimt.SIFT()(frames[4]))
+    assert "has no frame 9" in refusal("features", "clip.y4m", "--frames", "9")
+    assert "give a folder" in refusal("features", "clip.y4m", "--out", "all.npz")
+
+
+def test_depth_and_mask(command, refusal):
+    depths = [np.uint16([[500, 9000]]), np.uint16([[0, 1500]])]
+    for number, depth in zip((9, 10), depths, strict=True):
+        save(f"color/{number}.png")
+        save(f"depth/{number}.png", depth)
+    mask = np.indices(SMALL.shape)[0] > 80
+    save("mask.png", np.uint8(np.dstack([0 * mask, mask * 255, 0 * mask])))
+    gate = "--depth", "depth", "--mask", "mask.png", "--depth-range", 0.2, 2
+    assert "--depth-scale" in refusal("features", "color", *gate)
+    assert "1 images, and 2" in refusal("features", "color/9.png", *gate)
+    assert command("features", "color", *gate, "--depth-scale", 0.001).status == 0
+    for number, depth in zip((9, 10), depths, strict=True):
+        expected = glimt.SIFT()(SMALL, mask=mask, depth=depth, depth_scale=0.001)
+        assert_same_bytes(glimt.Features.load(f"features/{number}.npz"), expected)
+
+
+def test_limits_refuse_or_say_what_was_skipped(command, refusal):
+    assert "bytes" in refusal("features", save("a.png"), "--memory-limit", "5e6")
+    outcome = command("features", "a.png", "--max-size", 300, "--too-large", "skip")
+    assert "a.png: skipped the finest 1 octave" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.png", "missing.png: No such file"),
+        ("empty.png", "empty.png"),
+        ("a.png --out a.png", "must be a folder"),
+        ("a.png --out a.png/below", "Not a directory"),
+        ("a.png a.keypoints.jpg --out . --draw", "also an input"),
+        ("a.png --keep best", "keep='best'"),
+        ("a.png --depth-scale 1", "need --depth"),
+        ("a.png --mask a.keypoints.jpg", "a.png: mask has shape"),
+        ("a.png --size 4x4", "raw YUV"),
+    ],
+)
+def test_refusals(refusal, arguments, message):
+    save("a.png")
+    save("a.keypoints.jpg", SMALL[1:])
+    Path("empty.png").touch()
+    assert message in refusal("features", *arguments.split())
