@@ -31,6 +31,7 @@ def filters(device, rng):
         glimt.to_gray(color.astype(np.float32), device=device),
         glimt.gaussian_blur(color, 0.7, mode="constant", cval=3, dtype=np.int16, device=device),
         glimt.gaussian_blur(color[0], (0.5, 3), mode="wrap", device=device),
+        glimt.gaussian_blur(gray.T, (0.3, 9), dtype=np.uint16, device=device),
         glimt.gaussian_blur(gray, 9, mode="reflect", dtype=np.uint16, device=device),
     ]
 

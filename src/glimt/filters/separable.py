@@ -29,11 +29,9 @@ _LONG_COLUMNS = Kernel(
     gpu={"TEAM_X": 128, "TILE_W": 128, "RUN": 16},
     cpu={"TILE_W": 512, "RUN": 4},
 )
-_LONG_ROWS = Kernel(
-    "filters/long_rows.c",
-    "long_rows",
-    gpu={"TEAM_X": 32, "TEAM_Y": 4, "ACROSS": 8},
-    cpu={"ACROSS": 8},
+_LONG_ROWS = Kernel("filters/long_rows.cpu.c", "long_rows", gpu={}, cpu={"ACROSS": 8})
+_LONG_ROWS_SLIDING = Kernel(
+    "filters/long_rows.c", "long_rows_sliding", gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 15}
 )
 _MOST_UNROLLED_TAPS = 65
 _CHAIN = 128
@@ -123,9 +121,14 @@ def _two_passes(
     frames, height, source_pitch = source.shape
     anchor_y, anchor_x = weights.anchor
     length = width * channels
-    rows = _LONG_ROWS.on(device, OUT=target.dtype, CHAIN=_CHAIN)
-    step = rows["TEAM_X"] * rows["ACROSS"] * device.traits.vector  # it reads whole steps
-    pitch = round_up(round_up(length, step) + (len(weights.across) - 1) * channels, 32)
+    if device.traits.kind == "gpu":
+        rows = _LONG_ROWS_SLIDING.on(device, OUT=target.dtype, CHAIN=_CHAIN)
+        across, read = channels * ceil_div(width, rows["TEAM_X"] * rows["RUN"]), length
+    else:
+        rows = _LONG_ROWS.on(device, OUT=target.dtype, CHAIN=_CHAIN)
+        step = rows["ACROSS"] * device.traits.vector
+        across, read = ceil_div(length, step), round_up(length, step)
+    pitch = round_up(read + (len(weights.across) - 1) * channels, 32)
     mid = scratch((frames, height, pitch), np.float32)
     columns = _LONG_COLUMNS.on(device, IN=source.dtype, CHAIN=_CHAIN)
     return [
@@ -135,8 +138,8 @@ def _two_passes(
             *(width, height, channels, source_pitch, pitch, anchor_x, anchor_y, *border),
         ),
         rows(
-            (ceil_div(length, step), ceil_div(height, rows["TEAM_Y"]), frames),
+            (across, ceil_div(height, rows["TEAM_Y"]), frames),
             *(mid, target, constant(device, weights.across), len(weights.across)),
-            *(length, height, channels, pitch, target.shape[2]),
+            *(width, height, channels, pitch, target.shape[2]),
         ),
     ]
