@@ -14,10 +14,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("name", glimt.__all__)
 def test_docstring(name):
-    text = getattr(glimt, name).__doc__
-    assert text
-    examples = doctest.DocTestParser().get_doctest(text, {"glimt": glimt, "np": np}, name, None, 0)
-    assert not doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples).failed
+    public, names = getattr(glimt, name), {"glimt": glimt, "np": np}
+    assert public.__doc__
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    for examples in doctest.DocTestFinder().find(public, name, module=False, globs=names):
+        assert not runner.run(examples).failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

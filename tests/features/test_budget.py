@@ -79,3 +79,11 @@ def test_fifty_megapixels_in_little_memory(device):
     estimate = glimt.find_homography(*glimt.match(features, original).points(features, original))
     assert features.skipped_octaves == 3
     np.testing.assert_allclose(14 * estimate.matrix[:2, :2], np.eye(2), atol=0.01)
+
+
+def test_results_are_whole_and_compact_when_the_count_jumps(device):
+    sift, few = glimt.SIFT(device=device), np.where(np.indices(SMALL.shape)[1] < 60, SMALL, 0)
+    for image in (SMALL, SMALL[::-1], few, SMALL, 0 * SMALL, SMALL):
+        features = sift(glimt.asarray(image, device=device))
+        assert_same_bytes(features, glimt.SIFT(device=device)(image))
+        assert features.xy.offset <= 2 * 128 * len(features)

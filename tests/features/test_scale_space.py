@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import glimt
-from tests.features.common import SMALL
-from tests.helpers import assert_same_bytes, assert_same_on_all_devices
+from glimt.features import small_octaves
+from tests.features.common import SMALL, spy_on
+from tests.helpers import arrays_of, assert_same_bytes, assert_same_on_all_devices
 
 
 def test_levels_equal_opencvs_blurs(device):
@@ -90,3 +91,19 @@ def test_an_image_too_small_has_no_octaves(tmp_path):
     sift.scale_space(SMALL[:2]).save(tmp_path / "none.npz")
     space = glimt.ScaleSpace.load(tmp_path / "none.npz")
     assert (len(space.octaves), len(sift(space))) == (0, 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"layers": 4, "first_octave": 0}], ids=str)
+def test_fusing_small_octaves_changes_nothing(device, options, monkeypatch):
+    if device.traits.kind != "gpu":
+        pytest.skip("only GPUs fuse")
+    results, frames = [], np.stack([SMALL[:97, :131], SMALL[-97:, -131:]])
+    for below, fused in ((0, False), (10**9, True)):
+        monkeypatch.setattr(small_octaves, "_SMALL_BELOW", below)
+        sift = glimt.SIFT(device=device, **options)
+        calls = spy_on(device, monkeypatch)
+        gaussians = sift.scale_space(frames[0]).gaussians
+        names = {launch.variant.name for name, a in calls if name == "record" for launch in a[0]}
+        assert ("blur_small_octaves" in names) == fused
+        results.append([*gaussians, *(a for f in sift.batch(frames) for a in arrays_of(f))])
+    assert_same_bytes(*results)

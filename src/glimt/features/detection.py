@@ -71,21 +71,18 @@ class Detector:
         self._angle_counts = take(shape, np.int32)
         self._block_totals = take((self._frames, self._blocks), np.int32)
 
-    def searching(self, index: int, status: Array) -> Launch:
-        """Appends one octave's extrema."""
-        settings, octave = self._settings, self._pyramid.octaves[index]
+    def searching(self, group: range, table: Array, status: Array) -> Launch:
+        """Appends some octaves' extrema."""
+        settings, octave = self._settings, self._pyramid.octaves[group[0]]
         kernel = _EXTREMA.on(self._device, LAYERS=settings.layers)
         tiles = (
             ceil_div(octave.width - MARGIN, kernel["TILE_W"]),
             ceil_div(octave.height - 2 * MARGIN, kernel["TEAM_Y"] * kernel["RUN"]),
-            self._frames,
+            self._frames * len(group),
         )
         threshold = math.floor(0.5 * settings.contrast_threshold / settings.layers * 255)
-        return kernel(
-            tiles,
-            *(self._pyramid.levels_of(index), self._candidates, status, index),
-            *(octave.width, octave.height, octave.pitch, octave.plane, threshold, self._capacity),
-        )
+        arrays = self._pyramid.span(group), table, self._candidates, status
+        return kernel(tiles, *arrays, group[0], self._frames, threshold, self._capacity)
 
     def refining(self, table: Array, status: Array, gate: tuple[Any, ...]) -> Launch:
         settings = self._settings

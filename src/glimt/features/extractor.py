@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from glimt.features.block import no_features
+from glimt.features.block import Copy, no_features
 from glimt.features.budget import TABLE_BYTES, Budget, first_budget, larger_budget
 from glimt.features.detection import BAD_FRAME, CANDIDATES, COUNTERS, FEATURES
 from glimt.features.gate import Gate
@@ -24,6 +24,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.errors import DeviceError
+from glimt.runtime.kernel import ceil_div
 
 MOST_FRAMES = 64
 # Pixels of the finest octave that a batch takes at once. A CPU gains nothing from more frames.
@@ -56,6 +57,7 @@ class Extractor:
         self._status = Array.from_host(device, np.zeros((MOST_FRAMES, COUNTERS), np.int32))
         self._counts = device.pinned_bytes(self._status.nbytes).view(np.int32).reshape(-1, COUNTERS)
         self._stamp = 0  # tells this pass's bad frames from earlier ones
+        self._usual_count = 0
 
     @property
     def nbytes(self) -> int:
@@ -85,15 +87,19 @@ class Extractor:
     ) -> list[Features]:
         settings, clock = self._settings, Clock(self.device) if timed else None
         timings = clock.seconds if clock else None
-        descriptor_type = settings.dtype if describes else None
+        kind = settings.dtype if describes else None, gate.has_depth
         budget = self._first_budget(source, source.count - first)
         if budget is None:
-            fields = no_features(call, descriptor_type, gate.has_depth)
+            fields = no_features(call, *kind)
             return [Features(**fields, found=0, origin=settings.origin, timings=timings)]
 
         while True:
             workspace = self._workspace_for(budget)
-            counters = self._pass(call, source, gate, first, workspace, describes, clock)
+            self._pass(call, source, gate, first, workspace, describes, clock)
+            # Copying out as many as the last frame had, and some, keeps a GPU from waiting for us.
+            guess = 0 if call.returns_numpy else self._usual_count * budget.extent.frames
+            copy = Copy(workspace.block, workspace.status, guess, *kind) if guess else None
+            counters = self._read_counts(source, first, workspace)
             found = [row[FEATURES] for row in counters]
             counts = [min(count, settings.max_features or count) for count in found]
             # Which candidates were dropped depended on timing, and so did all that followed.
@@ -103,9 +109,11 @@ class Extractor:
                 break
             budget = larger_budget(budget.extent, needed, settings, self._may_skip(source))
 
-        copies = workspace.block.copies(
-            call, workspace.status, counts, descriptor_type, gate.has_depth
-        )
+        total = sum(counts)
+        if copy is None or not total <= copy.total <= 2 * total:
+            copy = Copy(workspace.block, workspace.status, total, *kind)
+        self._usual_count = min(ceil_div(5 * total, 4 * len(counts)), workspace.block.room)
+        copies = copy.frames(call, counts)
         if clock:
             clock.lap("download")
             timings = {stage: seconds / len(counts) for stage, seconds in clock.seconds.items()}
@@ -124,8 +132,8 @@ class Extractor:
         workspace: Workspace,
         describes: bool,
         clock: Clock | None,
-    ) -> list[list[int]]:
-        """Runs the workspace's number of frames, and gives each one's counters."""
+    ) -> None:
+        """Starts as many frames as the workspace takes."""
         frames = len(workspace.status)
         if clock:
             clock.lap("planning")
@@ -143,7 +151,6 @@ class Extractor:
         if clock:
             clock.lap("refinement")
         _run(workspace, (SORTING, ORIENTING, DESCRIBING)[: 2 + describes], clock)
-        return self._read_counts(source, first, workspace)
 
     def _load(self, source: Source, uploaded: list[Array], workspace: Workspace) -> None:
         self._stamp = self._stamp % (2**31 - 1) + 1

@@ -1,9 +1,10 @@
-// Appends to `candidates` each pixel of one octave whose difference of Gaussians passes `threshold` in
+// Appends to `candidates` each pixel whose difference of Gaussians passes `threshold` in
 // size and is at least as extreme as its 26 neighbours.
 //
 // A lane walks down VECTOR columns for RUN rows, reading each level once, and compares each pixel with
 // the 8 neighbours in its own column. The few that pass are then checked against the columns beside.
-// A team covers TILE_W x (TEAM_Y * RUN) pixels of frame TILE_Z.
+// A team covers TILE_W x (TEAM_Y * RUN) pixels. `levels` begins at octave `first_octave`, and TILE_Z counts
+// frames, then octaves.
 #include "features/sift.h"
 
 // A bit for each of the RUN rows from y, in each layer.
@@ -39,10 +40,16 @@ FUNC bool beats_columns_beside(GLOBAL const float *pixel, i64 plane, int pitch) 
   return rival <= fabs(centre);
 }
 
-KERNEL(find_extrema)(GLOBAL const float *restrict levels, GLOBAL UNORDERED u64 *restrict candidates,
-                     GLOBAL UNORDERED int *restrict status, int octave, int width, int height, int pitch,
-                     i64 plane, float threshold, int capacity) {
-  levels += (i64)TILE_Z * height * pitch, candidates += (i64)TILE_Z * capacity, status += TILE_Z * COUNTERS;
+KERNEL(find_extrema)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
+                     GLOBAL UNORDERED u64 *restrict candidates, GLOBAL UNORDERED int *restrict status,
+                     int first_octave, int frames, float threshold, int capacity) {
+  int octave = first_octave, frame = TILE_Z;
+  while (frame >= frames) frame -= frames, octave++;
+  const Octave found = octave_at(octaves, octave, frame);
+  const int width = found.width, height = found.height, pitch = found.pitch;
+  const i64 plane = found.plane;
+  levels += found.start - octave_at(octaves, first_octave, 0).start;
+  candidates += (i64)frame * capacity, status += frame * COUNTERS;
   const int x0 = TILE_X * TILE_W, y = MARGIN + (TILE_Y * TEAM_Y + LANE_Y) * RUN;
   const int rows = min(RUN, height - MARGIN - y), columns = min(TILE_W, width - MARGIN - x0);
   if (rows <= 0) return;

@@ -1,5 +1,6 @@
 """The Gaussian levels of a batch of frames: their layout, and the launches that fill them."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -88,7 +89,7 @@ class Pyramid:
             (self._level(0, settings.layers + 2), self.octaves[0].width),
         ]
         # A blur too wide for one pass needs a level, in rows padded by at most this on any device.
-        finest, widest = self.octaves[0], _weights(self._added_blur(settings.layers + 2))
+        finest, widest = self.octaves[0], self.weights(settings.layers + 2)
         padded = frames * finest.height * (finest.width + len(widest.across) + 288)
         self._between_passes = take((0 if widest.fit_one_pass(1) else padded,), np.float32)
 
@@ -99,6 +100,12 @@ class Pyramid:
         octave = self.octaves[index]
         shape = (self.settings.layers + 3, self.extent.frames, octave.height, octave.pitch)
         return self.values.part(4 * octave.start, shape)
+
+    def span(self, group: range) -> Array:
+        """Every level of some octaves."""
+        first, last = self.octaves[group[0]], self.octaves[group[-1]]
+        end = last.start + (self.settings.layers + 3) * last.plane
+        return self.values.part(4 * first.start, (end - first.start,))
 
     def _level(self, index: int, level: int) -> Array:
         levels = self.levels_of(index)
@@ -124,10 +131,10 @@ class Pyramid:
         copy_into(copy, levels)
         return copy
 
-    def blurring(self, index: int, status: Array) -> list[Launch]:
-        """Fills an octave, and the first level of the next."""
+    def blurring(self, index: int, levels: int, status: Array) -> list[Launch]:
+        """Fills so many of an octave's levels. All of them also start the next octave."""
         launches = [] if index else self._resizing(status)
-        for level in range(1 if index else 0, self.settings.layers + 3):
+        for level in range(1 if index else 0, levels):
             starts_next = level == self.settings.layers and index + 1 < len(self.octaves)
             launches += self._blur(
                 self._level(index, level - 1) if level else self._resized[-1][0],
@@ -161,6 +168,10 @@ class Pyramid:
         assert math.prod(shape) <= self._between_passes.size
         return self._between_passes.part(0, shape, dtype)
 
+    def weights(self, level: int) -> Weights:
+        """Those that make a level from the one before."""
+        return _weights(self._added_blur(level))
+
     def _added_blur(self, level: int) -> float:
         sigma, step = self.settings.sigma, 2 ** (1 / self.settings.layers)
         if level == 0:
@@ -190,6 +201,7 @@ def _loading(
     return kernel(tiles, source, target, status, *sizes, gain, white, stamp)
 
 
+@functools.lru_cache(maxsize=64)
 def _weights(sigma: float) -> Weights:
     radius = round(8 * sigma + 1) // 2
     taps = gaussian_weights(sigma, radius)

@@ -9,6 +9,7 @@ from glimt.features.detection import Detector
 from glimt.features.gate import OPEN
 from glimt.features.pyramid import Extent, Pyramid
 from glimt.features.settings import Settings
+from glimt.features.small_octaves import blurring, groups
 from glimt.runtime.array import Array
 from glimt.runtime.carving import Carver
 from glimt.runtime.kernel import Launch, build_all, record
@@ -48,9 +49,10 @@ class Workspace(Buffers):
         self._recorded: dict[tuple[str, ...], Callable[[], None] | None] = {}
 
         self._launches: list[tuple[str, Launch]] = []
-        for index in range(extent.octaves):
-            self._launches += ((BLURRING, step) for step in self.pyramid.blurring(index, status))
-            self._launches.append((EXTREMA, self.detector.searching(index, status)))
+        for group in groups(self.pyramid):
+            blurs = blurring(self.pyramid, group, table, status)
+            self._launches += ((BLURRING, step) for step in blurs)
+            self._launches.append((EXTREMA, self.detector.searching(group, table, status)))
         sorting, orienting = self.detector.listing(table, status, self.block)
         found = self.block.keypoints, self.block.descriptors
         self._launches += [
