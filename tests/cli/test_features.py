@@ -82,11 +82,33 @@ def test_depth_and_mask(command, refusal):
     save("mask.png", np.uint8(np.dstack([0 * mask, mask * 255, 0 * mask])))
     gate = "--depth", "depth", "--mask", "mask.png", "--depth-range", 0.2, 2
     assert "--depth-scale" in refusal("features", "color", *gate)
-    assert "1 images, and 2" in refusal("features", "color/9.png", *gate)
+    assert "has 2 images, for 1 other" in refusal("features", "color/9.png", *gate)
     assert command("features", "color", *gate, "--depth-scale", 0.001).status == 0
     for number, depth in zip((9, 10), depths, strict=True):
         expected = glimt.SIFT()(SMALL, mask=mask, depth=depth, depth_scale=0.001)
         assert_same_bytes(glimt.Features.load(f"features/{number}.npz"), expected)
+
+
+def depth_of(path):
+    return round(float(glimt.Features.load(path).depth[0]), 3)
+
+
+def test_depth_pairs_by_number_however_the_inputs_come(command):
+    for number in (1, 2, 10):
+        save(f"scan/{number}.color.png", pan(1)[0])
+        save(f"scan/{number}.depth.png", np.uint16([[1000 + number]]))
+    gate = "--depth", "scan/*.depth.png", "--depth-scale", 0.001
+    for out, inputs in (("glob", sorted(Path("scan").glob("*.color.png"))), ("folder", ["scan"])):
+        assert command("features", *inputs, *gate, "--out", out).status == 0
+        assert [depth_of(f"{out}/{n}.color.npz") for n in (1, 2, 10)] == [1.001, 1.002, 1.01]
+    command("convert", "scan/*.color.png", "clip.y4m")
+    assert command("features", "clip.y4m", "--frames", "2:", *gate).status == 0
+    assert depth_of("features/clip/000002.npz") == 1.01
+
+    assert "check --depth-scale" in command("features", "scan", *gate[:3], 1).err
+    assert command("features", "scan", *gate[:3], 1000).err.count("\n") == 1
+    Path("scan/2.depth.png").write_bytes(b"")
+    assert "of 2 images" in command("features", "scan", *gate).out
 
 
 def test_limits_refuse_or_say_what_was_skipped(command, refusal):
@@ -106,6 +128,8 @@ def test_limits_refuse_or_say_what_was_skipped(command, refusal):
         ("a.png --keep best", "keep='best'"),
         ("a.png --depth-scale 1", "need --depth"),
         ("a.png --mask a.keypoints.jpg", "a.png: mask has shape"),
+        ("a.png --frames ::2", "for videos"),
+        ("a.png --dtype foo", "dtype='foo' must be one of"),
         ("a.png --size 4x4", "raw YUV"),
     ],
 )

@@ -70,6 +70,7 @@ def test_growing_buffers_keep_to_the_limit(device):
     skipped = [sift(image).skipped_octaves for image in (dots, CAMERA[:256, :256], dots)]
     assert skipped == [1, 0, 1]
     assert sift.nbytes <= limit
+    assert_same_bytes(sift.describe(dots, sift.detect(dots)), sift(dots))
 
 
 def test_fifty_megapixels_in_little_memory(device):

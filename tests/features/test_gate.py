@@ -70,12 +70,13 @@ def test_no_keypoint_where_there_is_no_reading(device, nothing):
     assert set(gated.depth) == {2}
 
 
+@pytest.mark.parametrize("real", [float, np.float32])
 @pytest.mark.parametrize("per_metre", [1000, 5000, 10_000])
-def test_both_ends_of_the_range_are_included(per_metre):
+def test_both_ends_of_the_range_are_included(per_metre, real):
     sift, passed = glimt.SIFT(), []
     for raw in (0.3 * per_metre - 1, 0.3 * per_metre, 4.1 * per_metre, 4.1 * per_metre + 1):
-        gate = {"depth_scale": 1 / per_metre, "depth_range": (0.3, 4.1)}
-        passed.append(set(sift(SMALL, depth=np.uint16([[round(raw)]]), **gate).depth))
+        gate = {"depth_scale": real(1 / per_metre), "depth_range": (real(0.3), real(4.1))}
+        passed.append(set(sift(SMALL, depth=np.uint16([[round(raw)]]), **gate).depth.round(6)))
     assert passed == [set(), {np.float32(0.3)}, {np.float32(4.1)}, set()]
 
 

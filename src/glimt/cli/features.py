@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from glimt.cli.common import DeviceOption, TimingsOption, note, one_line, print_timings, progress
 from glimt.cli.feature_inputs import Inputs, Job
-from glimt.cli.sequences import images_in, parse_frames
+from glimt.cli.sequences import parse_frames
 from glimt.cli.video_options import FormatOption, SizeOption
 from glimt.features.sift import DEPTH_RANGE, SIFT
 from glimt.io.images import read_image
@@ -28,7 +29,7 @@ def features(
     ] = False,
     mask: Annotated[Path | None, typer.Option(help="No features where this is black.")] = None,
     depth: Annotated[
-        Path | None, typer.Option(help="A depth image, or a folder with one for each input.")
+        Path | None, typer.Option(help="A depth image; or a folder, or a quoted '*.png', of them.")
     ] = None,
     depth_scale: Annotated[float | None, typer.Option(help="Metres per unit of depth.")] = None,
     depth_range: Annotated[
@@ -79,37 +80,32 @@ def features(
         too_large=too_large,
         device=chosen,
     )
-    inputs = Inputs(sources, out, parse_frames(frames), size, format)
-    depths = [] if depth is None else images_in(depth)
-    if depth is None and (depth_scale is not None or depth_range != DEPTH_RANGE):
+    inputs = Inputs(sources, depth, out, parse_frames(frames), size, format)
+    gate: dict[str, Any] = {}
+    if depth is not None:
+        gate = {"depth_scale": depth_scale, "depth_range": depth_range}
+        sample = _read_depth(inputs.depths[0], depth_scale)
+        sift(np.zeros((1, 1), np.uint8), depth=sample, **gate)  # a wrong option fails once
+    elif depth_scale is not None or depth_range != DEPTH_RANGE:
         raise ValueError("--depth-scale and --depth-range need --depth")
-    if depths and inputs.count not in (None, len(depths)):
-        raise ValueError(f"there are {inputs.count} images, and {len(depths)} in --depth {depth}")
-    gate: dict[str, Any] = {"mask": None if mask is None else _read_mask(mask)}
-    protected = {path.resolve() for path in (*inputs.files, *depths, *filter(None, [mask]))}
+    gate["mask"] = None if mask is None else _read_mask(mask)
+    protected = {path.resolve() for path in (*inputs.files, *inputs.depths, *filter(None, [mask]))}
     stopwatch = Stopwatch(chosen)
     writer = FeatureWriter(sift, chosen, stopwatch, timings, draw, draw_scale_space)
+    _refuse_inputs([path for target in inputs.targets for path in writer.paths(target)], protected)
 
     counts, failures, written = [], 0, out
-    jobs = progress(_timed(inputs.jobs(chosen), stopwatch), "Finding features", inputs.count)
-    for index, job in enumerate(jobs):
-        for path in filter(None, writer.paths(job.target)):
-            if path.resolve() in protected:
-                raise ValueError(f"{path} is also an input: choose another folder for the output")
-        if depths:
-            if index == len(depths):
-                raise ValueError(f"--depth {depth} has {index} images, and none for {job.label}")
-            with stopwatch.stage("reading"):
-                gate["depth"] = _read_depth(depths[index], depth_scale)
-            gate |= {"depth_scale": depth_scale, "depth_range": depth_range}
+    for job in progress(_timed(inputs.jobs(chosen), stopwatch), "Finding features", inputs.count):
+        _refuse_inputs(writer.paths(job.target), protected)  # a video's come up only now
         try:
             with stopwatch.stage("reading"):
                 image = job.read()
+                gate["depth"] = job.depth and _read_depth(job.depth, depth_scale)
             found = writer.write(image, job.target, **gate)
         except (TypeError, ValueError) as error:
             reason = one_line(error)
             reason = reason if job.label in reason else f"{job.label}: {reason}"
-            if inputs.count in (None, 1):
+            if len(inputs.files) == 1:
                 raise ValueError(reason) from None
             note(f"glimt: skipped: {reason}")
             failures += 1
@@ -121,10 +117,18 @@ def features(
 
     images = f" of {len(counts):,} images" * (len(counts) != 1)
     typer.echo(f"Wrote {sum(counts):,} features{images} to {written}, on {chosen}")
+    if depth is not None and counts and not any(counts):
+        note("glimt: note: nothing passed the depth gate; check --depth-scale and --depth-range")
     if timings:
         print_timings(stopwatch)
     if failures:
         raise typer.Exit(1)
+
+
+def _refuse_inputs(outputs: list[Path | None], inputs: set[Path]) -> None:
+    for path in filter(None, outputs):
+        if path.resolve() in inputs:
+            raise ValueError(f"{path} is also an input: choose another folder for the output")
 
 
 def _timed(jobs: Iterable[Job], stopwatch: Stopwatch) -> Iterator[Job]:

@@ -35,8 +35,15 @@ def images_in(path: Path) -> list[Path]:
     elif is_pattern(path) and not path.exists():
         name = r"\d+".join(map(re.escape, _NUMBER.split(path.name)[::2]))
         found = [p for p in path.parent.iterdir() if re.fullmatch(name, p.name)]
+    elif "*" in path.name and not path.exists():
+        found = [p for p in path.parent.glob(path.name) if not p.name.startswith(".")]
     else:
         return [path]
     if not found:
         raise ValueError(f"{path} holds no images")
-    return sorted(found, key=lambda p: re.sub(r"\d+", lambda m: m[0].zfill(30), p.name))
+    return sorted(found, key=by_numbers)
+
+
+def by_numbers(path: Path) -> str:
+    """A sort key that puts 9 before 10."""
+    return re.sub(r"\d+", lambda m: m[0].zfill(30), str(path))

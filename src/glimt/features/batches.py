@@ -38,7 +38,7 @@ def runs_of(
         channel_axis = None if layout.channel_axis is None else layout.channel_axis - 1
 
     count = len(images)
-    if mask is not None and not is_list(mask) and view_of(mask, "mask").ndim == 2:
+    if mask is not None and not is_list(mask) and _is_one_mask(view_of(mask, "mask")):
         mask = [mask] * count
     columns = [_each(images, "images", count), _each(mask, "mask", count)]
     frames = zip(range(count), *columns, _each(depth, "depth", count), strict=True)
@@ -53,6 +53,10 @@ def runs_of(
             masks, depths = (None if p[0] is None else stacked(call, p) for p in parts[1:])
             some = layout._replace(frames=len(numbers))
             yield Frames(stacked(call, parts[0]), some, numbers[0]), masks, depths
+
+
+def _is_one_mask(view: View) -> bool:
+    return view.ndim == 2 or view.shape[2:] == (1,)
 
 
 def _each(given: Any, name: str, count: int) -> list[Any]:

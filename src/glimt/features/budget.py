@@ -79,6 +79,8 @@ def _refusal(budget: Budget, settings: Settings) -> ValueError | None:
     else:
         return _past_limits(extent) if nbytes > 4 * MOST_VALUES else None
     skipping = ", or ask for too_large='skip'" if settings.too_large == "refuse" else ""
+    if settings.too_large == "skip" and settings.octaves:
+        skipping = f", or octaves={settings.octaves}, which counts those skipped"
     return ValueError(
         f"from octave {extent.first_octave}, an image of {extent.height} x {extent.width} {excess} "
         f"{nbytes:,} bytes; raise the limit or first_octave{skipping}"

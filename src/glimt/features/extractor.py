@@ -46,6 +46,9 @@ class Clock:
         start, self._last = self._last, time.perf_counter()
         self.seconds[stage] = self.seconds.get(stage, 0) + self._last - start
 
+    def share(self, frames: int) -> dict[str, float]:
+        return {stage: seconds / frames for stage, seconds in self.seconds.items()}
+
 
 class Extractor:
     """Every size of frame works in the same block of memory, which grows to suit the largest."""
@@ -86,12 +89,13 @@ class Extractor:
         self, call: Call, source: Source, gate: Gate, first: int, describes: bool, timed: bool
     ) -> list[Features]:
         settings, clock = self._settings, Clock(self.device) if timed else None
-        timings = clock.seconds if clock else None
         kind = settings.dtype if describes else None, gate.has_depth
         budget = self._first_budget(source, source.count - first)
         if budget is None:
             fields = no_features(call, *kind)
-            return [Features(**fields, found=0, origin=settings.origin, timings=timings)]
+            return [
+                Features(**fields, found=0, origin=settings.origin, timings={} if timed else None)
+            ]
 
         while True:
             workspace = self._workspace_for(budget)
@@ -116,10 +120,15 @@ class Extractor:
         copies = copy.frames(call, counts)
         if clock:
             clock.lap("download")
-            timings = {stage: seconds / len(counts) for stage, seconds in clock.seconds.items()}
         origin, skipped = settings.origin, budget.extent.first_octave - settings.first_octave
         return [
-            Features(**fields, found=count, origin=origin, skipped_octaves=skipped, timings=timings)
+            Features(
+                **fields,
+                found=count,
+                origin=origin,
+                skipped_octaves=skipped,
+                timings=clock.share(len(counts)) if clock else None,
+            )
             for fields, count in zip(copies, found, strict=True)
         ]
 

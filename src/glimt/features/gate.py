@@ -1,6 +1,5 @@
 """The mask and the depth image that keypoints must pass."""
 
-import functools
 import math
 from typing import Any
 
@@ -90,16 +89,10 @@ class Gate:
 
 
 def _limits(dtype: np.dtype[Any], scale: Any, span: Any) -> tuple[float, float, float]:
+    """The least and greatest value that pass, and the values to a metre."""
     if not isinstance(span, tuple | list | np.ndarray) or len(span) != 2:
         raise TypeError(f"depth_range={span!r} must be (nearest, farthest), in metres")
-    return _raw_limits(dtype, scale, *span)
-
-
-@functools.lru_cache(maxsize=16, typed=True)
-def _raw_limits(
-    dtype: np.dtype[Any], scale: Any, nearest: Any, farthest: Any
-) -> tuple[float, float, float]:
-    """The least and greatest value that pass, and the values to a metre."""
+    nearest, farthest = span
     if scale is None and dtype.kind != "f":
         raise ValueError(
             f"depth is {dtype}, so depth_scale= must give its metres per unit, such as 0.001"
@@ -115,6 +108,6 @@ def _raw_limits(
     high = min(farthest * per_metre, float(_FLOATS.max))
     if dtype.kind == "f":
         return max(low, float(_FLOATS.tiny)), high, per_metre
-    # Both ends are included, however the products above were rounded.
-    low, high = max(1, math.ceil(low * (1 - 1e-12))), math.floor(min(high, 1e30) * (1 + 1e-12))
+    # Both ends are included, even if the options were rounded to float32.
+    low, high = max(1, math.ceil(low * (1 - 2e-7))), math.floor(min(high, 1e30) * (1 + 2e-7))
     return low, min(high, 65534) if dtype.itemsize == 2 else high, per_metre

@@ -257,6 +257,8 @@ class SIFT:
         with Call(self._device, stream, *inputs) as call, self._turn():
             columns = own_keypoints.columns_of(keypoints, rectangles)
             source, count = self._source(image, channel_axis), len(columns["xy"])
+            if given is not None and self._settings.too_large == "skip" and not source.is_blurred:
+                source.skipped_octaves = given.skipped_octaves  # a crowded frame may have had to
             workspace = self._extractor_on(call.device).blurred(call, source)
             if workspace is None:
                 if count:

@@ -20,7 +20,7 @@ class Frames:
     """One image, or frames of a batch, the first of which has the number `number`."""
 
     is_blurred = False
-    skipped_octaves = 0
+    skipped_octaves = 0  # to leave out whatever the limits
 
     def __init__(self, view: View, layout: Layout, number: int | None = None) -> None:
         # Any float type will do on the host, since the levels are float32 in any case.
@@ -32,7 +32,10 @@ class Frames:
         self.size = layout.height, layout.width
 
     def extent(self, settings: Settings) -> Extent:
-        return Extent.of_frame(*self.size, settings.first_octave, settings.octaves)
+        extent = Extent.of_frame(*self.size, settings.first_octave, settings.octaves)
+        for _ in range(min(self.skipped_octaves, extent.octaves - 1)):
+            extent = extent.without_finest()
+        return extent
 
     def upload(self, call: Call, first: int, frames: int) -> list[Array]:
         view = self._view if self._number is None else frames_of(self._view, first, frames)

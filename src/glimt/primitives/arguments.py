@@ -51,7 +51,11 @@ def pair(name: str, value: Any) -> tuple[Any, Any]:
 
 def element_type(name: str, dtype: Any, allowed: Collection[np.dtype[Any]]) -> np.dtype[Any]:
     """`dtype` in the machine's byte order."""
-    native: np.dtype[Any] = np.dtype(dtype)
+    try:
+        native: np.dtype[Any] = np.dtype(dtype)
+    except TypeError:
+        names = ", ".join(map(str, allowed))
+        raise TypeError(f"{name}={dtype!r} must be one of {names}") from None
     if not native.isnative:
         native = native.newbyteorder("=")
     if native not in allowed:
