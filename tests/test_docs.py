@@ -25,6 +25,8 @@ def test_docstring(name):
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(encoding="utf-8"), {}
+    for kernel, name in re.findall(r"```c\n(// (\w+\.c):.*?)```", text, re.DOTALL):
+        (tmp_path / name).write_text(kernel)
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         code = compile(block, str(page), "exec")
         if not block.startswith("# needs"):

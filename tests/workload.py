@@ -5,10 +5,12 @@ compute-sanitizer --tool racecheck python -m tests.workload cuda
 
 import functools
 import sys
+from unittest import mock
 
 import numpy as np
 
 import glimt
+from glimt.features import workspace
 from glimt.io.turning import QUARTER_TURNS, turned
 from glimt.primitives.sort import Sorter
 from glimt.runtime.copying import copy_into, plain
@@ -49,6 +51,7 @@ def morphology(device, rng):
     image = random_image(rng, (6, 23), np.uint8)
     return [
         glimt.erode(image, (5, 7), mode="wrap", device=device),
+        glimt.erode(random_image(rng, (3, 528), np.uint8), (5, 3), device=device),
         glimt.top_hat(image[:, :20].copy(), glimt.disk(2), device=device),
         glimt.dilate(image.astype(np.float32), (2, 3), device=device),
         glimt.dilate(image, (2, 2), heights=np.eye(2), device=device),
@@ -161,7 +164,12 @@ PARTS |= {part.__name__: part for part in (sift_batch, sift_parts, neighbors, la
 
 
 def run(name, device):
-    return PARTS[name](device, np.random.default_rng(0))
+    # SIFT's buffers apart, since a checker cannot see an overrun within one allocation.
+    apart = mock.patch.object(
+        workspace, "Carver", lambda d, _: functools.partial(glimt.Array.empty, d)
+    )
+    with apart:
+        return PARTS[name](device, np.random.default_rng(0))
 
 
 if __name__ == "__main__":

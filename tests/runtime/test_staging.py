@@ -10,9 +10,7 @@ from tests.helpers import assert_same_bytes, random_image
 
 @pytest.fixture
 def small_bands(monkeypatch):
-    monkeypatch.setattr(staging, "_SMALLEST_BAND", 3000)
     monkeypatch.setattr(staging, "_LARGEST_BAND", 3000)
-    monkeypatch.setattr(staging, "_SHARED_FROM", 25_000)
     operation._cached_job.cache_clear()
     yield
     operation._cached_job.cache_clear()
@@ -48,9 +46,9 @@ def test_bands_cover_the_image_once_and_read_their_halo():
     assert (count == 1).all()
 
 
-@pytest.mark.parametrize("on_device", [False, True])
-def test_a_warm_call_allocates_and_compiles_nothing(device, on_device, monkeypatch):
-    image = random_image(np.random.default_rng(1), (700, 1000), np.uint8)
+@pytest.mark.parametrize(("on_device", "rows"), [(False, 700), (False, 4300), (True, 700)])
+def test_a_warm_call_allocates_and_compiles_nothing(device, on_device, rows, monkeypatch):
+    image = random_image(np.random.default_rng(1), (rows, 1000), np.uint8)
     source, out = (
         glimt.asarray(image, device=device) if on_device else image.copy() for _ in range(2)
     )

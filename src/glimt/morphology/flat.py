@@ -1,14 +1,15 @@
 """Erosion and dilation by flat footprints: choosing tiles and passes."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.morphology import programs
-from glimt.morphology.keys import Keys
+from glimt.morphology.keys import Keys, key_size
 from glimt.morphology.programs import Offset, Piece
+from glimt.morphology.small import small_launch
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant
@@ -32,12 +33,6 @@ def _tile(gpu_pitch: int, cpu_pitch: int) -> Kernel:
 
 
 _TILES = (_tile(1024, 4096), _tile(256, 1024), _tile(128, 256))  # wide, squarish and tall
-_SMALL = Kernel(
-    "morphology/small.cpu.c",
-    "small_rectangle",
-    gpu={},
-    cpu={"TILE_H": 16, "GROUP": 6, "MOST_TAPS": 11, "LONGEST_ROW": 131072},
-)
 _LEAST_USEFUL_SHARE = 0.35  # of a tile; below it, a rectangle is quicker as two lines
 _FAR_READS = 8  # in a pass that joins windows too far apart for a tile
 
@@ -54,7 +49,7 @@ def rectangle_launches(
     before = [min(a, 2 * n) for a, n in zip(anchor, source.shape[1:3], strict=True)]
     after = [min(s - 1 - a, 2 * n) for s, a, n in zip(size, anchor, source.shape[1:3], strict=True)]
     height, width = (b + 1 + a for b, a in zip(before, after, strict=True))
-    if small := _small_launch((height, width), (before[0], before[1]), keys, source, target):
+    if small := small_launch((height, width), (before[0], before[1]), keys, source, target):
         return [small]
     if _best_tile(source, height, width)[0] >= _LEAST_USEFUL_SHARE:
         passes = [_Pass([programs.rectangle_piece(-before[0], -before[1], height, width)])]
@@ -81,28 +76,6 @@ def mask_launches(
     cuts = min(((down, across) for down in counts[0] for across in counts[1]), key=cost)
     most = ceil_div(mask.shape[0], cuts[0]), ceil_div(mask.shape[1], cuts[1])
     return _launches([_Pass(programs.pieces_of(mask, anchor, most))], keys, source, target, scratch)
-
-
-def _small_launch(
-    size: Offset, anchor: Offset, keys: Keys, source: Array, target: Array
-) -> Launch | None:
-    device, (frames, height, width, channels) = source.device, source.shape
-    if device.traits.kind != "cpu":
-        return None
-    kernel = _SMALL.on(device, **_key_size(source))
-    shortest = kernel["GROUP"] * 4 * device.traits.vector
-    fits = shortest <= source.strides[1] <= kernel["LONGEST_ROW"]
-    if not fits or channels > 4 or max(size) > kernel["MOST_TAPS"]:
-        return None
-    return kernel(
-        (ceil_div(height, kernel["TILE_H"]), frames),
-        *(source.part(0, (), np.uint8), target.part(0, (), np.uint8), width, height, channels),
-        *(*size[::-1], *anchor[::-1], *keys),
-    )
-
-
-def _key_size(image: Array) -> dict[str, Any]:
-    return {"BITS": 8 * image.dtype.itemsize, "UNIT": np.dtype(f"u{image.dtype.itemsize}")}
 
 
 def _line(image: Array, axis: int, length: int, anchor: int) -> list[_Pass]:
@@ -175,7 +148,9 @@ def _launch(
     _, tile = _best_tile(source, piece_h, piece_w)
     # A smaller group overruns the tile by less, and then fits 32 KB.
     tight = {"GROUP": 4} if device.traits.team_memory < 36 * 1024 else {}
-    kernel = tile.on(device, **tight, **_key_size(source), ACCUMULATES=programs.accumulates(pieces))
+    kernel = tile.on(
+        device, **tight, **key_size(source.dtype), ACCUMULATES=programs.accumulates(pieces)
+    )
 
     out_height, out_pitch = target.shape[1], target.shape[2] * channels * size
     most_rows, tile_w = _tile_size(tile, source, piece_h, piece_w)

@@ -33,6 +33,11 @@ def keys_for(dtype: np.dtype[Any], border: Border, dilates: bool) -> Keys:
     return Keys(mode, _repeated(value, dtype.itemsize) ^ flip, flip)
 
 
+def key_size(dtype: np.dtype[Any]) -> dict[str, Any]:
+    """The defines that packs.h needs."""
+    return {"BITS": 8 * dtype.itemsize, "UNIT": np.dtype(f"u{dtype.itemsize}")}
+
+
 def _repeated(value: int, size: int) -> int:
     one = (value % 256**size).to_bytes(size, "little")
     return int.from_bytes(one * (4 // size), "little", signed=True)

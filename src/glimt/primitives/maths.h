@@ -1,6 +1,5 @@
 // Functions that every compiler's library rounds differently, written out so that they agree.
 // The polynomials are minimax fits.
-#define PI 3.14159265358979f
 #define TWO_PI 6.28318530717959f
 #define LOG2_E 1.44269504088896f
 

@@ -1,7 +1,9 @@
 """Host arrays through a GPU in bands, so that copying and working overlap.
 
 Bands take turns on a few queues. While one is on the bus or in a kernel, the host moves the next
-into pinned memory and the last out of it. For large arrays, several threads share that copying.
+into pinned memory and the last out of it. Several threads share that copying.
+
+A small array goes whole: the driver stages it faster than Python can queue bands or wake threads.
 """
 
 from __future__ import annotations
@@ -23,10 +25,8 @@ from glimt.runtime.kernel import ceil_div
 from glimt.runtime.plan import Plan, kept_memory
 from glimt.runtime.threads import in_background
 
-_SMALLEST_BAND = 1 << 19  # bytes; below it, the host's time to queue a band outweighs the overlap
-_LARGEST_BAND = 1 << 22
+_LARGEST_BAND = 1 << 22  # bytes
 _LANES = 4
-_SHARED_FROM = 1 << 22  # bytes; for less, waking a thread can take longer than the copy
 MOST_STAGED_BYTES = 1 << 26
 
 
@@ -39,7 +39,7 @@ class Band(NamedTuple):
 def bands_of(shape: tuple[int, ...], itemsize: int, row_axis: int, reach: int | None) -> list[Band]:
     """A result's row needs `reach` rows on each side; None means that frames cannot be cut."""
     total = math.prod(shape) * itemsize
-    size = max(_SMALLEST_BAND, min(ceil_div(total, 2), _LARGEST_BAND))
+    size = _LARGEST_BAND if total <= _LARGEST_BAND else min(ceil_div(total, 2), _LARGEST_BAND)
     axis = next(
         (a for a in range(row_axis) if math.prod(shape[a + 1 :]) * itemsize <= size), row_axis
     )
@@ -101,6 +101,10 @@ def run_in_bands(
     target: NDArray[Any],
 ) -> None:
     """`source` and `target` do not overlap."""
+    if len(bands) == 1 and is_plain_host(source) and is_plain_host(target):
+        _queue_band(device, plan_for(source.shape), source, target, 0)
+        device.marker()()
+        return
     if device not in _lanes.of:
         _lanes.of[device] = [_Lane(device) for _ in range(_LANES)]
     lanes = _lanes.of[device][: len(bands)]
@@ -109,7 +113,7 @@ def run_in_bands(
     )
     if reads_directly or writes_directly:
         device.marker()()  # the caller's own queued copies may still be using them
-    shares = target.nbytes >= _SHARED_FROM and not (reads_directly and writes_directly)
+    shares = not (reads_directly and writes_directly)
 
     def make_ready(lane: _Lane, pixels: NDArray[Any], leaving: NDArray[Any]) -> None:
         lane.finish()
