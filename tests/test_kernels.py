@@ -61,6 +61,12 @@ def test_every_kernel_compiles_for_cuda(architecture):
             assert path.read_bytes().startswith(b"\x7fELF")
 
 
+def test_a_cuda_compile_error_carries_the_log():
+    nvrtc = pytest.importorskip("glimt.runtime.nvrtc")
+    with pytest.raises(glimt.DeviceError, match=r'(?s)sm_90.*"missing" is undefined'):
+        nvrtc.cubin("broken", "__global__ void broken() { missing(); }", "sm_90")
+
+
 OCLGRIND = """
     import sys
     from glimt.runtime import opencl

@@ -4,13 +4,12 @@ import functools
 from pathlib import Path
 
 from cuda.bindings import nvrtc
-from cuda.core import Program, ProgramOptions
 
 from glimt.runtime.cache import cached_binary
 from glimt.runtime.errors import DeviceError
 
 # The same bytes everywhere: no fused operation that the source does not ask for, no flushing.
-_OPTIONS = {"fma": False, "ftz": False, "prec_div": True, "prec_sqrt": True, "std": "c++17"}
+_OPTIONS = "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--std=c++17"
 
 
 @functools.cache
@@ -25,15 +24,26 @@ def version() -> tuple[int, int]:
 
 
 def cubin(label: str, text: str, architecture: str) -> Path:
-    def compile_binary() -> bytes:
-        try:
-            options = ProgramOptions(arch=architecture, **_OPTIONS)
-            return bytes(Program(text, "c++", options).compile("cubin").code)
-        except Exception as error:
-            raise DeviceError(
-                f"NVRTC {version()[0]} cannot compile {label} for {architecture}; GPUs older than "
-                f"Turing need the 'cuda12' extra:\n{error}"
-            ) from None
+    options = [*_OPTIONS, f"--gpu-architecture={architecture}"]
+    inputs = repr((version(), options, text))
+    return cached_binary(
+        f"{label} for {architecture}", inputs, lambda: _compile(label, text, options)
+    )
 
-    inputs = repr((version(), architecture, _OPTIONS, text))
-    return cached_binary(f"{label} for {architecture}", inputs, compile_binary)
+
+def _compile(label: str, text: str, options: list[str]) -> bytes:
+    _, program = nvrtc.nvrtcCreateProgram(text.encode(), b"kernel.cu", 0, [], [])
+    try:
+        (failed,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
+        if failed:
+            log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
+            nvrtc.nvrtcGetProgramLog(program, log)
+            raise DeviceError(
+                f"NVRTC {version()[0]} cannot compile {label} with {options[-1]}; GPUs older than "
+                f"Turing need the 'cuda12' extra:\n{log[:-1].decode(errors='replace')}"
+            )
+        binary = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
+        nvrtc.nvrtcGetCUBIN(program, binary)
+        return bytes(binary)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
