@@ -45,7 +45,7 @@ def random_cases(dtype, count):
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_it_equals_brute_force(device, dtype, teams, monkeypatch):
     if teams:  # each then visits several tiles along both axes
-        monkeypatch.setattr(nearest, "_parts", lambda _, x, y: (min(x, 2), min(y, 2)))
+        monkeypatch.setattr(nearest, "_parts", lambda _, x, y, pairs: (min(x, 2), min(y, 2)))
     for a, b, options in random_cases(dtype, 100):
         assert_same_bytes(glimt.match(a, b, device=device, **options), brute_force(a, b, **options))
 

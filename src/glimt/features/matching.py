@@ -1,23 +1,18 @@
 """`glimt.match`."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from glimt.features.nearest import Nearest, find_nearest
+from glimt.features.nearest import find_nearest
+from glimt.features.pairs import checked_tests, select
 from glimt.features.results import Features
 from glimt.primitives import arguments
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import View, view_of
-from glimt.runtime.kernel import Kernel, ceil_div
-
-_BLOCKS = {"gpu": {"TEAM_X": 64, "BLOCK": 64}, "cpu": {"BLOCK": 4096}}
-_SELECT = Kernel("features/select_matches.c", "select_matches", **_BLOCKS)
-_LIST = Kernel("features/list_matches.c", "list_matches", **_BLOCKS)
 
 _TYPES = (np.dtype(np.uint8), np.dtype(np.float32))
 LONGEST_DESCRIPTOR = 32768  # a squared distance between bytes then fits an int32
@@ -84,11 +79,7 @@ def match(
     >>> glimt.match(a, b).indices.tolist()
     [[0, 2], [1, 0]]
     """
-    tests = (
-        0.0 if ratio is None else max(arguments.positive("ratio", ratio, 1), 1e-30),
-        bool(cross_check),
-        _limit(max_distance),
-    )
+    tests = checked_tests(ratio, cross_check, max_distance)
     a, b = (x.descriptors if isinstance(x, Features) else x for x in (a, b))
     with Call(device, stream, a, b) as call:
         first, second = _descriptors(a, "a"), _descriptors(b, "b")
@@ -99,16 +90,12 @@ def match(
             )
         if len(first) and len(second):
             nearest = find_nearest(call.input(first), call.input(second))
-            found = _select(nearest, first.dtype.kind == "f", tests)
+            indices, distances, counts = select(nearest, first.dtype, tests)
+            matched = int(counts.numpy()[0])
+            found = [indices.part(0, (matched, 2)), distances.part(0, (matched,))]
         else:
             found = Array.empty_together(call.device, ((0, 2), np.int32), ((0,), np.float32))
         return Matches(*map(call.result, found))
-
-
-def _limit(max_distance: float | None) -> float:
-    if max_distance is None or max_distance == math.inf:
-        return math.inf
-    return min(arguments.number("max_distance", max_distance, 0), 1e30)
 
 
 def _descriptors(given: Any, name: str) -> View:
@@ -124,23 +111,3 @@ def _descriptors(given: Any, name: str) -> View:
         )
     arguments.element_type(name, view.dtype, _TYPES)
     return view
-
-
-def _select(nearest: Nearest, is_float: bool, tests: tuple[float, bool, float]) -> list[Array]:
-    device = nearest.row_best.device
-    (column_parts, rows), (row_parts, columns) = nearest.row_best.shape, nearest.column_best.shape
-    select = _SELECT.on(device, IS_FLOAT=is_float)
-    blocks = ceil_div(rows, select["BLOCK"])
-    partners, totals, indices, distances, count = Array.empty_together(
-        device,
-        ((rows,), np.int64),
-        ((blocks,), np.int32),
-        ((rows, 2), np.int32),
-        ((rows,), np.float32),
-        ((), np.int32),
-    )
-    sizes = rows, columns, row_parts, column_parts
-    select((blocks,), *nearest, partners, totals, *sizes, *tests).run()
-    _LIST.on(device)((blocks,), partners, totals, indices, distances, count, rows).run()
-    matched = int(count.numpy())
-    return [indices.part(0, (matched, 2)), distances.part(0, (matched,))]

@@ -61,9 +61,15 @@ FUNC void scan_columns(GLOBAL i64 *best_out, IN_SHARED const int *distances, int
 
 KERNEL(nearest)(GLOBAL const int *restrict a, GLOBAL const int *restrict a_norms, GLOBAL const int *restrict b,
                 GLOBAL const int *restrict b_norms, GLOBAL i64 *restrict row_best, GLOBAL int *restrict row_second,
-                GLOBAL i64 *restrict column_best, int rows, int columns, int word_count, int row_parts) {
+                GLOBAL i64 *restrict column_best, GLOBAL const int *restrict ranges, int most_rows, int most_columns,
+                int word_count, int row_parts) {
   SHARED int distances[TILE * PITCH];
-  row_best += (i64)TILE_X * rows, row_second += (i64)TILE_X * rows, column_best += (i64)TILE_Y * columns;
+  const Ranges pair = ranges_of(ranges, TILE_Z, most_rows, most_columns);
+  const int rows = pair.rows, columns = pair.columns;
+  const i64 own_rows = ((i64)TILE_Z * TILES_X + TILE_X) * most_rows;
+  row_best += own_rows, row_second += own_rows, column_best += ((i64)TILE_Z * row_parts + TILE_Y) * most_columns;
+  a += (i64)pair.first_row * word_count, a_norms += pair.first_row;
+  b += (i64)pair.first_column * word_count, b_norms += pair.first_column;
   for (int y0 = TILE_Y * TILE; y0 < rows; y0 += row_parts * TILE)
     for (int x0 = TILE_X * TILE; x0 < columns; x0 += TILES_X * TILE) {
       FOR_X(i, SPREAD / VECTOR) FOR_Y(j, TILE / ROWS) {

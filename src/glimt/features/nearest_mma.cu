@@ -50,11 +50,16 @@ FUNC void merge_keys(int *best, int *second, int other_best, int other_second) {
 
 KERNEL(nearest_mma)(GLOBAL const u8 *restrict a, GLOBAL const u8 *restrict b, GLOBAL i64 *restrict row_best,
                     GLOBAL int *restrict row_second, GLOBAL i64 *restrict column_best,
-                    int rows, int columns, int length, int row_parts) {
+                    GLOBAL const int *restrict ranges, int most_rows, int most_columns, int length, int row_parts) {
   SHARED uint4 staged[TILE * 8];
   SHARED int column_bases[TILE], column_keys[TILE];
   const int t = LANE % 4, quad = LANE % 32 / 4, first_row = LANE / 32 * WARP_ROWS + quad;
-  row_best += (i64)TILE_X * rows, row_second += (i64)TILE_X * rows, column_best += (i64)TILE_Y * columns;
+  const Ranges pair = ranges_of(ranges, TILE_Z, most_rows, most_columns);
+  const int rows = pair.rows, columns = pair.columns;
+  const i64 own_rows = ((i64)TILE_Z * TILES_X + TILE_X) * most_rows;
+  row_best += own_rows, row_second += own_rows, column_best += ((i64)TILE_Z * row_parts + TILE_Y) * most_columns;
+  a += (i64)pair.first_row * length, b += (i64)pair.first_column * length;
+  if (TILE_X * TILE >= columns) return;
 
   for (int y0 = TILE_Y * TILE; y0 < rows; y0 += row_parts * TILE) {
     uint4 mine[LANE_ROWS][2];

@@ -1,9 +1,16 @@
 // Lays descriptors out for nearest.c: words[tile][word][descriptor in the tile], so that a load takes one
 // word of several descriptors. A word is one float, or DOT_WIDTH bytes. What lies past the end is zero.
 // For bytes, `norms` gets the terms that turn a dot product into a squared distance.
-// A team packs one tile.
+// A team packs one tile of set TILE_Y. `sets` gives each one's start, size and first tile; a lone set needs none.
 KERNEL(pack_descriptors)(GLOBAL const VALUE *restrict descriptors, GLOBAL int *restrict words,
-                         GLOBAL int *restrict norms, int count, int length, int word_count, int is_second) {
+                         GLOBAL int *restrict norms, GLOBAL const int *restrict sets, int count, int length,
+                         int word_count, int is_second) {
+  if (sets) {
+    sets += 3 * (i64)TILE_Y;
+    descriptors += (i64)sets[0] * length, count = sets[1];
+    words += (i64)sets[2] * word_count * TILE, norms += (i64)sets[2] * TILE;
+  }
+  if (TILE_X * TILE >= count) return;
   FOR_TEAM(i, TILE) {
     const int index = TILE_X * TILE + i, present = index < count ? length : 0;
     GLOBAL const VALUE *values = descriptors + (i64)index * length;

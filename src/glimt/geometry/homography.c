@@ -3,15 +3,11 @@
 // the targets, centred and scaled to about 1, with NaN after the last. A pair within the threshold adds
 // up to FULL_SCORE, less its squared error's share. Scores are integers, so no order of summing matters.
 // A row of the team takes one hypothesis at a time, and a team TILE of them.
+#include "geometry/sampling.h"
+
 #define FULL_SCORE 64
 
 typedef struct { float x, y; } Point;
-
-FUNC u32 mixed(u32 v) {
-  v = (v ^ v >> 16) * 0x7feb352du;
-  v = (v ^ v >> 15) * 0x846ca68bu;
-  return v ^ v >> 16;
-}
 
 // Twice the signed area.
 FUNC float area(Point a, Point b, Point c) { return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x); }
@@ -45,8 +41,7 @@ KERNEL(score_homographies)(GLOBAL const float *restrict pairs, GLOBAL float *res
     const int hypothesis = TILE_X * TILE + j;
     Point p[4], q[4];
     UNROLLED(k, 4) {
-      const u32 drawn = mixed(mixed(4 * (first_hypothesis + hypothesis) + k) + seed);
-      GLOBAL const float *pair = pairs + (int)((u64)drawn * count >> 32);
+      GLOBAL const float *pair = pairs + drawn_index(seed, 4 * (first_hypothesis + hypothesis) + k, count);
       p[k].x = pair[0], p[k].y = pair[pitch], q[k].x = pair[2 * pitch], q[k].y = pair[3 * pitch];
     }
     float h[9];
