@@ -1,6 +1,7 @@
 """Matching many pairs of descriptor sets in a few launches, with the results left on the device."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,16 @@ from numpy.typing import NDArray
 from glimt.features.nearest import Nearest, find_nearest
 from glimt.primitives import arguments
 from glimt.runtime.array import Array
+from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, ceil_div
 
 _BLOCKS = {"gpu": {"TEAM_X": 64, "BLOCK": 64}, "cpu": {"BLOCK": 4096}}
 _SELECT = Kernel("features/select_matches.c", "select_matches", **_BLOCKS)
 _LIST = Kernel("features/list_matches.c", "list_matches", **_BLOCKS)
+
+_GPU_CHUNK = 1 << 21  # pairs times their largest count
+_CPU_CHUNK_PER_THREAD = 1 << 15  # small, since Ctrl-C waits for a launch
+_LEAST_COUNT = 1024  # what a pair costs, however few its features
 
 
 class PairMatches(NamedTuple):
@@ -50,6 +56,18 @@ def match_pairs(
         kinds = ((0, 1, 2), np.int32), ((0, 1), np.float32), ((0,), np.int32)
         return PairMatches(*Array.empty_together(descriptors.device, *kinds))
     return select(find_nearest(descriptors, descriptors, ranges), descriptors.dtype, tests)
+
+
+def chunks_of(device: Device, ranges: NDArray[np.int32]) -> Iterator[NDArray[np.int32]]:
+    """`ranges` in order, in pieces that each take a bounded amount of memory to match."""
+    is_gpu = device.traits.kind == "gpu"
+    budget = _GPU_CHUNK if is_gpu else _CPU_CHUNK_PER_THREAD * min(device.traits.processors, 64)
+    while len(ranges):
+        counts = ranges[: budget // _LEAST_COUNT, 1::2].max(axis=1)
+        costs = np.maximum.accumulate(counts) * np.arange(1, len(counts) + 1)
+        taken = max(1, int(np.count_nonzero(costs <= budget)))
+        yield ranges[:taken]
+        ranges = ranges[taken:]
 
 
 def checked_tests(ratio: float | None, cross_check: bool, max_distance: float | None) -> Tests:

@@ -22,6 +22,8 @@ class Estimate:
         The inliers' root mean square error, in the targets' units.
     reason : str or None
         Why it is not `ok`.
+    homography : numpy.ndarray of float64, or None
+        Set by `find_fundamental` when the reason is a flat scene or a camera that only turned.
     """
 
     ok: bool
@@ -29,6 +31,7 @@ class Estimate:
     inliers: Any
     rmse: float | None = None
     reason: str | None = None
+    homography: NDArray[np.float64] | None = None
 
     def __bool__(self) -> bool:
         return self.ok

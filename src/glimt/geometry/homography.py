@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from glimt.geometry import projective, verdict
+from glimt.geometry.correspondences import checked_pairs, key_of
 from glimt.geometry.estimate import Estimate
 from glimt.geometry.projective import Floats
 from glimt.primitives import arguments
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
-from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Kernel, round_up
 
 _SCORE = Kernel(
@@ -21,7 +21,6 @@ _SCORE = Kernel(
     gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE": 4},
     cpu={"TILE": 32},
 )
-MOST_PAIRS = 1 << 24  # a score then fits an int32
 _FIRST_ROUND = 1024
 _LARGEST_ROUND = 32768
 _CONFIDENCE = 0.9999
@@ -74,11 +73,11 @@ def find_homography(
     (40, array([ 2.,  0., 30.]))
     """
     threshold = arguments.positive("threshold", threshold, 1e12)
-    seed = arguments.integer("seed", seed, 0)
+    key = key_of(seed)
     min_inliers = arguments.integer("min_inliers", min_inliers, 4)
     max_iterations = arguments.integer("max_iterations", max_iterations, 1, 1 << 28)
     with Call(device, stream, source, target) as call:
-        pairs = _checked_pairs(source, target)
+        pairs = checked_pairs(source, target)
         usable = np.isfinite(pairs).all(axis=1)
         a, b = pairs[usable, :2], pairs[usable, 2:]
         inliers = np.zeros(len(pairs), bool)
@@ -87,7 +86,7 @@ def find_homography(
             reason: str | None = f"there are only {len(a)} pairs, and {min_inliers} are needed"
         else:
             with np.errstate(over="ignore", invalid="ignore"):  # wild points are just outliers
-                found = _search(call.device, a, b, threshold, seed, max_iterations)
+                found = _search(call.device, a, b, threshold, key, max_iterations)
                 reason = verdict.objection(found, a, b, threshold, min_inliers)
                 errors = projective.squared_errors(found, a, b)
             if reason is None:
@@ -97,23 +96,8 @@ def find_homography(
         return Estimate(reason is None, matrix, flags, rmse, reason)
 
 
-def _checked_pairs(source: Any, target: Any) -> Floats:
-    views = view_of(source, "source"), view_of(target, "target")
-    for name, view in zip(("source", "target"), views, strict=True):
-        is_points = view.shape[1:] in ((2,), (1, 2))  # the second is OpenCV's habit
-        if not (is_points or view.shape == (0,)) or len(view) > MOST_PAIRS:
-            raise ValueError(
-                f"{name} has shape {view.shape}; it must be (N, 2), N up to {MOST_PAIRS:,}"
-            )
-    if len(views[0]) != len(views[1]):
-        raise ValueError(
-            f"source has {len(views[0])} points and target {len(views[1])}; they must pair up"
-        )
-    return np.hstack([np.asarray(view, np.float64).reshape(-1, 2) for view in views])
-
-
 def _search(
-    device: Device, source: Floats, target: Floats, threshold: float, seed: int, most: int
+    device: Device, source: Floats, target: Floats, threshold: float, key: int, most: int
 ) -> Floats:
     """The best matrix found; all zeros if no four pairs give one."""
     from_source, from_target = projective.normalizing(source), projective.normalizing(target)
@@ -122,7 +106,6 @@ def _search(
     rows = np.full((4, round_up(len(a), device.traits.vector)), np.nan, np.float32)
     rows[:, : len(a)] = np.hstack([a, b]).T
     pairs = Array.from_host(device, rows)
-    key = int(np.random.SeedSequence(seed).generate_state(1)[0])
 
     best, best_score, tried, needed = np.zeros((3, 3)), 0.0, 0, most
     while tried < needed:

@@ -22,7 +22,7 @@ def objection(
         return f"only {len(distinct)} distinct pairs agree, and {min_inliers} are needed"
     if len(inliers) < len(source) and _could_be_chance(len(distinct), target, threshold):
         return f"{len(distinct)} distinct pairs of {len(source)} could agree by chance"
-    if _breadth(target[distinct]) < _LEAST_BREADTH * threshold:
+    if is_narrow(target[distinct], threshold):
         return "the pairs that agree lie along a line or in one spot"
     spread = _uncertainty(matrix, source, target, distinct, errors)
     if spread > threshold:
@@ -71,6 +71,7 @@ def _log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-def _breadth(points: Floats) -> float:
-    """The standard deviation across the points' narrowest direction."""
-    return math.sqrt(max(0, np.linalg.eigvalsh(np.cov(points.T, bias=True))[0]))
+def is_narrow(points: Floats, threshold: float) -> bool:
+    """Judged by the standard deviation across the points' narrowest direction."""
+    variance = np.linalg.eigvalsh(np.cov(points.T, bias=True))[0]
+    return math.sqrt(max(0, variance)) < _LEAST_BREADTH * threshold
