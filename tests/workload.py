@@ -11,6 +11,7 @@ import numpy as np
 
 import glimt
 from glimt.features import workspace
+from glimt.geometry import two_view
 from glimt.io.turning import QUARTER_TURNS, turned
 from glimt.primitives.sort import Sorter
 from glimt.runtime.copying import copy_into, plain
@@ -127,6 +128,18 @@ def homography(device, rng):
     return [glimt.find_homography(source, source[:, ::-1], max_iterations=8, device=device).inliers]
 
 
+def pairs(device, rng):
+    descriptors = random_image(rng, (24, 16), np.uint8)
+    xy = rng.uniform(0, 500, (24, 2))
+    moved = xy + np.outer(np.maximum(rng.uniform(-60, 90, 24), 0), (1, 0))
+    sets = np.vstack([descriptors] * 2), np.vstack([xy, moved]).astype(np.float32)
+    ranges = np.int32([[0, 24, 24, 24], [3, 0, 0, 5]])
+    with mock.patch.object(two_view, "_ITERATIONS", 8):
+        arrays = (glimt.asarray(values, device=device) for values in sets)
+        found = two_view.verify_pairs(*arrays, ranges, min_inliers=8)
+    return [found[0].matches, found[0].inliers]
+
+
 def neighbors(device, rng):
     points = rng.integers(0, 9, (70, 3)).astype(np.float32)
     tree = glimt.KDTree(points, leaf_size=8, device=device)
@@ -161,6 +174,7 @@ PARTS = {
     for part in (arrays, filters, correlation, morphology, yuv, sift, sort, matching, homography)
 }
 PARTS |= {part.__name__: part for part in (sift_batch, sift_parts, neighbors, large_tree, clouds)}
+PARTS |= {part.__name__: part for part in (pairs,)}
 
 
 def run(name, device):

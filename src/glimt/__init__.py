@@ -2,7 +2,7 @@
 
 from glimt.color.gray import to_gray
 from glimt.color.yuv import rgb_to_yuv, yuv_to_gray, yuv_to_rgb
-from glimt.features.matching import Matches, match
+from glimt.features.matching import Matches, match, match_pairs
 from glimt.features.results import Features
 from glimt.features.scale_space import ScaleSpace
 from glimt.features.sift import SIFT
@@ -15,6 +15,7 @@ from glimt.filters.linear import (
     sobel,
 )
 from glimt.geometry.estimate import Estimate
+from glimt.geometry.fundamental import find_fundamental
 from glimt.geometry.homography import find_homography
 from glimt.geometry.icp import Registration, icp
 from glimt.io.clouds import read_cloud, write_cloud
@@ -69,10 +70,12 @@ __all__ = [
     "ellipse",
     "erode",
     "estimate_normals",
+    "find_fundamental",
     "find_homography",
     "gaussian_blur",
     "icp",
     "match",
+    "match_pairs",
     "morphological_gradient",
     "opening",
     "pinned_empty",
