@@ -1,8 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 
 import glimt
 from glimt.features import nearest
+from glimt.features import pairs as batched
 from glimt.features.pairs import match_pairs
 from tests.helpers import assert_same_bytes, random_image
 
@@ -43,3 +46,35 @@ def test_no_pairs_and_no_descriptors(device):
 def test_ranges_outside_the_descriptors_are_refused(cpu, ranges):
     with pytest.raises(ValueError, match="ranges"):
         listed(np.zeros((10, 4), np.uint8), np.int32(ranges), cpu)
+
+
+def test_the_public_call_takes_host_and_device_sets(device, monkeypatch):
+    monkeypatch.setattr(batched, "_GPU_CHUNK", 4096)  # several chunks
+    monkeypatch.setattr(batched, "_CPU_CHUNK_PER_THREAD", 1024)
+    rng = np.random.default_rng(1)
+    pool = random_image(rng, (400, 32), np.uint8)
+    sets = [pool[rng.permutation(400)[:count]][::-1] for count in (300, 0, 7, 130)]
+    pairs = [*itertools.product([3, 0, 1], repeat=2), (1, 1)]
+    expected = [glimt.match(sets[i], sets[j]) for i, j in pairs]
+    on_device = [glimt.asarray(values[::-1], device=device)[::-1] for values in sets]
+    for given, kind in ((sets, np.ndarray), ([sets[0], *on_device[1:]], glimt.Array)):
+        found = glimt.match_pairs(given, iter(pairs), device=device)
+        for matches, wanted in zip(found, expected, strict=True):
+            assert type(matches.indices) is kind
+            assert_same_bytes(matches, wanted)
+    assert glimt.match_pairs(sets, [], device=device) == glimt.match_pairs([], []) == []
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"),
+    [
+        ([(0, 3)], "pairs holds 3; with 3 sets"),
+        ([(-1, 0)], "pairs holds -1"),
+        ((0, 1), r"must be \(P, 2\) integers"),
+        ([(0.0, 1.0)], r"must be \(P, 2\) integers"),
+        ([(0, 2)], r"features\[0\] has 4 uint8 .* features\[2\] has 5"),
+    ],
+)
+def test_wrong_pairs_are_named(pairs, message):
+    with pytest.raises(ValueError, match=message):
+        glimt.match_pairs([np.zeros((3, length), np.uint8) for length in (4, 4, 5)], pairs)

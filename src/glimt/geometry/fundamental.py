@@ -23,7 +23,7 @@ def find_fundamental(
     source: Any,
     target: Any,
     *,
-    threshold: float = 2.0,
+    threshold: float = 3.0,
     seed: int = 0,
     min_inliers: int = 15,
     max_iterations: int = 100_000,
@@ -134,14 +134,15 @@ def _objection(
         verdict.is_narrow(inliers[:, :2], threshold) or verdict.is_narrow(inliers[:, 2:], threshold)
     ):
         return "the pairs that agree lie along a line or in one spot", False
-    is_large = 2 * plane[DISTINCT] >= max(distinct, min_inliers)
-    if is_large and plane[EVIDENCE] >= LEAST_EVIDENCE > parallax[EVIDENCE]:
+    is_large = plane[DISTINCT] >= min_inliers or 2 * plane[DISTINCT] > distinct >= min_inliers
+    rests_on_plane = plane[EVIDENCE] >= LEAST_EVIDENCE > parallax[EVIDENCE]
+    if rests_on_plane and is_large:
         return (
             f"a homography fits {plane[INLIERS]:.0f} pairs, and the rest could be chance: "
             "the scene is flat or the camera only turned"
         ), True
     if distinct < min_inliers:
         return f"only {distinct} distinct pairs agree, and {min_inliers} are needed", False
-    if epipolar[EVIDENCE] < LEAST_EVIDENCE:
+    if rests_on_plane or epipolar[EVIDENCE] < LEAST_EVIDENCE:
         return f"the {distinct} distinct pairs that agree could do so by chance", False
     return None, False

@@ -11,6 +11,8 @@
 #define SHUFFLED_SOURCES 32
 #define BANDS 8
 #define NOISY_BANDS 2
+#define PLANE_INLIERS_A_BIT 64
+#define FREE_BITS 7  // what any evidence must reach anyway
 
 // The team's sums. The last four start lists: three for each band, and one for each fundamental matrix.
 enum { FITTING, REPEATS, SHUFFLED_FITTING, STRONGEST, EVIDENCE, IN_BAND = EVIDENCE + BANDS, FITTING_IN_BAND = IN_BAND + BANDS,
@@ -148,6 +150,8 @@ KERNEL(weigh_fits)(GLOBAL const float *restrict points, GLOBAL const int *restri
     int evidence = 0;
     UNROLLED(band, BANDS) evidence = (test == PARALLAX && band <= NOISY_BANDS ? max(evidence, 0) : evidence) + totals[EVIDENCE + band];
     const float scale = (float)max(count, SAMPLE) / SAMPLE;
+    // Repeated texture gives wrong matches that line up as parallax does, the more of them the larger the plane.
+    if (test == PARALLAX) evidence -= (int)(ONE * max(plane[FIT_INLIERS] / (PLANE_INLIERS_A_BIT * scale) - FREE_BITS, 0.0f));
     weights += ((i64)pair * 3 + test) * WEIGHT;
     UNROLLED(k, 9) weights[k] = fit[k];
     weights[WEIGHT_INLIERS] = test == PARALLAX ? scale * (float)totals[FITTING] : fit[FIT_INLIERS];
