@@ -5,11 +5,21 @@ import os
 import sys
 
 import glimt
-from benchmarks import accuracy, beside, calls, features, images, neighbors, rgbd_features, yuv
+from benchmarks import (
+    accuracy,
+    beside,
+    calls,
+    features,
+    images,
+    neighbors,
+    pairs,
+    rgbd_features,
+    yuv,
+)
 from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
-TOPICS = images, yuv, calls, features, rgbd_features, neighbors, beside
+TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy")
