@@ -1,3 +1,5 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -118,6 +120,15 @@ def test_none_one_and_ties(device):
     assert pairs([1], [1], ratio=None).tolist() == [[0, 0]]
     assert pairs([9] * 300 + [5] * 400, [7] * 600, ratio=None).tolist() == [[0, 0]]
     assert pairs([5], [9] * 300 + [5] * 400, ratio=None).tolist() == [[0, 300]]
+
+
+def test_a_second_nearest_at_any_place_near_the_nearest_counts(device):
+    a = np.full((1, 128), 100, np.uint8)
+    for best, gap in itertools.product([0, 7, 8, 133, 255, 298], [-9, -7, -1, 1, 2, 8, 128]):
+        b = np.zeros((300, 128), np.uint8)
+        b[best], b[(best + gap) % 300] = 110, 111
+        assert not glimt.match(a, b, device=device)
+        assert glimt.match(a, b, ratio=0.92, device=device).indices.tolist() == [[0, best]]
 
 
 def test_device_input_at_any_alignment(device):

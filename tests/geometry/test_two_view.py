@@ -57,7 +57,7 @@ def test_each_kind_of_scene(device):
 
 def test_a_result_is_the_same_in_any_company_and_on_any_device(device, monkeypatch):
     expected = verify_pairs(*made_up(glimt.devices()[0]))
-    assert digest([found.inliers for found in expected]) == "3b40561e48fbc8ff"
+    assert digest([found.inliers for found in expected]) == "36ea72459ec2d39d"
     *arrays, ranges = made_up(device)
     order = [3, 8, 0, 5, 5, 1, 7, 2, 4, 6, 0]
     together = verify_pairs(*arrays, ranges[order])

@@ -7,6 +7,8 @@
 //   row_best[x][row], row_second[x][row]   the nearest column, and the distance of the next nearest
 //   column_best[y][column]                 the nearest row
 //
+// A search may overlook, for row_second, the columns in the same aligned GROUP as the nearest. Few rows
+// get as far as needing them, and select_matches.c measures those.
 // Each pair of sets has such arrays of its own, sized for the largest sets. The search takes pair TILE_Z.
 // Distances are squared. Those of floats are held as their bits, which order in the same way.
 

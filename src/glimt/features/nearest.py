@@ -24,8 +24,11 @@ _NEAREST = Kernel(
     cpu={"TILE": _TILE, "ROWS": 4, "COLUMNS": 2},
 )
 _NEAREST_MMA = Kernel(
-    "features/nearest_mma.cu", "nearest_mma", gpu={"TEAM_X": 128, "TILE": 256, "TURING_SHAPE": 0}
+    "features/nearest_mma.cu",
+    "nearest_mma",
+    gpu={"TEAM_X": 128, "TILE": 256, "TURING_SHAPE": 0},
 )
+_MMA_GROUP = 8
 _GPU_TEAMS = 1024
 _GPU_TEAMS_FOR_PAIRS = 4096  # they run for longer, so the last ones must be a smaller share
 _CPU_TEAMS_PER_THREAD = 8
@@ -37,8 +40,11 @@ class Nearest(NamedTuple):
     row_best: Array  # (pairs, column parts, most rows)
     row_second: Array
     column_best: Array  # (pairs, row parts, most columns)
+    a: Array | None  # the descriptors, if row_second overlooks some
+    b: Array | None
     ranges: Array | None  # the table of nearest.h
     tile: int
+    group: int
 
 
 def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None) -> Nearest:
@@ -70,7 +76,9 @@ def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None) ->
     )
     found = row_best, row_second, column_best, table
     kernel((across, down, pairs), *operands, *found, rows, columns, length, down).run()
-    return Nearest(*found, tile)
+    if kernel.name == _NEAREST_MMA.name:
+        return Nearest(row_best, row_second, column_best, a, b, table, tile, _MMA_GROUP)
+    return Nearest(row_best, row_second, column_best, None, None, table, tile, 1)
 
 
 def send(device: Device, table: NDArray[np.int32]) -> Array:

@@ -93,7 +93,7 @@ def select(nearest: Nearest, dtype: np.dtype[np.generic], tests: Tests) -> PairM
     device = nearest.row_best.device
     pairs, column_parts, rows = nearest.row_best.shape
     _, row_parts, columns = nearest.column_best.shape
-    kernel = _SELECT.on(device, IS_FLOAT=dtype.kind == "f")
+    kernel = _SELECT.on(device, IS_FLOAT=dtype.kind == "f", GROUP=nearest.group)
     grid = ceil_div(rows, kernel["BLOCK"]), pairs
     partners, totals, *found = Array.empty_together(
         device,
@@ -103,7 +103,8 @@ def select(nearest: Nearest, dtype: np.dtype[np.generic], tests: Tests) -> PairM
         ((pairs, rows), np.float32),
         ((pairs,), np.int32),
     )
-    sizes = rows, columns, row_parts, column_parts, nearest.tile
-    kernel(grid, *nearest[:3], partners, totals, nearest.ranges, *sizes, *tests).run()
+    length = 0 if nearest.a is None else nearest.a.shape[1]
+    sizes = rows, columns, row_parts, column_parts, nearest.tile, length
+    kernel(grid, *nearest[:5], partners, totals, nearest.ranges, *sizes, *tests).run()
     _LIST.on(device)(grid, partners, totals, *found, nearest.ranges, rows).run()
     return PairMatches(*found)

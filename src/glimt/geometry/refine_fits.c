@@ -103,7 +103,7 @@ FUNC bool advance_fit(GLOBAL float *fit, IN_SHARED float *current, IN_SHARED con
     UNROLLED(k, 9) fit[k] = current[k];
     fit[FIT_SCORE] = sums[SCORE], fit[FIT_INLIERS] = sums[INLIERS];
   }
-  const bool gains = step <= WIDE_STEPS || sums[SCORE] > 1.0001f * current[FIT_SCORE];
+  const bool gains = step <= WIDE_STEPS || sums[SCORE] > 1.0005f * current[FIT_SCORE];
   SPLAT_MATRIX(m, current);
   take_step(m, sums);
   UNROLLED(k, 9) current[k] = element(m[k], 0);
@@ -142,9 +142,12 @@ KERNEL(refine_fits)(GLOBAL const float *restrict points, GLOBAL const int *restr
       SPLAT_MATRIX(m, current);
       Floats mine[SUMS];
       UNROLLED(k, SUMS) mine[k] = splat(0);
+      LOAD_MATCH(first, points + (strand < count ? strand : 0), pitch);
+      Match match = first;
       for (int i = strand; i < count; i += STRANDS) {
-        LOAD_MATCH(match, points + i, pitch);
+        LOAD_MATCH(next, points + (i + STRANDS < count ? i + STRANDS : i), pitch);  // early: few warps hide the wait
         add_match(mine, m, match, limit, step < WIDE_STEPS ? 4.0f * limit : limit);
+        match = next;
       }
       UNROLLED(k, SUMS) store_floats(strands + k * (STRANDS + 1) + strand, mine[k]);
     }
