@@ -72,7 +72,8 @@ def members(kind):
         is_public = (
             name == "__call__" or not name.startswith("_") if chosen is None else name in chosen
         )
-        if is_public and (inspect.isfunction(member) or isinstance(member, property)):
+        is_own_entry = isinstance(member, property) and member.__doc__  # or under Attributes
+        if is_public and (inspect.isfunction(member) or is_own_entry):
             assert member.__doc__, f"{kind.__name__}.{name} has no docstring"
             yield name, member
 

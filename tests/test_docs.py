@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 
 import numpy as np
 import pytest
@@ -34,3 +35,9 @@ def test_page(page, tmp_path, monkeypatch):
     prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
     links = re.findall(r"\]\((?!https:)([^)#]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_up_to_date():
+    page = runpy.run_path(ROOT / "docs" / "build_api.py")["page"]()
+    assert page == (ROOT / "docs" / "api.md").read_text("utf-8"), "run python docs/build_api.py"
+    assert sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == sorted(glimt.__all__)

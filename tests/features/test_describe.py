@@ -150,6 +150,12 @@ def test_wrong_keypoints_are_named(given, message):
         glimt.SIFT().describe(SMALL, **given)
 
 
+def test_keypoints_alone_cannot_be_matched():
+    sift = glimt.SIFT()
+    with pytest.raises(ValueError, match="b has no descriptors"):
+        glimt.match(sift(SMALL), sift.detect(SMALL))
+
+
 def test_a_float_image_out_of_range_is_refused():
     for method in (glimt.SIFT().scale_space, lambda i: glimt.SIFT().describe(i, [[5, 5, 2]])):
         with pytest.raises(ValueError, match="range of 0 to 1"):

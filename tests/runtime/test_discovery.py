@@ -18,7 +18,7 @@ ASK = """
 
 
 def test_importing_loads_nothing_heavy():
-    loaded = run_python("import glimt, sys; print(*{name.split('.')[0] for name in sys.modules})")
+    loaded = run_python("from glimt import *; import sys; print(*sys.modules)")
     heavy = {
         "PIL",
         "cuda",

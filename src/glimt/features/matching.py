@@ -82,7 +82,7 @@ def match(
     [[0, 2], [1, 0]]
     """
     tests = batched.checked_tests(ratio, cross_check, max_distance)
-    a, b = (x.descriptors if isinstance(x, Features) else x for x in (a, b))
+    a, b = _described(a, "a"), _described(b, "b")
     with Call(device, stream, a, b) as call:
         first, second = _descriptors(a, "a"), _descriptors(b, "b")
         _require_alike(first, "a", second, "b")
@@ -124,7 +124,7 @@ def match_pairs(
     [[[0, 1], [2, 0]], [[1, 0]]]
     """
     tests = batched.checked_tests(ratio, cross_check, max_distance)
-    given = [x.descriptors if isinstance(x, Features) else x for x in features]
+    given = [_described(x, f"features[{i}]") for i, x in enumerate(features)]
     used, places = np.unique(_checked_pairs(pairs, len(given)), return_inverse=True)
     results: list[Matches] = []
     with Call(device, stream, *given) as call:
@@ -189,6 +189,14 @@ def _require_alike(first: View, first_name: str, second: View, second_name: str)
             f"{first_name} has {first.shape[1]} {first.dtype} values a descriptor and "
             f"{second_name} has {second.shape[1]} {second.dtype}; they must agree"
         )
+
+
+def _described(given: Any, name: str) -> Any:
+    if not isinstance(given, Features):
+        return given
+    if given.descriptors is None:
+        raise ValueError(f"{name} has no descriptors: SIFT.describe adds them")
+    return given.descriptors
 
 
 def _descriptors(given: Any, name: str) -> View:
