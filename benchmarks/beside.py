@@ -18,7 +18,7 @@ def gaussian(sigma):
     return (
         f"Gaussian, sigma {sigma}",
         functools.partial(glimt.gaussian_blur, sigma=sigma),
-        lambda frame: cv2.GaussianBlur(frame, taps, sigma, **EDGE),
+        lambda frame, out=None: cv2.GaussianBlur(frame, taps, sigma, out, **EDGE),
     )
 
 
@@ -26,7 +26,7 @@ def box(side):
     return (
         f"box {side}x{side}",
         functools.partial(glimt.box_blur, size=side),
-        lambda frame: cv2.blur(frame, (side, side), **EDGE),
+        lambda frame, out=None: cv2.blur(frame, (side, side), out, **EDGE),
     )
 
 
@@ -35,7 +35,7 @@ def weights(side):
     return (
         f"{side}x{side} weights",
         functools.partial(glimt.correlate, weights=values),
-        lambda frame: cv2.filter2D(frame, -1, values, **EDGE),
+        lambda frame, out=None: cv2.filter2D(frame, -1, values, out, **EDGE),
     )
 
 
@@ -44,7 +44,7 @@ def erosion(name, footprint):
     return (
         f"erode {name}",
         functools.partial(glimt.erode, footprint=footprint),
-        lambda frame: cv2.erode(frame, mask),
+        lambda frame, out=None: cv2.erode(frame, mask, out),
     )
 
 
@@ -58,13 +58,19 @@ def frame_of(dtype, channels, width):
 def contenders(ours, reference, kind, devices):
     frame = frame_of(*kind)
     exact = reference(frame.astype(np.float32)).reshape(frame.shape)
-    check = close_to(np.asarray(np.rint(exact) if kind[0] != "float32" else exact, kind[0]), 1)
+    expected = np.asarray(np.rint(exact) if kind[0] != "float32" else exact, kind[0])
+    check = close_to(expected, 1)
     for device in devices:
         count = 1 if device.traits.host_memory else BATCH
         one = glimt.asarray(frame[None], device=device)
         source, target = one[[0] * count], one[[0] * count]
         run = functools.partial(ours, source, out=target)
         yield Contender(f"glimt {device}", run, check, device.synchronize, count)
+    if any(device.traits.host_memory for device in devices):
+        # Its integer filters round more loosely.
+        yield Contender(
+            "OpenCV", functools.partial(reference, frame, frame.copy()), close_to(expected, 3)
+        )
 
 
 def cases(operations, dtype, channels=1, width=WIDTH):

@@ -11,7 +11,7 @@ PANELS = {"H100": "glimt `cuda`", "Two CPU cores": "glimt `cpu`"}
 
 
 def gains(section, ours):
-    """For each timed case: its name, the fastest other library, and how many times faster we are."""
+    """Each timed case, the fastest other library, and how many times faster glimt is."""
     for table in re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE):
         head, _, *rows = ([c.strip() for c in r.split("|")[1:-1]] for r in table.splitlines())
         for name, *cells in rows if "econds" in head[0] else ():
@@ -32,8 +32,9 @@ def main():
         colors = ["#2a7f62" if ratio >= 1 else "#c8402e" for ratio in ratios]
         axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colors)
         for row, (peer, ratio) in enumerate(zip(peers, ratios, strict=True)):
-            axes.text(1.05 * max(ratio, 1), row, f"{ratio:.3g}x {peer}", va="center", fontsize=9)
-        axes.set(xscale="log", xlim=(0.8 * min(1, *ratios), 4 * max(ratios)), title=title)
+            label = f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:#.2g}"
+            axes.text(1.05 * max(ratio, 1), row, f"{label}x {peer}", va="center", fontsize=9)
+        axes.set(xscale="log", xlim=(0.8 * min(1, *ratios), 2 * max(ratios) ** 1.35), title=title)
         axes.set(xlabel="Speed, against the fastest other library", ylim=(len(names) - 0.4, -0.6))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.axvline(1, color="black", linewidth=0.8)
