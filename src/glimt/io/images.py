@@ -178,13 +178,16 @@ def image_format(path: PathLike) -> str:
     return str(name)
 
 
-def image_files(folder: Path) -> list[Path]:
-    """Other files, hidden files and subfolders are passed over."""
+def image_suffixes() -> set[str]:
     from PIL import Image
 
-    suffixes = {
-        s for s, name in Image.registered_extensions().items() if name in _WRITTEN and name != "PDF"
-    }
+    formats = Image.registered_extensions()
+    return {suffix for suffix, name in formats.items() if name in _WRITTEN and name != "PDF"}
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Other files, hidden files and subfolders are passed over."""
+    suffixes = image_suffixes()
     files = (path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
     return [path for path in files if path.suffix.lower() in suffixes]
 

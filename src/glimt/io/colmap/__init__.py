@@ -1,0 +1,1 @@
+"""COLMAP's database, through pycolmap, with glimt's record of what went into it."""
