@@ -72,6 +72,12 @@ def get_device(device: Device | str | None = None) -> Device:
     return _named(device, "device")
 
 
+def names_of_its_kind(device: Device) -> list[str]:
+    """The GPUs of a GPU's back end, without opening them; any other device stands alone."""
+    gpus = [c.name for c in _candidates(device.name.partition(":")[0]) if c.is_gpu]
+    return gpus if device.name in gpus else [device.name]
+
+
 def _named(name: str, argument: str) -> Device:
     if isinstance(known := _opened.get(name), Device):
         return known

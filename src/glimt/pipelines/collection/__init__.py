@@ -1,0 +1,1 @@
+"""A collection of photos, or a video, to a COLMAP database."""

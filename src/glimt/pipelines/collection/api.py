@@ -1,0 +1,150 @@
+"""`glimt.build_colmap_database`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from glimt.pipelines.collection.report import CollectionReport
+from glimt.primitives.atomic import PathLike
+from glimt.runtime.device import Device
+
+
+def build_colmap_database(
+    photos: PathLike,
+    database: PathLike,
+    *,
+    pairs: str = "auto",
+    overlap: int = 10,
+    candidates: int = 40,
+    pair_list: PathLike | None = None,
+    frame_step: int = 1,
+    frames: PathLike | None = None,
+    single_camera: bool = False,
+    camera_model: str = "SIMPLE_RADIAL",
+    max_features: int = 8192,
+    max_size: int = 6400,
+    contrast_threshold: float = 0.02,
+    ratio: float = 0.8,
+    threshold: float = 4.0,
+    min_inliers: int = 15,
+    seed: int = 0,
+    update: bool = False,
+    picture: PathLike | None = None,
+    map: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    device: Device | str | None = None,
+    progress: Callable[[str, int, int | None], None] | None = None,
+) -> CollectionReport:
+    """Find features in photos, match and verify them, and store all that for COLMAP's mapper.
+
+    A database from an earlier call is continued: only new photos and pairs are worked on. An
+    unreadable photo gives a warning, and is left out. It needs the extra ``colmap``.
+
+    Parameters
+    ----------
+    photos : str or path
+        A folder, which is searched with all below it, or a video.
+    database : str or path
+    pairs : str
+        ``"exhaustive"``, ``"sequential"``, ``"similar"``, or several joined by ``+``. ``"auto"`` is
+        exhaustive up to 300 photos, and ``"sequential+similar"`` beyond.
+    overlap : int
+        For ``"sequential"``: how many of the following photos each is matched with.
+    candidates : int
+        For ``"similar"``: how many partners a first pass over coarse features picks for each.
+    pair_list : str or path, optional
+        A text file that names two photos a line. With ``"auto"``, only these are matched.
+    frame_step : int
+        Of a video, take every so many frames.
+    frames : str or path, optional
+        Where those are saved; by default ``VIDEO-frames`` beside the database.
+    single_camera : bool
+        All photos of one size share a camera, as a video's frames always do. Otherwise those share
+        one whose EXIF gives the same make, model and focal length.
+    camera_model : str
+        One of COLMAP's, such as ``"PINHOLE"`` or ``"OPENCV"``.
+    max_features : int
+        For each photo; the coarsest are kept.
+    max_size : int
+        The longer side of the finest octave that is searched. Photos up to half of it are doubled.
+    contrast_threshold : float
+        As in `SIFT`.
+    ratio : float
+        As in `match`.
+    threshold : float
+        The largest error of an inlier, in pixels.
+    min_inliers : int
+        The fewest that verify a pair.
+    seed : int
+    update : bool
+        If settings or photos differ from the database's, redo or remove what that affects.
+    picture : str or path, optional
+        Draw the match graph here.
+    map : str or path, optional
+        Run pycolmap's incremental mapper, and write its models to this folder.
+    workers : int, optional
+        Start so many Dask workers here, with the GPUs dealt out among them (extra ``dask``). Each
+        imports the calling script, which therefore needs ``if __name__ == "__main__":``.
+    scheduler : str or distributed.Client, optional
+        Use this Dask cluster. Its workers must see the photos at the same path.
+    device : Device or str, optional
+        By default ``GLIMT_DEVICE``, else the best one found; on a cluster, each worker's own.
+    progress : callable, optional
+        Called with a task's name, how much of it is done, and the total if that is known.
+
+    Raises
+    ------
+    ValueError
+        If the database is someone else's or in use; or, without `update`, if it was made with other
+        settings, or a photo in it has changed or gone. Nothing is changed then.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> scene = glimt.gaussian_blur(np.random.default_rng(0).integers(0, 256, (200, 300), "u1"), 2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     glimt.write_image(pathlib.Path(folder, "left.png"), scene[:, :220])
+    ...     glimt.write_image(pathlib.Path(folder, "right.png"), scene[:, 80:])
+    ...     glimt.build_colmap_database(folder, pathlib.Path(folder, "scene.db")).groups
+    (('left.png', 'right.png'),)
+    """
+    # Imported here, to keep the other commands quick.
+    from glimt.io.clips import is_video
+    from glimt.io.colmap.records import check_camera_model
+    from glimt.pipelines.collection.job import run
+    from glimt.pipelines.collection.request import Request
+    from glimt.pipelines.collection.selection import Selection
+    from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
+
+    source = Path(photos)
+    from_video = not source.is_dir() and is_video(source, has_size=False)
+    request = Request(
+        source=source,
+        from_video=from_video,
+        database=Path(database),
+        for_photos=PhotoSettings(
+            max_features=max_features,
+            max_size=max_size,
+            contrast_threshold=contrast_threshold,
+            camera_model=check_camera_model(camera_model),
+            single_camera=single_camera or from_video,
+        ),
+        for_pairs=PairSettings(
+            ratio=ratio, threshold=threshold, min_inliers=min_inliers, seed=seed
+        ),
+        selection=Selection.checked(pairs, overlap, candidates, _path(pair_list)),
+        frame_step=frame_step,
+        frames=_path(frames),
+        update=update,
+        picture=_path(picture),
+        models=_path(map),
+        workers=workers,
+        scheduler=scheduler,
+        device=device,
+    )
+    return run(request, progress)
+
+
+def _path(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given)

@@ -1,0 +1,65 @@
+"""Finding the photos under a folder."""
+
+import os
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from glimt.io.images import image_suffixes
+
+PICTURE_ENDING = ".graph.png"  # of match graphs, which may lie among the photos
+_THUMBNAIL_FOLDERS = ("@eaDir", "__MACOSX")
+
+
+class Collection(NamedTuple):
+    folder: Path
+    names: list[str]  # below `folder`, with forward slashes, in the order of their numbers
+    passed_over: dict[str, int]  # other files, by suffix
+
+
+def find_photos(folder: Path, database: Path) -> Collection:
+    suffixes, names, others = image_suffixes(), [], Counter[str]()
+    its_own = [database.name + suffix for suffix in ("", "-wal", "-shm")]
+    for name in _files(folder, "", set()):
+        suffix = os.path.splitext(name)[1].lower()
+        if name.endswith(PICTURE_ENDING) or name.rpartition("/")[2] in its_own:
+            continue
+        if suffix in suffixes:
+            names.append(name)
+        else:
+            others[suffix] += 1
+    passed_over = dict(others.most_common())
+    if not names:
+        only = f", only {describe_others(passed_over)}" if others else ""
+        raise ValueError(f"{folder} holds no photos in a format such as JPEG, PNG or TIFF{only}")
+    return Collection(folder, sorted(names, key=_natural), passed_over)
+
+
+def describe_others(passed_over: dict[str, int]) -> str:
+    kinds = [f"{count:,} {suffix or 'with no suffix'}" for suffix, count in passed_over.items()]
+    return ", ".join(kinds[:5]) + ", ..." * (len(kinds) > 5)
+
+
+def _files(folder: Path, prefix: str, visited: set[str]) -> Iterator[str]:
+    """Follows links, but enters no folder twice. Hidden files and folders are left out."""
+    visited.add(os.path.realpath(folder))
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in _THUMBNAIL_FOLDERS:
+            continue
+        try:
+            if entry.is_dir():
+                if os.path.realpath(entry) not in visited:
+                    yield from _files(Path(entry), f"{prefix}{entry.name}/", visited)
+            elif entry.is_file() or not os.path.exists(entry):  # a broken link is a lost photo
+                yield prefix + entry.name
+        except OSError as error:
+            warnings.warn(f"cannot look into {entry.path}: {error.strerror}", stacklevel=2)
+
+
+def _natural(name: str) -> tuple[list[str], str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(30), name.casefold()).split("/"), name

@@ -1,0 +1,43 @@
+"""The photos, joined by their verified pairs."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.io.images import write_image
+from glimt.io.photos import thumbnail
+
+
+class MatchGraph:
+    def __init__(
+        self,
+        ids: dict[str, int],
+        first: NDArray[np.int64],
+        second: NDArray[np.int64],
+        inliers: NDArray[np.int64],
+    ) -> None:
+        """`ids` is in the photos' order; `first` and `second` hold the ids of each pair."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        names = list(ids)
+        place = np.zeros(max(ids.values()) + 1, np.int32)
+        place[list(ids.values())] = np.arange(len(names))
+        self._inliers = csr_array((inliers, (place[first], place[second])), (len(names),) * 2)
+        labels = connected_components(self._inliers, directed=False)[1]
+        members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+        self._groups = sorted((group for group in members if len(group) > 1), key=len, reverse=True)
+        self.groups = tuple(tuple(names[i] for i in group) for group in self._groups)
+        self.isolated = tuple(names[group[0]] for group in members if len(group) == 1)
+
+    def draw(self, path: Path, folder: Path) -> None:
+        from glimt.draw.match_graph import draw_match_graph
+
+        picture = draw_match_graph(
+            self._inliers,
+            self._groups,
+            self.isolated,
+            lambda name, side: thumbnail(folder / name, side),
+        )
+        write_image(path, picture)

@@ -1,0 +1,118 @@
+"""pycolmap's mapper, into a folder that holds nobody else's models."""
+
+import hashlib
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from glimt.io.colmap.database import Database
+from glimt.io.colmap.file import FORMAT
+from glimt.io.colmap.library import pycolmap
+from glimt.pipelines.collection.flow import Meter
+from glimt.pipelines.collection.report import SparseModel
+from glimt.primitives.atomic import replacing
+
+_RECORD = ".glimt.json"  # what the folder's models were made from, and their files' digests
+_DRAFT = ".glimt-part"
+
+
+def check_models_folder(folder: Path) -> None:
+    """Models that were refined or replaced since glimt wrote them are no longer glimt's."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; the models need a folder")
+    ours = _record(folder).get("files", [])
+    for path in _model_files(folder):
+        if _digest(path) not in ours:
+            raise ValueError(f"{path} is not of a model that glimt wrote: choose another folder")
+
+
+def map_photos(
+    database: Database, photos: Path, folder: Path, seed: int, meter: Meter
+) -> tuple[SparseModel, ...]:
+    check_models_folder(folder)
+    state, stored = database.state(), database.photos()
+    source = hashlib.sha256(
+        repr(
+            [state["photos"], state["pairs"], [(n, p.image_id) for n, p in stored.items()]]
+        ).encode()
+        + repr(
+            [photo.fingerprint and photo.fingerprint.digest for photo in stored.values()]
+        ).encode()
+        + b"".join(column.tobytes() for column in database.pairs())
+    ).hexdigest()
+    record = _record(folder)
+    present = sorted(map(_digest, _model_files(folder)))
+    if record.get("source") != source or record.get("files") != present:
+        database.release()
+        draft = folder / _DRAFT
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        try:
+            _run_mapper(database.path, photos, len(stored), draft, seed, meter)
+            check_models_folder(folder)  # hours may have passed
+            made = sorted(map(_digest, _model_files(draft)))
+            _write_record(folder, None, present + made)
+            for model in _models(folder):
+                shutil.rmtree(model)
+            for model in _models(draft):
+                model.rename(folder / model.name)
+            _write_record(folder, source, made)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    return tuple(sorted(map(_summary, _models(folder)), key=lambda model: -model.photos))
+
+
+def _run_mapper(
+    database: Path, photos: Path, count: int, folder: Path, seed: int, meter: Meter
+) -> None:
+    meter.start("Mapping", count)
+    colmap = pycolmap()
+    options, stop = colmap.IncrementalPipelineOptions(random_seed=seed), colmap.CancellationToken()
+    with ThreadPoolExecutor(1, "glimt-mapper") as pool:  # leaves this thread free for Ctrl-C
+        try:
+            pool.submit(
+                colmap.incremental_mapping,
+                database,
+                photos,
+                folder,
+                options,
+                initial_image_pair_callback=lambda: meter.start("Mapping", count, 2),
+                next_image_callback=lambda: meter.advance(1),
+                cancellation_token=stop,
+            ).result()
+        finally:
+            stop.cancel()
+
+
+def _summary(folder: Path) -> SparseModel:
+    model = pycolmap().Reconstruction(folder)
+    error = model.compute_mean_reprojection_error()
+    return SparseModel(folder, model.num_reg_images(), model.num_points3D(), error)
+
+
+def _models(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.name.isdecimal())
+
+
+def _model_files(folder: Path) -> list[Path]:
+    paths = (path for model in _models(folder) for path in (model, *model.rglob("*")))
+    return [path for path in paths if path.is_file()]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _record(folder: Path) -> dict[str, list[str] | str]:
+    try:
+        record = json.loads((folder / _RECORD).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return record if isinstance(record, dict) and record.get("format") == FORMAT else {}
+
+
+def _write_record(folder: Path, source: str | None, files: list[str]) -> None:
+    with replacing(folder / _RECORD) as file:
+        file.write(json.dumps({"format": FORMAT, "source": source, "files": files}).encode())
