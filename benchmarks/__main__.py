@@ -9,6 +9,7 @@ from benchmarks import (
     accuracy,
     beside,
     calls,
+    collection,
     features,
     images,
     neighbors,
@@ -20,10 +21,10 @@ from benchmarks import (
 from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
-TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup
+TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
-PEERS = ("cupy", "torch", "cv2", "scipy", "numpy")
+PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap")
 
 
 def figure(value: float) -> str:

@@ -1,6 +1,10 @@
 """GPU computer vision that gives the same bytes on CUDA, OpenCL and the CPU."""
 
 import importlib
+
+# If pycolmap is the first to load the system's zlib, half of that library's calls end up in
+# pycolmap's own copy, and the next PNG that anyone writes aborts the process.
+import zlib  # noqa: F401
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
@@ -38,6 +42,8 @@ _NAMES_IN = {
         "opening",
         "top_hat",
     ],
+    "pipelines.collection.api": ["build_colmap_database"],
+    "pipelines.collection.report": ["CollectionReport", "SparseModel"],
     "runtime.array": ["Array"],
     "runtime.device": ["Device"],
     "runtime.discovery": ["devices"],
@@ -83,6 +89,8 @@ if TYPE_CHECKING:
         opening,
         top_hat,
     )
+    from glimt.pipelines.collection.api import build_colmap_database
+    from glimt.pipelines.collection.report import CollectionReport, SparseModel
     from glimt.runtime.array import Array
     from glimt.runtime.device import Device
     from glimt.runtime.discovery import devices
@@ -109,6 +117,7 @@ __all__ = [
     "SIFT",
     "Array",
     "Cloud",
+    "CollectionReport",
     "Device",
     "DeviceError",
     "Estimate",
@@ -118,9 +127,11 @@ __all__ = [
     "Neighbors",
     "Registration",
     "ScaleSpace",
+    "SparseModel",
     "asarray",
     "black_hat",
     "box_blur",
+    "build_colmap_database",
     "closing",
     "convolve",
     "correlate",

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import glimt
+from glimt.cli.colmap import colmap
 from glimt.cli.common import note, one_line
 from glimt.cli.convert import convert
 from glimt.cli.demo import demo
@@ -20,7 +21,7 @@ from glimt.cli.neighbors import neighbors
 from glimt.runtime.cache import compile_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (match, features, filter_images, morph, convert, neighbors, devices, demo):
+for command in (match, features, filter_images, morph, convert, neighbors, colmap, devices, demo):
     app.command(command.__name__.split("_")[0])(command)
 
 _EXPECTED = (glimt.DeviceError, ImportError, MemoryError, OSError, TypeError, ValueError)
