@@ -11,6 +11,7 @@ from glimt.spatial.cloud import Cloud
 from glimt.spatial.points import coordinate_type
 
 Columns = Mapping[str, NDArray[Any]]
+Records = NDArray[np.void]
 
 POSITION, COLOR, NORMAL = ("x", "y", "z"), ("red", "green", "blue"), ("nx", "ny", "nz")
 _SPELLINGS = {
@@ -26,7 +27,7 @@ _SPELLINGS = {
     "nz": "nz normalz normals2",
 }
 _NAMES = {spelling: name for name, line in _SPELLINGS.items() for spelling in line.split()}
-UNIT = re.compile(r"\s*[(\[][^)\]]*[)\]]|_(?:m|mm|cm|ft)\b")
+UNIT = re.compile(r"\s{0,9}[(\[][^)\]]{0,99}[)\]]|_(?:m|mm|cm|ft)\b")
 _MOST_COLUMNS = 16
 
 
@@ -85,7 +86,7 @@ def as_colors(values: NDArray[Any] | None) -> NDArray[np.uint8] | None:
     return np.asarray(np.rint(values * (255 / white)), np.uint8)
 
 
-def to_records(cloud: Cloud) -> NDArray[np.void]:
+def to_records(cloud: Cloud) -> Records:
     """A little-endian record a point, with the standard names."""
     parts = (
         (POSITION, _floats(cloud.points)),
@@ -103,6 +104,10 @@ def to_records(cloud: Cloud) -> NDArray[np.void]:
     for name, column in columns.items():
         records[name] = column
     return records
+
+
+def names_of(records: Records) -> tuple[str, ...]:
+    return records.dtype.names or ()
 
 
 def _floats(values: NDArray[Any] | None) -> NDArray[Any] | None:

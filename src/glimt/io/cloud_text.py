@@ -11,14 +11,24 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.io.cloud_columns import COLOR, UNIT, from_named, from_unnamed, known_names
+from glimt.io.cloud_columns import (
+    COLOR,
+    UNIT,
+    Records,
+    from_named,
+    from_unnamed,
+    known_names,
+    names_of,
+)
+from glimt.io.cloud_headers import require_count
 from glimt.spatial.cloud import Cloud
 
 _SEPARATORS = (";", "\t", "|", ",", None)  # None is any white space
-_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?((\d++[.,]?\d*+|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(//|%|#(?!N/A|[A-Z/0]+[!?]))")  # but not a spreadsheet's #DIV/0!
 _FILLER = ' \t;|,"\x1a'  # all that a spreadsheet's empty row holds
 _LONGEST_PREAMBLE = 200
+_LONGEST_LINE = 1 << 18  # characters
 
 
 @dataclass(frozen=True)
@@ -29,13 +39,14 @@ class _Layout:
     has_header: bool
 
 
-def read_text(file: BinaryIO) -> Cloud:
-    text = file.read().decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise ValueError("it holds zero bytes, so it is not UTF-8 text: save it as that")
-    lines = re.split(r"\r\n?|\n", text)
+def read_text(file: BinaryIO, *, is_counted: bool = False) -> Cloud:
+    """`is_counted` if a number alone above the rows says how many there are."""
+    lines = _lines_of(file)
     layout = _find_layout(lines)
     columns = _read_columns(lines, layout)
+    if is_counted and layout.start and lines[layout.start - 1].strip().isdecimal():
+        found, promised = len(next(iter(columns.values()))), int(lines[layout.start - 1])
+        require_count(min(found, promised), promised)
     if layout.has_header:
         if "z" not in columns and None in layout.names:
             warnings.warn("no column is named z, so the points are 2-D", stacklevel=2)
@@ -51,9 +62,9 @@ def read_text(file: BinaryIO) -> Cloud:
     return from_unnamed(np.stack(list(columns.values()), axis=1))
 
 
-def write_text(file: BinaryIO, records: NDArray[np.void], separator: str) -> None:
+def write_text(file: BinaryIO, records: Records, separator: str) -> None:
     """Every digit that the type holds. Bare x, y and z get no header, as other readers expect."""
-    names = list(records.dtype.names or ())
+    names = names_of(records)
     text = io.TextIOWrapper(file, encoding="ascii", newline="")
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     if separator != " ":
@@ -62,6 +73,22 @@ def write_text(file: BinaryIO, records: NDArray[np.void], separator: str) -> Non
         writer.writerow(["#", *names])
     writer.writerows(zip(*(records[name] for name in names), strict=True))
     text.detach()
+
+
+def _lines_of(file: BinaryIO) -> list[str]:
+    """Stops at the first line that shows a file of another kind, however large."""
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+    lines: list[str] = []
+    try:
+        while line := text.readline(_LONGEST_LINE + 1):
+            if "\0" in line:
+                raise ValueError("it holds zero bytes, so it is not UTF-8 text: save it as that")
+            lines.append(line.removesuffix("\n").replace("\N{MINUS SIGN}", "-"))
+            if len(lines[-1]) > _LONGEST_LINE:
+                raise ValueError(f"line {len(lines)} is over {_LONGEST_LINE:,} characters long")
+    finally:
+        text.detach()
+    return lines
 
 
 def _fields(line: str, separator: str | None) -> list[str]:
@@ -76,13 +103,30 @@ def _holds_data(line: str) -> bool:
 
 def _find_layout(lines: list[str]) -> _Layout:
     """From the first line that names x and y, or that is a row of numbers."""
-    for number in range(min(len(lines), _LONGEST_PREAMBLE)):
-        if layout := _as_header(lines, number) or _as_first_row(lines, number):
-            return layout
-    raise ValueError(
-        f"its first {_LONGEST_PREAMBLE} lines have neither a header with x and y nor a row of "
-        "numbers"
-    )
+    numbers = range(min(len(lines), _LONGEST_PREAMBLE))
+    layouts = filter(None, (_as_header(lines, n) or _as_first_row(lines, n) for n in numbers))
+    first = next(layouts, None)
+    if first is None:
+        raise ValueError(
+            f"its first {_LONGEST_PREAMBLE} lines have neither a header with x and y nor a row of "
+            "numbers"
+        )
+    if first.has_header or not _has_words(lines[first.start], first.separator):
+        return first
+    # Numbers and words make a title, such as "2024 05 12 survey", if the rows look otherwise.
+    second = next(layouts, first)
+    if second.has_header:
+        return second
+    title, row = (_fields(lines[layout.start], second.separator) for layout in (first, second))
+    is_as_wide = sum(map(bool, title)) == sum(map(bool, row))
+    if is_as_wide or _has_words(lines[second.start], second.separator):
+        return first
+    warnings.warn(f"line {first.start + 1} is taken for a title, not a point", stacklevel=2)
+    return second
+
+
+def _has_words(line: str, separator: str | None) -> bool:
+    return not all(map(_NUMBER.fullmatch, filter(None, _fields(line, separator))))
 
 
 def _as_header(lines: list[str], number: int) -> _Layout | None:
@@ -124,7 +168,7 @@ def _as_first_row(lines: list[str], number: int) -> _Layout | None:
         return None
     fields = _fields(lines[number], separator)
     is_number = [bool(_NUMBER.fullmatch(field)) for field in fields]
-    # A row that starts with a number is no title, even if it is damaged further on.
+    # A line that starts with a number may be a row, even if it is damaged further on.
     if not is_number[0] and share_of_numbers(separator) <= 0.5:
         return None
     _refuse_unknown_header(lines[:number], separator, len(fields))
@@ -139,7 +183,8 @@ def _refuse_unknown_header(above: list[str], separator: str | None, width: int) 
     """Under names that say nothing, the first three of more columns are only a guess."""
     last = next(filter(_holds_data, reversed(above)), "")
     labels = _fields(last, separator)
-    if separator is not None and len(labels) == width > 3 and all(labels):
+    is_header = all(labels) and sum(bool(_NUMBER.fullmatch(label)) for label in labels) < 2
+    if separator is not None and len(labels) == width > 3 and is_header:
         raise ValueError(f"its columns are {labels}: name three of them x, y and z")
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from glimt.io.atomic import PathLike
 
 LARGEST_FILE = 1 << 24  # bytes
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_NUMBER = r"[+-]?(?:\d++\.?\d*+|\.\d+)(?:[eE][+-]?\d+)?"
 _WEIGHT = re.compile(rf"({_NUMBER})f?(?:/({_NUMBER})f?)?")
 _TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", '"': None, "'": None})
 _POINT = "write decimals with a point, and put a space after commas that separate weights"
