@@ -296,3 +296,18 @@ def test_float64_is_refused_by_a_device_without_it(device, monkeypatch):
 def test_wrong_arguments_are_named(call, error, words):
     with pytest.raises(error, match=words):
         call(glimt.KDTree(random_points(3)))
+
+
+def test_neighbours_can_be_sliced(device):
+    points = random_points(300)
+    tree = glimt.KDTree(points, device=device)
+    for queries in (points[:9], glimt.asarray(points[:9], device=device)):
+        found = tree.query_radius(queries, 0.2)
+        for run in (slice(1), slice(2, -3), slice(7, 99), slice(5, 2), slice(20, None)):
+            assert type(found[run].offsets) is type(found.offsets)
+            assert_same_bytes(found[run], tree.query_radius(points[:9][run], 0.2))
+    with pytest.raises(ValueError, match="step 1"):
+        found[::2]
+    for index in (1.0, [0, 1], np.arange(2)):
+        with pytest.raises(TypeError, match="an integer or a slice"):
+            found[index]

@@ -15,7 +15,7 @@ from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.errors import DeviceError
-from glimt.runtime.interchange import view_of
+from glimt.runtime.interchange import asarray, view_of
 from glimt.spatial import search
 from glimt.spatial.build import Tree, build
 from glimt.spatial.cloud import points_of
@@ -39,6 +39,7 @@ class Neighbors:
     """Each query's neighbours, nearest first, one query after another.
 
     ``len`` counts the queries, and ``neighbors[i]`` is the distances and indices of query ``i``.
+    ``neighbors[a:b]`` is the `Neighbors` of those queries.
     Queries with several leading axes are counted in C order.
 
     Attributes
@@ -56,12 +57,25 @@ class Neighbors:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, query: int) -> tuple[Any, Any]:
+    def __getitem__(self, query: int | slice) -> Any:
+        if isinstance(query, slice):
+            return self._run_of(range(len(self))[query])
+        if not hasattr(query, "__index__") or np.ndim(query):
+            raise TypeError(f"neighbors[{query!r}]: the index must be an integer or a slice")
         if not -len(self) <= query < len(self):
             raise IndexError(f"query {query} is out of range for {len(self)} queries")
         query %= len(self)
         start, end = np.asarray(self.offsets[query : query + 2]).tolist()
         return self.distances[start:end], self.indices[start:end]
+
+    def _run_of(self, queries: range) -> Neighbors:
+        if queries.step != 1:
+            raise ValueError(f"a slice of Neighbors must have the step 1, not {queries.step}")
+        offsets = np.asarray(self.offsets[queries.start : queries.start + len(queries) + 1])
+        run, rebased = slice(*offsets[[0, -1]].tolist()), offsets - offsets[0]
+        if isinstance(self.offsets, Array):
+            rebased = asarray(rebased, device=self.offsets.device)
+        return Neighbors(rebased, self.indices[run], self.distances[run])
 
     def __repr__(self) -> str:
         return f"<glimt.Neighbors: {len(self.indices)} of {len(self)} queries>"
