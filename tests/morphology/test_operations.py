@@ -238,3 +238,10 @@ def test_operations_pickle():
 def test_wrong_arguments_are_named(options, error, message):
     with pytest.raises(error, match=message):
         glimt.erode(**{"image": np.zeros((4, 4), np.uint8), "footprint": (3, 3), **options})
+
+
+def test_the_sign_of_a_zero_cval_is_not_lost_to_an_earlier_call(device):
+    image = np.ones((1, 2), np.float32)
+    for cval in (0.0, -0.0, np.float32(-0.0), np.float32(0.0)):
+        eroded = glimt.erode(image, (3, 3), mode="constant", cval=cval, device=device)
+        assert_same_bytes(eroded, image * np.float32(cval))

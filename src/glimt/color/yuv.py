@@ -1,7 +1,7 @@
 """YUV frames to pictures, and back."""
 
 import functools
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,12 +21,11 @@ from glimt.color.formats import format_named
 from glimt.color.frames import Shape, Size, checked_size, frame_on_device, locate, stacked_shape
 from glimt.primitives import arguments
 from glimt.primitives.layout import layout_of
+from glimt.primitives.operation import remembered
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call, takes_results_directly
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
-
-T = TypeVar("T")
 
 
 def yuv_to_rgb(
@@ -141,7 +140,7 @@ def _decode(
     given = tuple(frame) if isinstance(frame, tuple | list) else (frame,)
     with Call(device, stream, *given, out=out) as call:
         out_type = None if out is None else view_of(out, "out").dtype
-        decoder, size = _remembered(_checked, call.device, out_type, *options)
+        decoder, size = remembered(_checked, (call.device, out_type, *options))
         arrays, geometry = frame_on_device(call, given, decoder.format, size)
         job = job_for(decoder, geometry)
         target = call.output(job.shape, job.dtype)
@@ -154,7 +153,7 @@ def _direct_job(frame: Array, options: tuple[Any, ...], out: Any) -> Job | None:
     if not frame.is_plain or not (out is None or type(out) is Array):
         return None
     out_type = None if out is None else out.dtype
-    job = _remembered(_plain_job, frame.device, frame.shape, frame.dtype, out_type, *options)
+    job = remembered(_plain_job, (frame.device, frame.shape, frame.dtype, out_type, *options))
     if job is None or out is None:
         return job
     fits = out.shape == job.shape and out_type == job.dtype
@@ -163,7 +162,7 @@ def _direct_job(frame: Array, options: tuple[Any, ...], out: Any) -> Job | None:
 
 @functools.lru_cache(maxsize=128)
 def _plain_job(device: Device, shape: Shape, dtype: np.dtype[Any], *options: Any) -> Job | None:
-    decoder, size = _remembered(_checked, device, *options)
+    decoder, size = remembered(_checked, (device, *options))
     if dtype != decoder.format.dtype:
         return None
     return job_for(decoder, locate(decoder.format, (shape,), (None,), size))
@@ -177,14 +176,6 @@ def _checked(device: Device, out_type: Any, *options: Any) -> tuple[Decoder, Siz
     picture = picture_for(order, layout, out_type if dtype is None else dtype, mean, std)
     decoder = decoder_for(device, format_named(format), picture, matrix, range, chroma, siting)
     return decoder, None if size is None else checked_size(size)
-
-
-def _remembered(function: "functools._lru_cache_wrapper[T]", *given: Any) -> T:
-    try:
-        return function(*given)
-    except TypeError:  # a list among the options cannot be a key; any other cause comes up again
-        pass
-    return function.__wrapped__(*given)
 
 
 def rgb_to_yuv(

@@ -55,10 +55,8 @@ def describe(
     if mode == "ignore" and cval != 0:
         raise ValueError(f"cval={cval!r} needs mode='constant', not {mode!r}")
     border = Border(IGNORE) if mode == "ignore" else checked_border(mode, cval)
-    if footprint.mask is None and border.mode not in (
-        REFLECT,
-        MIRROR,
-    ):  # those fold each round anew
+    folds_each_round = border.mode in (REFLECT, MIRROR)
+    if footprint.mask is None and not folds_each_round:
         footprint, iterations = footprint.repeated(iterations), 1
     chains = [[dilates for dilates in chain for _ in range(iterations)] for chain in _RECIPES[name]]
     reach = border.reach((footprint.shape[0] - 1) * max(map(len, chains)) + 1)

@@ -4,8 +4,9 @@ Options are checked, and launches planned, once for each combination of options,
 """
 
 import functools
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -19,6 +20,8 @@ from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Launch
 from glimt.runtime.plan import Plan, Scratch
 from glimt.runtime.staging import MOST_STAGED_BYTES, Band, bands_of, run_in_bands
+
+T = TypeVar("T")
 
 
 class Operation(NamedTuple):
@@ -111,6 +114,7 @@ class _Job:
         dtype: DTypeLike | None,
         out_type: np.dtype[Any] | None,
         channel_axis: ChannelAxis,
+        zero_signs: tuple[bool, ...],  # only for the cache, to which -0.0 equals 0.0
         *options: Any,
     ) -> None:
         self._operation = operation = describe(*options)
@@ -157,20 +161,33 @@ class _Job:
         return plan
 
 
+_FLOATS = frozenset((float, np.float16, np.float32, np.float64, np.longdouble))
 _cached_job = functools.lru_cache(maxsize=128, typed=True)(_Job)
 _cached_large_job = functools.lru_cache(maxsize=2, typed=True)(_Job)
 
 
 def _job(describe: Callable[..., Operation], options: tuple[Any, ...], *image: Any) -> _Job:
     cache = _cached_job
+    zero_signs: tuple[bool, ...] = ()
     for option in options:
-        if type(option) is Values and len(option.data) > _MOST_SMALL_BYTES:
+        if (kind := type(option)) in _FLOATS and not option:
+            zero_signs += (math.copysign(1, option) < 0,)
+        elif kind is Values and len(option.data) > _MOST_SMALL_BYTES:
             cache = _cached_large_job
+    return remembered(cache, (describe, *image, zero_signs, *options))
+
+
+def remembered(cache: "functools._lru_cache_wrapper[T]", given: tuple[Any, ...]) -> T:
+    """`cache(*given)`, though a list or an array among them cannot be a key."""
     try:
-        return cache(describe, *image, *options)
-    except TypeError:  # a list cannot be a key; any other cause comes up again
+        return cache(*given)
+    except TypeError:  # any other cause comes up again
+        given = tuple(map(_hashable, given))
+    try:
+        return cache(*given)
+    except TypeError:
         pass
-    return cache(describe, *image, *map(_hashable, options))
+    return cache.__wrapped__(*given)
 
 
 def _hashable(option: Any) -> Any:
