@@ -98,6 +98,7 @@ def test_ffmpeg_reads_the_y4m_files(command, shots):
         ("shots small.png clip.nv12", "small.png is 3x2, but shots/shot0.PNG is 70x48"),
         ("shots out.y4m --format nv12", "Y4M cannot hold nv12"),
         ("shots out.y4m --fps 0", "--fps 0"),
+        ("clip.nv12 out --size 70x48 --fps 2", "--frames ::5"),
         ("shots out.yuv --frames 12:", "selects none"),
         ("shots out.yuv --size 8x8", "for reading video"),
         ("shots/x%d.png out.yuv", "holds no images"),
@@ -119,6 +120,11 @@ def test_match_takes_video_frames(command, refusal, tmp_path):
         np.testing.assert_allclose(moved[:2] / moved[2], [130, 100], atol=0.3)
     assert "has no frame 11" in refusal("match", "first.png", "clip.mp4", "--frames", 0, 11)
     assert "is an image" in refusal("match", "first.png", "clip.mp4", "--frames", 1, 0)
+
+
+def test_a_rate_that_raw_yuv_cannot_hold_is_noted(command, shots):
+    outcome = command("convert", "shots", "out.yuv", "--fps", 30)
+    assert (outcome.status, "cannot state --fps" in outcome.err) == (0, True)
 
 
 def test_a_forgotten_output_overwrites_nothing(refusal, shots):

@@ -2,11 +2,9 @@
 
 import itertools
 from collections.abc import Iterable
-from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 from glimt.cli.common import (
@@ -19,19 +17,13 @@ from glimt.cli.common import (
 )
 from glimt.cli.sequences import images_in, is_pattern, numbering, parse_frames
 from glimt.cli.video_options import FormatOption, SizeOption, raw_options
+from glimt.cli.yuv_files import write_yuv
 from glimt.color.decoding import picture_for
-from glimt.color.formats import format_named
-from glimt.color.yuv import rgb_to_yuv
-from glimt.io import y4m
-from glimt.io.atomic import replacing
 from glimt.io.clips import Clip, Frame, is_image_name, is_raw, is_video, suffix_of
-from glimt.io.images import image_format, read_image, write_image
-from glimt.io.raw_yuv import implied_format
+from glimt.io.images import image_format, write_image
 from glimt.io.video import Overrides, open_clip, pictures
 from glimt.pipelines.stopwatch import Stopwatch
-from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
-from glimt.runtime.interchange import asarray
 
 
 def convert(
@@ -67,7 +59,9 @@ def convert(
         int | None, typer.Option(help="Degrees counterclockwise, in place of the video's.")
     ] = None,
     gray: Annotated[bool, typer.Option("--gray", help="Write the video's luma alone.")] = False,
-    fps: Annotated[str, typer.Option(help="A Y4M file's rate, such as 30000/1001.")] = "25",
+    fps: Annotated[
+        str | None, typer.Option(help="Writing Y4M: its rate, such as 30000/1001. Default: 25.")
+    ] = None,
     device: DeviceOption = None,
     timings: TimingsOption = False,
 ) -> None:
@@ -85,7 +79,7 @@ def convert(
         paths = paths[numbers.start : numbers.stop : numbers.step]
         if not paths:
             raise ValueError(f"--frames {frames} selects none of the images")
-        _write_yuv(paths, out, format, colors, _rate(fps), chosen, stopwatch)
+        write_yuv(paths, out, format, colors, fps, chosen, stopwatch)
     else:
         source, *others = sources
         if others or source.is_dir() or is_video(out, has_size=False):
@@ -94,6 +88,8 @@ def convert(
             )
         if is_image_name(source) and suffix_of(source) != ".gif":
             raise ValueError(f"{source} is an image, and images become a .yuv or .y4m file")
+        if fps is not None:
+            raise ValueError("--fps is for writing Y4M; to read every 5th frame, give --frames ::5")
         if not numbers:
             raise ValueError(f"--frames {frames} is an empty range")
         overrides = Overrides(matrix, range, siting, rotation, chroma or "nearest").checked()
@@ -149,73 +145,3 @@ def _write_images(
         first, count = first or path, count + 1
     note(f"Wrote {path}" if count == 1 else f"Wrote {count:,} frames, {first} to {path}")
     return count
-
-
-def _write_yuv(
-    paths: list[Path],
-    out: Path,
-    format_name: str | None,
-    colors: dict[str, Any],
-    rate: Fraction,
-    device: Device,
-    stopwatch: Stopwatch,
-) -> None:
-    format = format_named(format_name or implied_format(out) or "i420")
-    if format != format_named(implied_format(out) or format.name):
-        raise ValueError(f"--format {format_name} disagrees with the suffix of {out}")
-    colors = {"matrix": "bt601", "range": "limited", **colors}
-    is_y4m = suffix_of(out) == ".y4m"
-    if is_y4m:
-        space, colors["siting"] = y4m.color_space(format, colors.get("siting"))
-    size = None
-    with replacing(out) as file:
-        for path in progress(paths, "Converting"):
-            with stopwatch.stage("reading"):
-                image = _read_opaque(path)
-            if size is None and is_y4m:
-                file.write(y4m.header_line(image.shape[:2], space, colors["range"], rate))
-            size = size or image.shape[:2]
-            if image.shape[:2] != size:
-                raise ValueError(
-                    f"{path} is {_sides(image.shape)}, but {paths[0]} is {_sides(size)}"
-                )
-            with stopwatch.stage("upload"):
-                pixels = asarray(image, device=device)
-            with stopwatch.stage("conversion"):
-                frame = rgb_to_yuv(pixels, format.name, **colors)
-            with stopwatch.stage("download"):
-                samples = frame.numpy()
-            with stopwatch.stage("writing"):
-                file.write(y4m.FRAME_LINE * is_y4m)
-                file.write(samples.data)
-    count = "1 frame" if len(paths) == 1 else f"{len(paths):,} frames"
-    note(
-        f"Wrote {out}: {count} of {_sides(image.shape)} {format.name}, "
-        f"{colors['matrix']}, {colors['range']} range"
-    )
-
-
-def _read_opaque(path: Path) -> Any:
-    if is_video(path, has_size=False):
-        raise ValueError(f"{path} is a video, which becomes images; YUV is made from images")
-    try:
-        image = read_image(path)
-    except OSError as error:  # `replacing` would blame the output
-        raise ValueError(f"{path}: {error.strerror}") from None
-    if image.dtype not in (np.uint8, np.uint16, np.float32):
-        raise ValueError(f"{path} holds {image.dtype}; YUV is made from 8 or 16 bits, or floats")
-    return image[..., 0] if image.shape[2:] == (2,) else image
-
-
-def _sides(shape: tuple[int, ...]) -> str:
-    return f"{shape[1]}x{shape[0]}"
-
-
-def _rate(text: str) -> Fraction:
-    try:
-        rate = Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        rate = Fraction(0)
-    if not Fraction(1, 1000) <= rate <= 10_000:
-        raise ValueError(f"--fps {text} must be from 0.001 to 10000, such as 25 or 30000/1001")
-    return rate.limit_denominator(10_000)

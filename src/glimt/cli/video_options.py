@@ -22,7 +22,7 @@ def raw_options(path: Path, size: str | None, format: str | None) -> dict[str, A
     """`size` and `format` as `read_video` takes them."""
     if size is None:
         raise ValueError(f"{path} is raw YUV, which has no header: give --size WIDTHxHEIGHT")
-    sides = re.fullmatch(r"(\d+)[xX](\d+)", size)
+    sides = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", size)
     if sides is None:
         raise ValueError(f"--size {size} must be WIDTHxHEIGHT, such as 1920x1080")
     return {"size": (int(sides[2]), int(sides[1])), "format": format}
