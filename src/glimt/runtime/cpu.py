@@ -24,32 +24,33 @@ from glimt.runtime.kernel import Launch, Variant
 from glimt.runtime.threads import in_background
 
 _FLAGS = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
-_FLAGS += [
-    "-fwrapv",
-    "-fno-stack-protector",
-    "-Werror=implicit-function-declaration",
-    "-shared",
-    "-s",
-]
+_FLAGS += ["-fwrapv", "-fno-stack-protector", "-Werror=implicit-function-declaration"]
+_FLAGS += ["-shared", "-s"]
 if sys.platform == "linux":
     _FLAGS += ["-nostdlib"]  # spares zig building a C library; the loader finds memcpy in Python's
 _CACHE_LINE = 64
-_CLAIMS_PER_THREAD = (
-    16  # enough to even out the load, few enough to keep neighbouring tiles together
-)
+# Enough to even out the load, few enough to keep neighbouring tiles together.
+_CLAIMS_PER_THREAD = 16
 
 _PROBE = "EXPORT void probe(int *out) { out[0] = VECTOR, out[1] = DOT_WIDTH, out[2] = DOT_BIAS; }"
 
-# work: the next tile, the tiles per claim, and the tiles along x, y and z.
+# Python sees a Ctrl-C only between calls, so `run` returns 1 each second, and goes on from `tile`.
+# work: the next tile to claim, the tiles in all and per claim, and the tiles along x and y.
 _ENTRY = """
 struct Arguments {{ {fields} }};
-EXPORT void run(const struct Arguments *a, i64 *work) {{
-  const i64 claim = work[1], across = work[2], down = work[3], total = across * down * work[4];
-  for (i64 first; (first = __atomic_fetch_add(work, claim, __ATOMIC_RELAXED)) < total;)
-    for (i64 t = first; t < first + claim && t < total; t++)
-      {name}(t % across, t / across % down, t / across / down, across, {arguments});
+EXPORT int run(const struct Arguments *a, i64 *work, i64 *tile) {{
+  extern i64 time(void *);
+  const i64 claim = work[2], across = work[3], down = work[4], second = time(0);
+  for (i64 t = *tile, left = (claim - t % claim) % claim;; left--) {{
+    if (!left) t = __atomic_fetch_add(work, left = claim, __ATOMIC_RELAXED);
+    if (t >= __atomic_load_n(work + 1, __ATOMIC_RELAXED)) return 0;
+    {name}(t % across, t / across % down, t / across / down, across, {arguments});
+    *tile = ++t;
+    if (time(0) != second) return 1;
+  }}
 }}
 """
+_Work, _Tile = ctypes.c_int64 * 5, ctypes.c_int64 * 1
 
 
 def candidates() -> list[Candidate]:
@@ -99,26 +100,35 @@ class CpuDevice(Device):
         )
         arguments = ", ".join(f"a->{p.name}" for p in variant.parameters)
         entry = _ENTRY.format(fields=fields, name=variant.name, arguments=arguments)
-        run = _load(variant.name, variant.text() + entry).run
-        run.restype = None
-        return run
+        return _load(variant.name, variant.text() + entry).run
 
     def launch(self, launch: Launch) -> None:
-        threads = min(self.traits.processors, launch.teams)
-        claim = max(1, launch.teams // (threads * _CLAIMS_PER_THREAD))
-        work = (ctypes.c_int64 * 5)(0, claim, *launch.tiles)
+        teams = launch.teams
+        threads = min(self.traits.processors, teams)
+        work = _Work(0, teams, max(1, teams // (threads * _CLAIMS_PER_THREAD)), *launch.tiles[:2])
 
-        held = [launch]  # and so its arrays, for threads that run on after a Ctrl-C
+        held = [launch]  # and so its arrays, for threads that run on after a second Ctrl-C
 
         def take_tiles() -> None:
-            held[0].variant.program(held[0].packed, work)
+            tile = _Tile()
+            while held[0].variant.program(held[0].packed, work, tile):
+                pass
 
         helpers = in_background([take_tiles] * (threads - 1), self.traits.processors)
-        take_tiles()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        try:
+            take_tiles()
+            _join(helpers)
+        except BaseException:
+            work[1] = 0  # the helpers stop after their tile, before the memory is used again
+            _join(helpers)
+            raise
         held.clear()  # a cancelled task lingers in the pool, and must not keep the arrays alive
+
+
+def _join(helpers: list[Any]) -> None:
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
 
 
 def _as_numpy(array: Array) -> NDArray[Any]:
