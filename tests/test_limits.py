@@ -33,6 +33,7 @@ PAST = {
     "match(huge(2**28 + 1, 128), huge(2, 128))": "268,435,456",
     "match(huge(2, 32769), huge(2, 32769))": "32768",
     "find_homography(*[huge(2**24 + 1, 2)] * 2)": "16,777,216",
+    "find_fundamental(*[huge(2**24 + 1, 2)] * 2)": "16,777,216",
     "KDTree(huge(2**29 + 1, 3))": "536,870,912",
     "KDTree(huge(2, 9))": "1 to 8",
     "KDTree(np.float32([[2e18]]))": "1e+18",
@@ -109,7 +110,7 @@ def test_changing_shapes_and_options_neither_leak_nor_compile(cpu, monkeypatch, 
 
 
 @pytest.mark.usefixtures("cpu")
-def test_ctrl_c_stops_a_kernel_that_would_take_hours():
+def test_ctrl_c_stops_a_kernel_that_would_take_many_minutes():
     code = """
     import signal, threading, glimt, numpy as np
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -67,10 +67,8 @@ class Pairing:
         self._queries: search.Queries | None = None
 
     def pair_at(self, pose: Matrix, reach: float | None = None) -> None:
-        source, kernel = (
-            self.source,
-            _TRANSFORM.on(self.source.device, COORDINATE=self.source.dtype),
-        )
+        source = self.source
+        kernel = _TRANSFORM.on(source.device, COORDINATE=source.dtype)
         motion = Array.from_host(source.device, pose[:3].astype(source.dtype))
         kernel(tiles(kernel, len(source)), source, motion, self._moved, len(source)).run()
         # The points move together, so the order that suited the first pose suits them all.

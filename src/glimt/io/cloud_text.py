@@ -130,9 +130,8 @@ def _has_words(line: str, separator: str | None) -> bool:
 
 
 def _as_header(lines: list[str], number: int) -> _Layout | None:
-    header = re.sub(
-        r"^[^\W\d]+:\s", "", UNIT.sub("", lines[number].lstrip("#/% "))
-    )  # "Columns: x y z"
+    header = UNIT.sub("", lines[number].lstrip("#/% "))
+    header = re.sub(r"^[^\W\d]+:\s", "", header)  # "Columns: x y z"
     later = [
         n for n in range(len(lines))[number + 1 :][:_LONGEST_PREAMBLE] if _holds_data(lines[n])
     ]
