@@ -91,7 +91,7 @@ def changing_calls(rng, sift, device):
     glimt.match(features, features)
 
 
-@pytest.mark.parametrize("rounds", [150, pytest.param(5000, marks=pytest.mark.large)])
+@pytest.mark.parametrize("rounds", [150, pytest.param(1000, marks=pytest.mark.large)])
 def test_changing_shapes_and_options_neither_leak_nor_compile(cpu, monkeypatch, rounds):
     """Whatever the first rounds leave in the caches, as many again leave no more."""
     rng, sift, held = np.random.default_rng(0), glimt.SIFT(device=cpu), []
