@@ -129,6 +129,36 @@ def test_ctrl_c_stops_a_kernel_that_would_take_many_minutes():
     assert output_of(process, timeout=60) == "[256.]"
 
 
+def test_ctrl_c_ends_a_command_whose_kernel_would_take_many_minutes(device, tmp_path):
+    if "pthread" not in device.description and not device.traits.host_memory:
+        pytest.skip("no kernel takes a GPU that long")
+    glimt.write_image(tmp_path / "a.png", np.zeros((3000, 3000), np.uint8))
+    code = """
+    import signal, sys, threading
+    from glimt.__main__ import main
+    from glimt.runtime.kernel import Launch
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    run = Launch.run
+    def announced(launch):
+        if launch.variant.name == "long_columns":
+            launch.variant.build()
+            threading.Timer(0.5, lambda: print("running", flush=True)).start()
+        run(launch)
+    Launch.run = announced
+    main()
+    """
+    options = "--filter", "blur", "--sigma", 1400, "--device", device
+    process = start_python(code, "filter", tmp_path / "a.png", tmp_path / "b.png", *options)
+    while process.stdout.readline().startswith("Compiling"):
+        pass
+    process.send_signal(signal.SIGINT)
+    try:
+        assert (process.communicate(timeout=30)[0], process.returncode) == ("", 130)
+    finally:
+        process.kill()
+    assert [path.name for path in tmp_path.iterdir()] == ["a.png"]
+
+
 def test_a_kernel_that_pauses_for_signals_misses_no_tile(cpu):
     ones, start = np.ones((500, 1000), np.float32), time.monotonic()
     while time.monotonic() < start + 1.5:  # it pauses each second

@@ -19,6 +19,7 @@ VARIANTS = [
     (np.uint16, 2, 1, 2, np.int16),
     (np.int16, 4, 5, 1, np.uint16),
     (np.uint8, 3, 70, 45, np.float32),
+    (np.float32, 1, 9, 150, np.float32),
 ]
 
 

@@ -54,8 +54,10 @@ def print_timings(stopwatch: Stopwatch) -> None:
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work, an output that has no folder or would replace an input."""
+    """Refuse, before any work, an output that has no folder, is one, or would replace an input."""
     if not path.absolute().parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "its folder does not exist", os.fspath(path))
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder", os.fspath(path))
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise ValueError(f"{path} is also an input: choose another name for the output")

@@ -120,7 +120,8 @@ def _write_images(
     stopwatch: Stopwatch,
 ) -> int:
     to_folder = out.is_dir() or not (out.suffix or is_pattern(out))
-    check_output(out, [source])
+    if not out.is_dir():
+        check_output(out, [source])
     if not to_folder:
         image_format(out)
     remaining = iter(found)

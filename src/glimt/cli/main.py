@@ -15,6 +15,7 @@ from glimt.cli.demo import demo
 from glimt.cli.devices import devices
 from glimt.cli.features import features
 from glimt.cli.filter import filter_images
+from glimt.cli.interrupts import INTERRUPTED, leave_if_ctrl_c_goes_unheard
 from glimt.cli.match import match
 from glimt.cli.morph import morph
 from glimt.cli.neighbors import neighbors
@@ -46,6 +47,7 @@ class _CompileNotice(logging.Handler):
 
 
 def main() -> None:
+    leave_if_ctrl_c_goes_unheard()
     sys.exit(run(sys.argv[1:]))
 
 
@@ -59,7 +61,7 @@ def run(arguments: list[str]) -> int:
             warnings.showwarning = _show_warning
             return int(app(arguments, prog_name="glimt", standalone_mode=False) or 0)
     except (KeyboardInterrupt, typer.Abort):
-        return 130
+        return INTERRUPTED
     except _EXPECTED as error:
         note(f"glimt: {one_line(error)}")
         return 1

@@ -11,11 +11,11 @@ import typer
 from numpy.typing import NDArray
 
 from glimt.cli.common import DeviceOption, TimingsOption, check_output, note, print_timings
-from glimt.io.atomic import replacing
 from glimt.io.cloud_text import write_text
 from glimt.io.clouds import cloud_format, read_cloud, write_cloud
 from glimt.pipelines.stopwatch import Stopwatch
 from glimt.primitives import arguments
+from glimt.primitives.atomic import replacing
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import asarray

@@ -13,11 +13,11 @@ from glimt.cli.common import (
 from glimt.color.formats import format_named
 from glimt.color.yuv import rgb_to_yuv
 from glimt.io import y4m
-from glimt.io.atomic import replacing
 from glimt.io.clips import is_video, suffix_of
 from glimt.io.images import read_image
 from glimt.io.raw_yuv import implied_format
 from glimt.pipelines.stopwatch import Stopwatch
+from glimt.primitives.atomic import replacing
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import asarray
 

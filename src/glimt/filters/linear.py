@@ -8,15 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from glimt.filters.box import box_launches
 from glimt.filters.correlation import correlation_launches
-from glimt.filters.separable import Weights, gaussian_weights, separable_launches
+from glimt.filters.separable import Weights, gaussian_weights, image_launches
 from glimt.primitives import arguments
 from glimt.primitives.border import Border, checked_anchor, checked_border
 from glimt.primitives.layout import ChannelAxis
 from glimt.primitives.operation import Operation, Values, apply, values_of
-from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Launch
-from glimt.runtime.plan import Scratch
 
 LARGEST_RADIUS = 16384
 LONGEST_WEIGHTS = 2 * LARGEST_RADIUS + 1
@@ -290,12 +287,4 @@ def _separable(
     down: NDArray[np.float32], across: NDArray[np.float32], anchor: Any, border: Border
 ) -> Operation:
     weights = Weights(down, across, checked_anchor(anchor, (len(down), len(across))))
-
-    def launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
-        frames, height, width, channels = source.shape
-        source, target = (a.part(0, (frames, height, width * channels)) for a in (source, target))
-        return separable_launches(
-            source, target, scratch, weights, border, width=width, channels=channels
-        )
-
-    return Operation(launches, border.reach(len(down)))
+    return Operation(functools.partial(image_launches, weights, border), border.reach(len(down)))

@@ -1,5 +1,6 @@
 """Separable correlation: planning the launches."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,6 +56,29 @@ def gaussian_weights(sigma: float, radius: int) -> NDArray[np.float32]:
         return np.ones(1, np.float32)
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     return np.asarray(weights / weights.sum(), np.float32)
+
+
+def image_launches(
+    weights: Weights, border: Border, source: Array, target: Array, scratch: Scratch
+) -> list[Launch]:
+    """For arrays shaped (frames, height, width, channels)."""
+    frames, height, width, channels = source.shape
+    source, target = (a.part(0, (frames, height, width * channels)) for a in (source, target))
+    if len(weights.across) <= max(_CHAIN, 4 * width):
+        return separable_launches(
+            source, target, scratch, weights, border, width=width, channels=channels
+        )
+    # Each axis alone, or summing down the border's columns would be most of the work.
+    one, (anchor_y, anchor_x) = np.ones(1, np.float32), weights.anchor
+    down = Weights(weights.down, one, (anchor_y, 0))
+    across = Weights(one, weights.across, (0, anchor_x))
+    summed = scratch(source.shape, np.float32)
+    with np.errstate(over="ignore"):
+        outside = Border(border.mode, float(np.float32(border.cval * math.fsum(weights.down))))
+    return [
+        *_two_passes(source, summed, scratch, down, border, width, channels),
+        *_two_passes(summed, target, scratch, across, outside, width, channels),
+    ]
 
 
 def separable_launches(

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from glimt.color.formats import Format, is_format
-from glimt.io.atomic import PathLike
 from glimt.io.turning import Turn
+from glimt.primitives.atomic import PathLike
 
 NO_MATRIX = "rgb"  # the planes are green, blue and red
 

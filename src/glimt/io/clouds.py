@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from glimt.io.atomic import PathLike, replacing
 from glimt.io.cloud_columns import Records, from_named, from_unnamed, names_of, to_records
 from glimt.io.cloud_text import read_text, write_text
 from glimt.io.pcd import read_pcd, write_pcd
 from glimt.io.ply import read_ply, write_ply
+from glimt.primitives.atomic import PathLike, replacing
 from glimt.runtime.interchange import plain_host, view_of
 from glimt.spatial.cloud import Cloud
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from glimt.color.formats import FORMATS
-from glimt.io.atomic import PathLike
 from glimt.io.clips import NO_MATRIX, Clip, Frame
 from glimt.io.raw_yuv import file_length
 from glimt.io.turning import Turn
+from glimt.primitives.atomic import PathLike
 
 # By the code points of ITU-T H.273, which FFmpeg uses.
 _MATRICES = {

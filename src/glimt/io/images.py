@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.io.atomic import PathLike, replacing
 from glimt.primitives import arguments
+from glimt.primitives.atomic import PathLike, replacing
 from glimt.runtime.interchange import plain_host, view_of
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from glimt.color.formats import Format, format_named, is_format
 from glimt.color.frames import checked_size
-from glimt.io.atomic import PathLike
 from glimt.io.clips import Clip, Frame, suffix_of
+from glimt.primitives.atomic import PathLike
 
 
 def open_raw(path: PathLike, size: tuple[int, int] | None, format_name: str | None) -> Clip:

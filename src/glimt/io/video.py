@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 from glimt.color import standards
 from glimt.color.decoding import CHROMA_FILTERS, ORDERS, Picture, decoder_for, job_for, picture_for
 from glimt.color.frames import frame_on_device
-from glimt.io.atomic import PathLike
 from glimt.io.clips import NO_MATRIX, Clip, Frame, is_raw, suffix_of
 from glimt.io.turning import QUARTER_TURNS, turned
 from glimt.primitives import arguments
+from glimt.primitives.atomic import PathLike
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device

@@ -8,9 +8,9 @@ from fractions import Fraction
 from glimt.color.formats import FORMATS, Format
 from glimt.color.frames import LONGEST_SIDE
 from glimt.color.standards import SITINGS
-from glimt.io.atomic import PathLike
 from glimt.io.clips import Clip, Frame
 from glimt.io.raw_yuv import file_length, frame_bytes, mapped
+from glimt.primitives.atomic import PathLike
 
 FRAME_LINE = b"FRAME\n"
 _SIGNATURE = "YUV4MPEG2"
