@@ -1,0 +1,101 @@
+"""Refining many poses together, from measured motions between pairs of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.geometry import poses as rigid
+from glimt.geometry.poses import Floats
+
+_MOST_STEPS = 12
+_SETTLED = 2e-4  # radians and metres
+_STILL_LINEAR = 5e-3  # after a smaller step, the last factors serve again
+_LEAST_WIDTH = 12.0  # twice the expected squared error, in variances
+_WIDTH_IN_MEDIANS = 4.0
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Edge i measures ``T_target_source`` between poses `targets[i]` and `sources[i]`.
+
+    Its information is the inverse covariance of a small twist applied after that motion. With the
+    motion, it is the second-order form of the cost of all the matches behind it. `shares` scale
+    the edges' say, but not how their errors are judged.
+    """
+
+    targets: NDArray[Any]
+    sources: NDArray[Any]
+    motions: Floats  # (E, 4, 4)
+    information: Floats  # (E, 6, 6)
+    shares: Floats
+
+
+def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
+    """The (N, 4, 4) ``T_world_camera`` that fit best. Edges must join each to pose `fixed`.
+
+    The first Gauss-Newton step believes every edge, so that a loop closes however large its gap.
+    Later steps weigh edges by Cauchy's loss, which lets go of those that the others contradict.
+    """
+    from scipy.sparse import csc_array
+    from scipy.sparse.linalg import splu
+
+    count = len(poses)
+    if count == 1:
+        return poses
+    ends = np.stack([edges.targets, edges.sources], axis=1)
+    places = (6 * ends[..., None] + np.arange(6)).reshape(-1, 12)
+    slots, rows, starts = _sparse_layout(ends, count)
+    undone = rigid.inverse(edges.motions)
+    jacobians = np.empty((len(ends), 6, 12))
+    jacobians[:, :, :6] = -np.eye(6)
+    largest = np.inf
+    for step in range(_MOST_STEPS):
+        between = rigid.inverse(poses)[edges.targets] @ poses[edges.sources]
+        errors = rigid.to_twist(between @ undone)[..., None]
+        weights = edges.shares
+        if step:
+            squares = (errors.mT @ edges.information @ errors).ravel()
+            width = max(
+                _LEAST_WIDTH, _WIDTH_IN_MEDIANS * float(np.sort(squares)[len(squares) // 2])
+            )
+            weights = weights / (1 + squares / width)
+        jacobians[:, :, 6:] = rigid.adjoint(between)
+        weighted = jacobians.mT @ (edges.information * weights[:, None, None])
+        if step < 2 or largest > _STILL_LINEAR:
+            blocks = weighted @ jacobians
+            for side in (0, 1):  # pins the whole graph, and moves nothing within it
+                blocks.reshape(-1, 2, 6, 2, 6)[ends[:, side] == fixed, side, :, side] *= 2
+            hessian = csc_array(
+                (np.bincount(slots, blocks.ravel()), rows, starts), (6 * count,) * 2
+            )
+            factors = splu(hessian, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        gradient = np.bincount(places.ravel(), (weighted @ errors).ravel(), 6 * count)
+        twists = -factors.solve(gradient).reshape(count, 6)
+        twists[fixed] = 0
+        poses = poses @ rigid.from_twist(twists)
+        largest = np.abs(twists).max()
+        if step and largest < _SETTLED:
+            break
+    return poses
+
+
+def _sparse_layout(ends: NDArray[Any], count: int) -> tuple[NDArray[Any], ...]:
+    """Where each edge's 12 x 12 terms go in a matrix stored by columns, and its indices."""
+    keys = ends[:, None, :].astype(np.int64) * count + ends[:, :, None]
+    distinct, which = np.unique(keys, return_inverse=True)
+    block_columns, block_rows = np.divmod(distinct, count)
+    heights = np.bincount(block_columns, minlength=count)
+    starts = np.concatenate([[0], np.cumsum(np.repeat(6 * heights, 6))])
+    ranks = np.arange(len(distinct)) - (np.cumsum(heights) - heights)[block_columns]
+    within = np.arange(6)
+    slots = (
+        starts[6 * block_columns[:, None, None] + within]
+        + 6 * ranks[:, None, None]
+        + within[:, None]
+    )
+    rows = np.empty(starts[-1], np.int32)
+    rows[slots] = 6 * block_rows[:, None, None] + within[:, None]
+    of_edges = slots[which.reshape(-1, 2, 2)].transpose(0, 1, 3, 2, 4)
+    return of_edges.ravel(), rows, starts.astype(np.int32)
