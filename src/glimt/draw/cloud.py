@@ -1,0 +1,56 @@
+"""A coloured cloud, and the cameras that saw it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from glimt.draw.canvas import BACKGROUND, side_by_side
+from glimt.geometry import poses
+from glimt.geometry.poses import Floats
+from glimt.spatial.cloud import Cloud
+
+_WIDTH, _HEIGHT = 760, 600
+_PATH_COLOR = (255, 200, 40)
+# Turns about x, then about y, from the first camera's way of looking.
+_SLANTED, _FROM_ABOVE = (0.3, 0.35), (np.pi / 2, 0.0)
+_LARGEST_DOT = 5
+
+
+def draw_cloud(cloud: Cloud, positions: Floats, spacing: float, caption: str) -> NDArray[Any]:
+    """Two views without perspective. `spacing` is the distance between neighbouring points."""
+    views = [_view(cloud, positions, spacing, *turn) for turn in (_SLANTED, _FROM_ABOVE)]
+    return np.asarray(side_by_side(views, caption)[0])
+
+
+def _view(cloud: Cloud, positions: Floats, spacing: float, tilt: float, pan: float) -> Image.Image:
+    if not len(cloud):
+        return Image.new("RGB", (_WIDTH, _HEIGHT), BACKGROUND)
+    tilted, panned = poses.from_twist(np.eye(6)[:2] * [[tilt], [pan]])
+    points, path = (poses.apply(tilted @ panned, p) for p in (cloud.points, positions))
+    shown = np.vstack([np.quantile(points[:, :2], [0.002, 0.998], axis=0), path[:, :2]])
+    low, high = shown.min(axis=0), shown.max(axis=0)
+    zoom = 0.94 * min((_WIDTH, _HEIGHT) / np.maximum(high - low, 1e-6))
+
+    def pixels(places: Floats) -> Floats:
+        return np.asarray((places[:, :2] - (low + high) / 2) * zoom + (_WIDTH / 2, _HEIGHT / 2))
+
+    # Each point is a square dot, and a pixel shows the nearest: the one of the lowest rank.
+    order, side = (
+        np.argsort(points[:, 2]),
+        int(np.clip(np.ceil(1.3 * spacing * zoom), 1, _LARGEST_DOT)),
+    )
+    corners = np.floor(pixels(points[order]) - side / 2).astype(np.int64)
+    ranks = np.flatnonzero(
+        ((corners >= 0) & (corners <= (_WIDTH - side, _HEIGHT - side))).all(axis=1)
+    )
+    nearest, places = np.full(_HEIGHT * _WIDTH, len(order)), corners[ranks] @ (1, _WIDTH)
+    for dy, dx in np.ndindex(side, side):
+        np.minimum.at(nearest, places + dy * _WIDTH + dx, ranks)
+    palette = np.vstack([cloud.colors[order], BACKGROUND]).astype(np.uint8)
+    picture = Image.fromarray(palette[nearest].reshape(_HEIGHT, _WIDTH, 3))
+    pen, track = ImageDraw.Draw(picture), pixels(path)
+    pen.line(track.ravel().tolist(), _PATH_COLOR, 2)
+    pen.circle(track[0].tolist(), 4, _PATH_COLOR)
+    return picture

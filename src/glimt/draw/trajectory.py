@@ -1,0 +1,51 @@
+"""A camera's path, from above and from the side."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.geometry import poses
+from glimt.geometry.poses import Floats
+from glimt.geometry.trajectory import Trajectory
+
+_PANELS = (("From above", 0, 2), ("From behind", 0, 1))  # the first camera, that is
+_AXES = ("x, right (m)", "y, down (m)", "z, ahead (m)")
+
+
+def draw_trajectory(trajectory: Trajectory, truth: Floats | None, title: str) -> NDArray[Any]:
+    """`truth` holds every frame's true pose, NaN where unknown. It is shown as it fits best."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    path = np.full((len(trajectory) + len(trajectory.lost), 3), np.nan)  # gaps break the line
+    path[trajectory.indices] = trajectory.positions
+    before_loss = path[np.setdiff1d(trajectory.lost - 1, [-1, *trajectory.lost])]
+    marks = [
+        (path, "-", "tab:blue", "estimate"),
+        (path[trajectory.keyframes], ".", "tab:blue", "keyframes"),
+        (trajectory.positions[:1], "o", "tab:green", "start"),
+        (before_loss, "x", "tab:red", "lost after"),
+    ]
+    errors = None if truth is None else trajectory.errors(truth)
+    if truth is not None and errors is not None:
+        true_path = poses.apply(poses.inverse(errors.T_truth_world), truth[: len(path), :3, 3])
+        marks.insert(0, (true_path, "--", "gray", "ground truth"))
+
+    figure = Figure(figsize=(10, 5), dpi=110, layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    for place, (name, across, down) in enumerate(_PANELS, start=1):
+        panel = figure.add_subplot(
+            1, 2, place, title=name, xlabel=_AXES[across], ylabel=_AXES[down]
+        )
+        for points, style, color, label in marks:
+            if len(points):
+                panel.plot(points[:, across], points[:, down], style, color=color, label=label)
+        panel.set_aspect("equal", adjustable="datalim")
+        panel.yaxis.set_inverted(down == 1)
+        panel.grid(alpha=0.3)
+    if len(trajectory):
+        figure.axes[0].legend()
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]

@@ -1,0 +1,1 @@
+"""An RGB-D recording to camera poses and a point cloud."""

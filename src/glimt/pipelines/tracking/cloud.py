@@ -1,0 +1,36 @@
+"""Keyframes' points to one thinned cloud."""
+
+import numpy as np
+
+from glimt.geometry import poses
+from glimt.geometry.poses import Floats
+from glimt.pipelines.tracking.views import Views
+from glimt.runtime.device import Device
+from glimt.spatial.cloud import Cloud
+from glimt.spatial.outliers import remove_outliers
+from glimt.spatial.voxels import voxel_downsample
+
+_VIEWS_AT_ONCE = 64  # bounds the memory
+_COMPANY = 4  # a point with fewer neighbours is a stray
+_REACH = 4  # in voxels, or in the spacing of the furthest samples if that is more
+
+
+def fused_cloud(views: Views, slots: list[int], T_world_camera: Floats, voxel_size: float) -> Cloud:  # noqa: N803
+    parts, furthest = [], 0.0
+    for start in range(0, len(slots), _VIEWS_AT_ONCE):
+        placed = []
+        for slot, pose in zip(slots[start:][:_VIEWS_AT_ONCE], T_world_camera[start:], strict=False):
+            seen = views.surface(slot)
+            furthest = max(furthest, seen.points[:, 2].max(initial=0))
+            placed.append(Cloud(poses.apply(pose, seen.points).astype(np.float32), seen.colors))
+        parts.append(_thinned(placed, voxel_size, views.device))
+    cloud = parts[0] if len(parts) == 1 else _thinned(parts, voxel_size, views.device)
+    reach = _REACH * max(voxel_size, furthest * views.sample_spacing)
+    kept: Cloud = remove_outliers(cloud, k=_COMPANY, radius=reach, device=views.device)
+    return kept if len(kept) else cloud
+
+
+def _thinned(clouds: list[Cloud], voxel_size: float, device: Device) -> Cloud:
+    whole = Cloud(*(np.concatenate([getattr(c, n) for c in clouds]) for n in ("points", "colors")))
+    thinned: Cloud = voxel_downsample(whole, voxel_size, device=device)
+    return thinned

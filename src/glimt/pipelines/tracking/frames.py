@@ -1,0 +1,81 @@
+"""The images that the tracker takes, and what it says of each frame."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glimt.features.pyramid import GAINS
+from glimt.geometry.poses import Floats
+from glimt.primitives import arguments
+from glimt.runtime.interchange import View, view_of
+
+_DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TrackedFrame:
+    """What was known of a frame when it arrived. True if `ok`.
+
+    Attributes
+    ----------
+    index : int
+        Its number among all the frames, from 0.
+    timestamp : float
+    ok : bool
+        False if it is lost.
+    T_world_camera : (4, 4) float64, or None unless `ok`
+    is_keyframe, closed_loop : bool
+        Closing a loop moves the keyframes, so the pose may jump.
+    features, inliers : int
+        Its features with depth, and how many of them fit the view that matches best.
+    reason : str or None
+        Why it is lost.
+    """
+
+    index: int
+    timestamp: float
+    T_world_camera: Floats | None = None
+    is_keyframe: bool = False
+    closed_loop: bool = False
+    features: int = 0
+    inliers: int = 0
+    reason: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.T_world_camera is not None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        state = f"ok, {self.inliers} inliers" if self.ok else f"lost, {self.reason}"
+        return f"<glimt.TrackedFrame {self.index}: {state}>"
+
+
+def checked_color(given: Any) -> View:
+    view = view_of(given, "color")
+    if view.shape[2:] not in ((), (1,), (2,), (3,), (4,)) or view.ndim < 2 or not view.size:
+        raise ValueError(f"color has shape {view.shape}; it must be (H, W) or (H, W, C), C up to 4")
+    if isinstance(view, np.ndarray) and view.dtype.kind == "f":
+        return np.asarray(view, np.float32)
+    arguments.element_type("color", view.dtype, GAINS)
+    return view
+
+
+def checked_depth(given: Any, scale: float | None) -> View:
+    view = view_of(given, "depth")
+    if view.shape[2:] not in ((), (1,)) or view.ndim < 2 or not view.size:
+        raise ValueError(f"depth has shape {view.shape}; it must be (H, W), one value a pixel")
+    if isinstance(view, np.ndarray) and view.dtype.kind == "f":
+        return np.asarray(view, np.float32)
+    is_wide = isinstance(view, np.ndarray) and view.dtype.itemsize > 1 and view.dtype != np.uint16
+    if not is_wide:
+        arguments.element_type("depth", view.dtype, _DEPTH_TYPES)
+    if view.dtype.kind != "f" and scale is None:
+        raise ValueError(
+            f"depth is {view.dtype}, so the tracker needs depth_scale, in metres per unit: "
+            "0.001 for millimetres"
+        )
+    return np.asarray(view, np.float32) if is_wide else view

@@ -1,0 +1,99 @@
+"""The little that is kept of every frame, and the trajectory that it gives."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.geometry import poses
+from glimt.geometry.trajectory import Trajectory
+from glimt.pipelines.tracking import graph
+from glimt.pipelines.tracking.links import LINK, Links, motions_of
+
+ANCHORS = 3
+# A frame that is no keyframe has links to keyframes: its anchors. The first leads from a keyframe
+# to it, and those with 0 inliers are unused.
+_ENTRY = np.dtype([("timestamp", np.float64), ("anchors", LINK, (ANCHORS,))])
+
+
+class Growing:
+    """Records that are only added to."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self._room = np.zeros(64, dtype)
+        self.all = self._room[:0]
+
+    def extend(self, count: int) -> NDArray[Any]:
+        """The new ones, as zeros to fill in."""
+        start, end = len(self.all), len(self.all) + count
+        if end > len(self._room):
+            self._room = np.zeros(end + end // 4, self.all.dtype)
+            self._room[:start] = self.all
+        self.all = self._room[:end]
+        return self.all[start:]
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._entries = Growing(_ENTRY)
+
+    def __len__(self) -> int:
+        return len(self._entries.all)
+
+    def add(self, timestamp: float) -> int:
+        self._entries.extend(1)["timestamp"] = timestamp
+        return len(self) - 1
+
+    def timestamp(self, frame: int) -> float:
+        return float(self._entries.all["timestamp"][frame])
+
+    def anchors(self, frames: Any) -> Links:
+        return np.asarray(self._entries.all["anchors"][frames])
+
+    def anchor(self, frame: int, links: Links) -> None:
+        """`links` come strongest first."""
+        self.anchors(frame)[: len(links)] = links[:ANCHORS]
+
+    def offer(self, frame: int, link: Any) -> None:
+        """A link to a later keyframe takes the place of a weaker anchor."""
+        spare = self.anchors(frame)[1:]
+        weakest = spare["inliers"].argmin()
+        if link["inliers"] > spare["inliers"][weakest]:
+            spare[weakest] = link
+
+    def release(self, frame: int) -> Links:
+        """The anchors of a frame that becomes a keyframe."""
+        anchors = self.anchors(frame)
+        used = anchors[anchors["inliers"] > 0]
+        anchors["inliers"] = 0
+        return used
+
+    def trajectory(
+        self, keyframes: NDArray[Any], pieces: NDArray[Any], key_poses: Any, edges: Links
+    ) -> Trajectory:
+        """That of the piece with the most frames, all refined together. `keyframes` ascend."""
+        entries, numbers = self._entries.all, np.arange(len(self), dtype=np.int32)
+        anchors = entries["anchors"]
+        anchored = anchors["inliers"][:, 0] > 0
+        homes = np.searchsorted(keyframes, anchors["view"][anchored, 0])
+        piece_of = np.full(len(self), -1)
+        piece_of[keyframes], piece_of[anchored] = pieces, pieces[homes]
+        if not len(keyframes):
+            return Trajectory(numbers[:0], np.empty(0), np.empty((0, 4, 4)), numbers[:0], numbers)
+        placed = piece_of == np.bincount(piece_of[piece_of >= 0]).argmax()
+
+        guesses = np.empty((len(self), 4, 4))
+        guesses[keyframes] = key_poses
+        guesses[anchored] = key_poses[homes] @ poses.inverse(motions_of(anchors[anchored, 0]))
+        # A camera that rests by a keyframe repeats one measurement, so its frames share one say.
+        shares = np.zeros(anchors.shape)
+        shares[anchored] = 1 / np.bincount(homes)[homes, None]
+        used = (anchors["inliers"] > 0) & placed[:, None]
+        edges = edges[placed[edges["frame"]]]
+        links = np.concatenate([edges, anchors[used]])
+        frames, says = numbers[placed], np.concatenate([np.ones(len(edges)), shares[used]])
+        guesses = poses.straightened(poses.inverse(guesses[frames[0]]) @ guesses[placed])
+        guesses[0] = np.eye(4)
+        found = graph.refined(frames, guesses, links, frames[0], says)
+        keys = keyframes[placed[keyframes]].astype(np.int32)
+        return Trajectory(frames, entries["timestamp"][placed], found, keys, numbers[~placed])

@@ -1,0 +1,134 @@
+"""Matching a frame with stored views and verifying every pair, with one download in all."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.features.pairs import match_pairs
+from glimt.geometry import poses
+from glimt.geometry.poses import Floats
+from glimt.geometry.rigid import SCORE_MOTIONS
+from glimt.pipelines.tracking.views import Views
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Kernel
+
+# link.h's fields, then the numbers of the two frames. The motion is T_frame_view.
+LINK = np.dtype(
+    [
+        ("motion", np.float32, (3, 4)),
+        ("information", np.float32, (21,)),
+        *((name, np.float32) for name in ("inliers", "depth", "breadth")),
+        *((name, np.float32) for name in ("overlap", "conflict", "likeness")),
+        ("frame", np.int32),
+        ("view", np.int32),
+    ]
+)
+Links = NDArray[np.void]
+
+FEWEST_INLIERS = 12
+_MANY_INLIERS = 40  # a link that keeps so many was not pulled off its matches
+_HYPOTHESES = 512  # enough for a clean sample 99.97% of the time, if a quarter of the pairs fit
+_MATCH_ROWS = 8  # as in view.h
+_RATIO = 0.85
+_ICP_STEPS = 4
+
+_RUNS = {"RUNS": 256}  # the same everywhere, since it fixes the order of the sums
+_PER_LINK: dict[str, Any] = {"gpu": {"TEAM_X": 256, **_RUNS}, "cpu": _RUNS}
+_PAIR_POINTS = Kernel("pipelines/tracking/pair_points.c", "pair_points", **_PER_LINK)
+_REFIT = Kernel("pipelines/tracking/refit_motions.c", "refit_motions", **_PER_LINK)
+_CHECK = Kernel("pipelines/tracking/check_links.c", "check_links", **_PER_LINK)
+
+_LOWER = np.zeros((6, 6), int)
+_LOWER[np.tril_indices(6)] = range(21)
+_SYMMETRIC = np.maximum(_LOWER, _LOWER.T)
+
+
+def measure_links(views: Views, slot: int, count: int, counts: NDArray[Any]) -> Links:
+    """From every slot to this one. `counts` gives their features, or 0 to pass one over.
+
+    Of a link with under `FEWEST_INLIERS`, only that count is defined.
+    """
+    links = _measured(views, slot, count, counts, _ICP_STEPS if views.settings.icp else 0)
+    # With a badly calibrated camera, ICP can pull a motion so far that no match fits it any more.
+    is_in_doubt = views.settings.icp and links["inliers"].max() < _MANY_INLIERS
+    if is_in_doubt and counts.any() and not are_sound(links).any():
+        return _measured(views, slot, count, counts, 0)
+    return links
+
+
+def _measured(views: Views, slot: int, count: int, counts: NDArray[Any], icp_steps: int) -> Links:
+    device, pitch, pairs = views.device, views.capacity, len(counts)
+    ranges = np.empty((pairs, 4), np.int32)
+    ranges[:, :2] = slot * pitch, count
+    ranges[:, 2], ranges[:, 3] = np.arange(0, pairs * pitch, pitch), counts
+    indices, _, matched = match_pairs(views.descriptors, ranges, ratio=_RATIO)
+    sets, motions, scores, found = Array.empty_together(
+        device,
+        ((pairs, _MATCH_ROWS, pitch), np.float32),
+        ((pairs, _HYPOTHESES, 12), np.float32),
+        ((pairs, _HYPOTHESES), np.int32),
+        ((pairs, LINK.itemsize // 4), np.float32),
+    )
+    noise, intrinsics = views.settings.depth_noise, views.intrinsics
+    arrays = views.features, indices, matched, sets
+    _PAIR_POINTS.on(device)((pairs,), *arrays, slot, indices.shape[1], pitch, noise).run()
+    score = SCORE_MOTIONS.on(device)
+    tiles = _HYPOTHESES // score["TILE"], pairs
+    score(tiles, sets, matched, motions, scores, _MATCH_ROWS, pitch, FEWEST_INLIERS, 0, 0).run()
+    common: tuple[Any, ...] = views.cells, found, slot, pitch, FEWEST_INLIERS, *views.grid
+    _REFIT.on(device, SUMS=31, HYPOTHESES=_HYPOTHESES)(
+        (pairs,), sets, matched, motions, scores, *common, icp_steps, noise, intrinsics
+    ).run()
+    _CHECK.on(device, SUMS=21)((pairs,), sets, matched, *common, noise, intrinsics).run()
+    links = np.empty(pairs, LINK)
+    device.download(links.view(np.float32).reshape(found.shape), found)
+    return links
+
+
+def are_sound(links: Links) -> NDArray[np.bool_]:
+    """Enough to follow a camera from one frame to the next, while things move in its view."""
+    return _pass(links, inliers=FEWEST_INLIERS, overlap=0.05, conflict=0.4, likeness=0.5)
+
+
+def are_certain(links: Links) -> NDArray[np.bool_]:
+    """Enough to recognise a place."""
+    return _pass(links, inliers=20, overlap=0.15, conflict=0.15, likeness=0.75)
+
+
+def _pass(
+    links: Links, *, inliers: int, overlap: float, conflict: float, likeness: float
+) -> NDArray[np.bool_]:
+    return (
+        (links["inliers"] >= inliers)
+        & (links["breadth"] >= 1)
+        & (links["overlap"] >= overlap)
+        & (links["conflict"] <= conflict)
+        & (links["likeness"] >= likeness)
+    )
+
+
+def objection_to(link: Any) -> str:
+    """Why it is not certain."""
+    inliers = int(link["inliers"])
+    if inliers < FEWEST_INLIERS:
+        return f"no view has {FEWEST_INLIERS} matches that fit one motion"
+    if link["breadth"] < 1:
+        return f"its {inliers} best matches lie on a line"
+    if are_sound(link):
+        return f"its {inliers} best matches and the images leave doubt about the place"
+    return f"its {inliers} best matches fit a motion that the images contradict"
+
+
+def motions_of(links: Links) -> Floats:
+    rows = links["motion"]
+    return poses.from_parts(rows[..., :3], rows[..., 3])
+
+
+def information_of(links: Links) -> Floats:
+    return np.asarray(links["information"][..., _SYMMETRIC], np.float64)
+
+
+def separations(motions: Floats, depth: Any) -> Floats:
+    """How much motions change the view of a scene at this depth, in radians."""
+    return np.asarray(poses.angles(motions) + poses.lengths(motions[..., :3, 3]) / depth)

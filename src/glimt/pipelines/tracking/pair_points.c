@@ -1,0 +1,32 @@
+// Lays out the matches between the new frame and each stored view as a set for geometry/rigid.c: the
+// view's points are the sources, and the frame's the targets. `indices` has `most` rows a set, each a
+// feature of the frame and one of the view. A team takes the view in the slot of its number.
+#include "pipelines/tracking/view.h"
+
+// An inlier lies within so many standard deviations, and this share of its depth, which allows for a
+// camera that is not well calibrated.
+#define DEVIATIONS 3.0f
+#define SLACK 0.01f
+
+KERNEL(pair_points)(GLOBAL const float *restrict features, GLOBAL const int *restrict indices,
+                       GLOBAL const int *restrict counts, GLOBAL float *restrict sets, int slot, int most, int pitch,
+                       float noise) {
+  const int count = counts[TILE_X];
+  GLOBAL const float *own = features + (i64)slot * pitch * FEATURE_FIELDS;
+  GLOBAL const float *other = features + (i64)TILE_X * pitch * FEATURE_FIELDS;
+  GLOBAL const int *matches = indices + (i64)TILE_X * most * 2;
+  FOR_TEAM(i, (count + VECTOR - 1) / VECTOR * VECTOR) {
+    GLOBAL float *out = sets + (i64)TILE_X * MATCH_ROWS * pitch + i;
+    const int match = min(i, count - 1);
+    GLOBAL const float *target = own + matches[2 * match] * FEATURE_FIELDS, *source = other + matches[2 * match + 1] * FEATURE_FIELDS;
+    GLOBAL const float *previous = own + matches[2 * max(match - 1, 0)] * FEATURE_FIELDS;
+    const Vec p = vec_at(source + FEATURE_POINT, 1), q = vec_at(target + FEATURE_POINT, 1);
+    // A point with several directions matches once for each, side by side, but is only one witness.
+    const bool is_spare = i >= count || (i > 0 && previous[FEATURE_POINT] == q.x && previous[FEATURE_POINT + 1] == q.y);
+    const float across = source[FEATURE_VARIANCE] + target[FEATURE_VARIANCE], slack = SLACK * q.z;
+    const float variance = across + depth_variance(p.z, noise) + depth_variance(q.z, noise);
+    store_vec(out + MATCH_SOURCE * pitch, pitch, p), store_vec(out + MATCH_TARGET * pitch, pitch, q);
+    out[MATCH_SQUARED_THRESHOLD * pitch] = is_spare ? bits_float(0x7fc00000) : DEVIATIONS * DEVIATIONS * variance + slack * slack;
+    out[MATCH_VARIANCE * pitch] = across;
+  }
+}

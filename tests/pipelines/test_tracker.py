@@ -1,0 +1,269 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.spatial import cKDTree
+
+import glimt
+from benchmarks.room import FURNITURE, ROOM, Room, lap, pose_at
+from benchmarks.tracking import THERE_AND_BACK, Recording, recorded, rendered, stretches
+
+SMALL = (144, 192)
+
+
+@pytest.fixture
+def fast():
+    """Long runs use one device: a GPU, or else the CPU, on which OpenCL would be slow."""
+    return glimt.devices()[0]
+
+
+@pytest.fixture(scope="module")
+def walk():
+    return rendered(Room(size=SMALL), lap(66, 1.1))
+
+
+def played(recording, device, **options):
+    frames, trajectory = recording.played(recording.tracker(device, **options))
+    return frames, trajectory, trajectory.errors(recording.truth)
+
+
+def lost(frames):
+    return [frame.index for frame in frames if not frame.ok]
+
+
+@pytest.mark.parametrize(("name", "ate"), [("tum_fr1_rpy", 0.013), ("7scenes_kitchen", 0.025)])
+def test_accuracy_on_real_recordings(fast, data, name, ate):
+    frames, _, errors = played(recorded(data, name), fast)
+    assert lost(frames) == []
+    assert errors.ate < ate
+    assert np.degrees(errors.last_rotation) < 2.5
+
+
+def test_the_kitchen_there_and_back_closes_its_loop(fast, data):
+    frames, trajectory, errors = played(
+        recorded(data, "7scenes_kitchen").picked(THERE_AND_BACK), fast
+    )
+    assert lost(frames) == []
+    assert errors.ate < 0.0285
+    assert np.degrees(errors.last_rotation) < 0.5
+    assert (trajectory.keyframes >= 15).sum() <= 3  # the way back is known
+
+
+def test_the_camera_is_kept_where_depth_and_features_disagree(fast, data):
+    recording = recorded(data, "7scenes_kitchen").picked([14, 16, 18, 20])
+    frames, _, errors = played(recording, fast, align=False)
+    assert lost(frames) == []
+    assert errors.ate < 0.03
+
+
+def test_black_frames_are_lost_and_tracking_resumes(fast, data):
+    frames, trajectory, errors = played(
+        recorded(data, "7scenes_kitchen").blacked_out(range(12, 17)), fast
+    )
+    assert lost(frames) == trajectory.lost.tolist() == [12, 13, 14, 15, 16]
+    assert (frames[12].T_world_camera, frames[12].reason) == (
+        None,
+        "it has only 0 features with depth",
+    )
+    assert errors.ate < 0.025
+
+
+def test_every_device_gives_the_same_poses_and_cloud(device, fast, walk):
+    trackers = [walk.tracker(each) for each in (device, fast)]
+    ours, theirs = (walk.picked(range(4)).played(tracker)[1] for tracker in trackers)
+    np.testing.assert_allclose(ours.T_world_camera, theirs.T_world_camera, atol=1e-6)
+    assert ours.errors(walk.truth).ate < 0.003
+    np.testing.assert_array_equal(ours.T_world_camera[0], np.eye(4))
+    if device.traits.kind == "cpu" or device is fast:
+        assert len(trackers[0].cloud()) == len(trackers[1].cloud()) > 10_000
+
+
+def test_a_lap_gives_the_room(fast, walk):
+    tracker = walk.tracker(fast)
+    frames, trajectory = walk.played(tracker)
+    assert lost(frames) == []
+    assert trajectory.errors(walk.truth).ate < 0.005
+    cloud = tracker.cloud(voxel_size=0.03)
+    points = cloud.points @ walk.truth[0, :3, :3].T + walk.truth[0, :3, 3]
+    low, high = np.array([ROOM, *FURNITURE]).transpose(1, 0, 2)[:, :, None]
+    off_surfaces = np.abs(np.maximum(low - points, points - high).max(axis=2)).min(axis=0)
+    assert np.median(off_surfaces) < 0.005
+    assert off_surfaces.max() < 0.1
+    assert len(np.unique(np.floor(cloud.points / np.float32(0.03)), axis=0)) == len(cloud)
+
+    color, depth = walk.frames[0]
+    seen = walk.camera.unproject(np.mgrid[:192, :144].T, depth / 1000)
+    nearest = cKDTree(cloud.points).query(seen)[1]
+    assert np.abs(cloud.colors[nearest].astype(int) - color).mean() < 12
+
+
+def test_a_loop_takes_out_the_drift_of_a_wrong_focal_length(fast, walk):
+    camera = glimt.Camera(
+        1.05 * walk.camera.fx, 1.05 * walk.camera.fy, walk.camera.cx, walk.camera.cy
+    )
+    frames, trajectory, _ = played(Recording(camera, 0.001, walk.frames, walk.truth), fast)
+    first_loop = next(frame.index for frame in frames if frame.closed_loop)
+    assert first_loop > 45
+    drift = (
+        np.linalg.inv(walk.truth[0] @ frames[first_loop - 1].T_world_camera)
+        @ walk.truth[first_loop - 1]
+    )
+    assert np.abs(drift - np.eye(4)).max() > 0.1
+    for back_at_the_start in (frames[60].T_world_camera, trajectory.T_world_camera[60]):
+        assert np.abs(back_at_the_start - np.eye(4)).max() < 0.02
+
+
+def test_a_piece_seen_while_lost_joins_once_a_known_place_shows(fast, walk):
+    recording = walk.blacked_out(range(10, 25))
+    frames, trajectory, errors = played(recording, fast)
+    assert set(range(10, 45)) <= set(lost(frames)) <= set(range(10, 58))
+    assert frames[30].reason == "it matches only frames that are lost"
+    assert trajectory.lost.tolist() == list(range(10, 25))
+    assert errors.ate < 0.005
+
+    frames, trajectory, errors = played(recording.picked(range(40)), fast)  # they never meet
+    assert (lost(frames), trajectory.lost.tolist()) == (list(range(10, 40)), list(range(25)))
+    assert errors.ate < 0.005
+
+
+def test_a_camera_that_is_carried_off_finds_itself_at_once(fast, walk):
+    frames, _, errors = played(walk.picked([*range(30), 3, 4, 20, 10]), fast)
+    assert lost(frames) == []
+    assert errors.ate_max < 0.01
+
+
+def test_frames_from_elsewhere_get_no_pose(fast, walk):
+    elsewhere = rendered(Room(size=SMALL, seed=1), walk.truth[3:5]).frames  # but of the same shape
+    noise = np.random.default_rng(0).integers(0, 256, (*SMALL, 3), np.uint8)
+    strays = [
+        *elsewhere,
+        (noise, walk.frames[3][1]),
+        (walk.frames[3][0], np.zeros(SMALL, np.uint16)),
+    ]
+    recording = Recording(walk.camera, 0.001, walk.frames[:3] + strays + walk.frames[3:6], None)
+    frames, trajectory = recording.played(recording.tracker(fast))
+    assert lost(frames) == trajectory.lost.tolist() == [3, 4, 5, 6]
+
+
+def test_a_useless_first_frame_does_not_lose_the_rest(fast, walk):
+    frames, trajectory, _ = played(walk.picked([30, *range(14)]), fast)
+    assert frames[-1].ok
+    assert trajectory.lost.tolist() == [0]
+
+
+def test_twin_walls_close_no_loop_and_place_no_lost_camera(fast):
+    room = Room(size=SMALL, twins=True)
+    turn = [pose_at((-0.7 * s, 0, 0.7 - 0.7 * s), -np.pi / 2 * s) for s in np.linspace(0, 1, 16)]
+    recording = rendered(room, [*turn, *[turn[-1]] * 16])
+    np.testing.assert_allclose(recording.frames[0][1], recording.frames[-1][1], rtol=0.05)
+    frames, trajectory, errors = played(recording.blacked_out(range(19, 31)), fast)
+    assert not any(frame.closed_loop for frame in frames)
+    assert errors.ate_max < 0.01
+    assert trajectory.lost.tolist() == list(range(19, 32))
+    assert frames[31].reason == "it looks like two different places"
+
+
+def test_ripples_in_the_depth_do_not_hold_back_a_slide_along_a_wall(fast):
+    path = [pose_at((x, 0, 1.2)) for x in np.linspace(-0.3, 0.3, 10)]
+    recording = rendered(Room(size=SMALL, twins=True), path)
+    ripples = np.rint(3 * np.sin(np.arange(SMALL[1]) / 7))
+    recording.frames = [(color, np.uint16(depth + ripples)) for color, depth in recording.frames]
+    assert played(recording, fast)[2].ate < 0.005
+
+
+def test_something_that_moves_through_the_view_is_ignored(fast, walk):
+    recording = walk.picked(range(10))
+    recording.frames = [(color.copy(), depth.copy()) for color, depth in recording.frames]
+    for step, (color, depth) in enumerate(recording.frames):
+        passer_by = np.s_[30:, 15 * step : 15 * step + 40]
+        color[passer_by], depth[passer_by] = walk.frames[33][0][30:, :40], 800
+    frames, _, errors = played(recording, fast)
+    assert lost(frames) == []
+    assert errors.ate < 0.005
+
+
+@pytest.mark.parametrize("frames", [160, pytest.param(2000, marks=pytest.mark.large)])
+def test_memory_and_work_grow_with_the_keyframes_only(fast, walk, frames):
+    recording, states = walk.picked(range(12)), []
+    tracker = recording.tracker(fast)
+    parts = stretches(recording, tracker, frames, 4)
+    next(parts)
+    tracemalloc.start()
+    for _, keyframes in parts:
+        compared = tracker._atlas.views["is_used"].sum()
+        states.append(
+            (keyframes, tracker._views.nbytes, compared, tracemalloc.get_traced_memory()[0])
+        )
+    tracemalloc.stop()
+    keyframes, device_bytes, compared, host_bytes = np.transpose(states)
+    assert (np.ptp(keyframes), np.ptp(device_bytes)) == (0, 0)
+    assert compared.max() <= 12
+    assert host_bytes[-1] - host_bytes[0] < 1000 * frames / 2
+    assert len(tracker.trajectory()) == frames
+
+
+def test_forms_of_input_give_the_same_path(fast, walk):
+    def path(change, **options):
+        tracker = glimt.RGBDTracker(walk.camera, device=fast, **options)
+        return [tracker.track(*change(*frame)) for frame in walk.frames[:3]][-1].T_world_camera
+
+    expected = path(lambda c, d: (c, d), depth_scale=0.001)
+    forms = [
+        (lambda c, d: (np.dstack([c, c[..., 0]]), d[..., None] / 1000), None),
+        (lambda c, d: (glimt.to_gray(c), d.astype(np.int32)), 0.001),
+        (lambda c, d: (np.asfortranarray(c), (5 * d).astype(">u2")), 0.0002),
+        (lambda c, d: (glimt.asarray(c, device=fast), glimt.asarray(d, device=fast)), 0.001),
+        (lambda c, d: (c / 255, d.repeat(2, 0).repeat(2, 1)), 0.001),
+    ]
+    for change, scale in forms:
+        np.testing.assert_allclose(path(change, depth_scale=scale), expected, atol=0.004)
+
+
+@pytest.mark.parametrize("side", [1, 2, 9])
+def test_tiny_frames_are_lost(fast, side):
+    tracker = glimt.RGBDTracker(glimt.Camera(5, 5, side / 2, side / 2), device=fast)
+    assert (
+        "0 features" in tracker.track(np.ones((side, side), np.uint8), np.ones((side, side))).reason
+    )
+
+
+def test_refused_frames_and_asking_for_the_path_change_nothing(fast, walk):
+    tracker, (color, depth) = walk.tracker(fast), walk.frames[0]
+    assert (len(tracker.trajectory()), len(tracker.cloud())) == (0, 0)
+    expected = walk.picked(range(4)).played(tracker)[1]
+    tracker.reset()
+    faults = {
+        "must stay": (color[:-2], depth[:-2]),
+        "one value a pixel": (depth, color),
+        "depth is uint8": (color, color[..., 0]),
+        "expected range": (color * 1.0, depth),
+    }
+    for frame, (message, faulty) in zip(walk.frames, faults.items(), strict=False):
+        tracker.track(*frame)
+        with pytest.raises((TypeError, ValueError), match=message):
+            tracker.track(*faulty)
+        tracker.trajectory()
+    np.testing.assert_array_equal(tracker.trajectory().T_world_camera, expected.T_world_camera)
+    assert (tracker.skip(timestamp=9.5).timestamp, tracker.trajectory().lost.tolist()) == (9.5, [4])
+
+
+@pytest.mark.parametrize(
+    ("camera", "options", "message"),
+    [
+        (None, {}, "needs depth_scale"),
+        (None, {"depth_scale": 5000}, "give 0.0002"),
+        (None, {"depth_range": (4, 1)}, "nearest depth first"),
+        (np.eye(3), {}, "Camera.from_matrix"),
+        (glimt.Camera(525, 525, 320, 240), {"depth_scale": 0.001}, "outside the 192x144 image"),
+        (
+            glimt.Camera(99, 99, 96, 72, distortion=(-1, 0, 0, 0)),
+            {"depth_scale": 1},
+            "cannot be undone",
+        ),
+    ],
+)
+def test_wrong_settings_are_named(walk, camera, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        glimt.RGBDTracker(walk.camera if camera is None else camera, **options).track(
+            *walk.frames[0]
+        )

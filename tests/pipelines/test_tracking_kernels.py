@@ -1,0 +1,134 @@
+"""The tracker's steps on the device, one by one."""
+
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import glimt
+from benchmarks.room import Room, pose_at
+from benchmarks.tracking import recorded
+from glimt.geometry import poses
+from glimt.pipelines.tracking import links
+from glimt.pipelines.tracking.alignment import Alignment, find_alignment
+from glimt.pipelines.tracking.views import Views
+
+
+def views_of(device, camera, size, **options):
+    return Views(device, glimt.RGBDTracker(camera, **options)._settings, size, size)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_depth_is_cleaned_as_scipy_would(device, dtype):
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:45, :83]
+    raw = (1000 + 3 * x + 2 * y + 900 * (x > 40)).astype(dtype)
+    raw[:, 40], raw[30:, 70:] = 1600, 7000  # flying pixels, and a part out of range
+    blanks = [0, 65535, *([np.nan, np.inf, -np.inf, -1] if dtype is np.float32 else [])]
+    known = rng.random(raw.shape) < 0.8
+    raw[~known] = rng.choice(blanks, (~known).sum())
+    with device.scope():
+        views = views_of(device, glimt.Camera(500, 500, 41, 22), raw.shape, depth_scale=0.001)
+        cleaned = views.cleaned(glimt.asarray(raw, device=device)).numpy()
+
+    metres = np.where(known, raw, 0) / 1000
+    span = ndimage.maximum_filter(metres, 3) - ndimage.minimum_filter(
+        np.where(known, metres, 99), 3
+    )
+    company = ndimage.correlate(known * 1, np.ones((3, 3)), mode="constant") - 1
+    kept = known & (span <= 0.04 * metres) & (company >= 3) & (metres <= 6)
+    np.testing.assert_array_equal(cleaned > 0, kept)
+    np.testing.assert_allclose(cleaned[kept], metres[kept], rtol=1e-6)  # holes do not tilt a plane
+    assert not cleaned[:, 40].any()
+
+
+def link_between(device, camera, first, second, **options):
+    sift = glimt.SIFT(max_features=1024)
+    with device.scope():
+        views, counts = views_of(device, camera, first[1].shape, depth_scale=0.001, **options), []
+        for slot, frame in zip((0, 30), (first, second), strict=True):  # the store must grow
+            color, depth = (glimt.asarray(image, device=device) for image in frame)
+            metres = views.cleaned(depth)
+            features = sift(color, depth=metres, depth_range=(0.1, 6))
+            views.keep(slot, color, metres, features)
+            counts.append(len(features))
+        return links.measure_links(views, 30, counts[1], np.array(counts[:1]))[0]
+
+
+@pytest.fixture(scope="module")
+def pair():
+    room, pose = (
+        Room(distortion=(-0.2, 0.05, 0.003, -0.002)),
+        pose_at((0.2, -0.1, 0.1), -0.15, 0.05, 0.1),
+    )
+    return room.camera, room.view(np.eye(4)), room.view(pose), pose
+
+
+@pytest.mark.parametrize("icp", [False, True])
+def test_a_link_holds_the_true_motion_through_a_distorting_lens(device, pair, icp):
+    camera, first, second, pose = pair
+    link = link_between(device, camera, first, second, icp=icp)
+    assert np.abs(poses.to_twist(links.motions_of(link) @ pose)).max() < 0.003
+    assert links.are_certain(link)
+    assert np.linalg.eigvalsh(links.information_of(link)).min() > 0
+    pinhole = glimt.Camera.from_matrix(camera.matrix)
+    link = link_between(device, pinhole, first, second, icp=icp)
+    assert np.abs(poses.to_twist(links.motions_of(link) @ pose)).max() > 0.01
+
+
+def test_matches_alone_do_not_make_a_link(device, pair):
+    """A poster that hangs in two places, once among other things and once on other wallpaper."""
+    camera, (color, depth), _, _ = pair
+    around = np.ones(depth.shape, bool)
+    around[40:170, 90:230] = False
+    others = {
+        "conflict": (color, np.where(around, depth // 2, depth)),
+        "likeness": (np.where(around[..., None], 255 - color, color), depth),
+    }
+    for measure, other in others.items():
+        link = link_between(device, camera, (color, depth), other)
+        assert link["inliers"] > 40
+        assert link[measure] > 0.6 if measure == "conflict" else link[measure] < 0.2
+        assert "contradict" in links.objection_to(link)
+
+
+def test_matches_on_a_line_do_not_make_a_link(device):
+    strip = np.random.default_rng(0).integers(0, 256, (80, 107), np.uint8)
+    strip = strip.repeat(3, 0).repeat(3, 1)[:, :320]
+    depth = np.zeros(strip.shape, np.uint16)
+    depth[114:126] = 2000
+    link = link_between(device, glimt.Camera(260, 260, 160, 120), (strip, depth), (strip, depth))
+    assert not links.are_sound(link)
+    assert "on a line" in links.objection_to(link)
+
+
+def alignment_of(device, recording, color, depth):
+    with device.scope():
+        views = views_of(device, recording.camera, depth.shape, depth_scale=recording.depth_scale)
+        metres = views.cleaned(glimt.asarray(depth, device=device))
+        return find_alignment(glimt.asarray(color, device=device), metres, views.intrinsics)
+
+
+def test_an_unregistered_camera_is_noticed_and_a_registered_one_is_left_alone(device, data):
+    kitchen, tum = recorded(data, "7scenes_kitchen"), recorded(data, "tum_fr1_rpy")
+    for frame in kitchen.frames[::10]:  # a Kinect's two focal lengths are about 525 and 585
+        assert alignment_of(device, kitchen, *frame).zoom == pytest.approx(525 / 585, abs=0.015)
+    assert {alignment_of(device, tum, *frame) for frame in tum.frames[::2]} <= {None, Alignment()}
+    for color, _ in tum.frames[::7]:  # nothing lines these up
+        assert alignment_of(device, kitchen, color, kitchen.frames[0][1]) is None
+
+    color, depth = tum.frames[4]
+    zoomed = cv2.warpAffine(color, cv2.getRotationMatrix2D((318.6, 255.3), 0, 1.1), (640, 480))
+    assert alignment_of(device, tum, zoomed, depth).zoom == pytest.approx(1.1, abs=0.015)
+
+
+def test_registered_depth_lies_where_the_colour_camera_sees_it(device):
+    metres = np.full((60, 80), 4, np.float32)
+    metres[20:40, 30:50] = 1
+    with device.scope():
+        views = views_of(device, glimt.Camera(80, 80, 39.5, 29.5), metres.shape)
+        views.align(Alignment(0.8, 1, 2, -2))
+        registered = views.registered(glimt.asarray(metres, device=device)).numpy()
+    rows, columns = np.nonzero(registered == 1)
+    assert (rows.min(), rows.max()) == (24, 39)
+    assert (columns.min(), columns.max()) == pytest.approx((31, 46), abs=1)
+    assert not registered[:, :8].any()
