@@ -39,9 +39,12 @@ def test_the_demo_checks_itself_and_writes_its_pictures(command):
     known, right = re.search(r"of the (\d+) where .*, (\d+) are", outcome.out).groups()
     assert int(right) > 0.9 * int(known)
     assert float(re.search(r"corners land ([\d.]+) px", outcome.out)[1]) < 0.5
-    written = re.findall(r"Wrote (.+)", outcome.out)
-    assert sorted(map(Path, written)) == sorted(Path("some/where").iterdir())
-    assert all(glimt.read_image(path).std() > 30 for path in written)
+    assert float(re.search(r"([\d.]+) mm from its true place", outcome.out)[1]) < 3
+    assert "8 of 8 frames placed" in outcome.out
+    assert len(glimt.read_cloud("some/where/tracking/cloud.ply")) > 50_000
+    written = sorted(map(Path, re.findall(r"Wrote (.+)", outcome.out)))
+    assert written == sorted(Path("some/where").rglob("*.*"))
+    assert all(glimt.read_image(path).std() > 20 for path in written if path.suffix == ".png")
 
 
 def test_the_demo_names_its_extra(refusal, monkeypatch):

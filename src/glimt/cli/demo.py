@@ -14,19 +14,26 @@ import typer
 from glimt.cli.common import DeviceOption, TimingsOption, duration, print_timings
 from glimt.cli.filter import NAMED_WEIGHTS
 from glimt.cli.match import verdict
+from glimt.color.yuv import rgb_to_yuv, yuv_to_rgb
 from glimt.features.sift import SIFT
 from glimt.filters.linear import correlate, gaussian_blur
+from glimt.geometry import poses
+from glimt.geometry.camera import Camera
 from glimt.geometry.projective import project
 from glimt.io.images import write_image
 from glimt.io.weights import parse_weights
 from glimt.morphology import footprints, operations
 from glimt.pipelines.pair import MatchedPair, match_pair
 from glimt.pipelines.stopwatch import Stopwatch
+from glimt.pipelines.tracking.tracker import RGBDTracker
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import asarray
 
 _VIEW = np.array([[0.74, -0.33, 190], [0.26, 0.62, -5], [0.0004, -0.00025, 1]])
+# The motorcycle's cameras. The right one's principal point lies further right by _SHIFT pixels.
+_LEFT_CAMERA, _BASELINE, _SHIFT = Camera(994.978, 994.978, 311.193, 254.877), 0.193001, 31.086
+_RENDERED_VIEWS = 6
 
 
 def demo(
@@ -45,7 +52,7 @@ def demo(
     stage = _Stage(get_device(device), out, timings)
     out.mkdir(parents=True, exist_ok=True)
     typer.echo(f"Running on {stage.device} ({stage.device.description})")
-    for scene in (_stereo_pair, _slanted_view, _filters):
+    for scene in (_stereo_pair, _slanted_view, _filters, _tracking):
         scene(stage, photos)
     typer.echo(
         f"\nDone in {duration(time.perf_counter() - start)}, with any compiling and the drawing."
@@ -146,3 +153,56 @@ def _filters(stage: _Stage, photos: Any) -> None:
         for name, radius in radii.items()
     }
     show("morphology", photos.coins()[:, :300], shapes)
+
+
+def _tracking(stage: _Stage, photos: Any) -> None:
+    from glimt.pipelines.tracking.results import Run
+
+    typer.echo(
+        "\nThe motorcycle as an RGB-D recording: NV12 frames and depth in, poses and a cloud out\n"
+        "  The first frame is the real left photo, with its measured depth.\n"
+        f"  The next {_RENDERED_VIEWS} are rendered from it, colour and depth alike.\n"
+        "  The last is the real right photo; its depth is derived from the left one's."
+    )
+    views, truth = _motorcycle_views(*photos.stereo_motorcycle())
+    frames = [(rgb_to_yuv(color, "nv12", device=stage.device), depth) for color, depth in views]
+    tracker = RGBDTracker(_LEFT_CAMERA, keyframe_spacing=0.03, device=stage.device)
+
+    def job(stopwatch: Stopwatch) -> Run:
+        tracker.reset()
+        run = Run(tracker, truth)
+        for nv12, depth in frames:
+            with stopwatch.stage("nv12 to rgb"):
+                color = yuv_to_rgb(asarray(nv12, device=stage.device), "nv12")
+            run.note(tracker.track(color, depth))
+        tracker.trajectory()
+        stopwatch.seconds |= tracker.timings
+        return run
+
+    run = stage.timed(job)
+    typer.echo(f"  {run.summary()}.")
+    if len(tracker.trajectory()) == len(frames):
+        found = tracker.trajectory().positions[-1]
+        typer.echo(
+            f"  The right camera is found at x = {1e3 * found[0]:.1f} mm, "
+            f"{1e3 * np.linalg.norm(found - truth[-1, :3, 3]):.1f} mm from its true place."
+        )
+    (folder := stage.folder / "tracking").mkdir(exist_ok=True)
+    facts = {"device": str(stage.device)}
+    for path in run.write(folder, 0.01, np.arange(float(len(frames))), facts):
+        typer.echo(f"  Wrote {path}")
+
+
+def _motorcycle_views(left: Any, right: Any, disparity: Any) -> tuple[list[Any], Any]:
+    """Colour and depth along an arc from the left camera to the right one, and the true poses."""
+    from glimt.draw.reprojection import reprojected
+
+    # Cropped so that both have the same principal point, to a tenth of a pixel.
+    cut = round(_SHIFT)
+    left, right = left[:, :-cut], right[:, cut:]
+    depth = _LEFT_CAMERA.fx * _BASELINE / (disparity[:, :-cut] + _SHIFT)
+    along = np.linspace(0, 1, _RENDERED_VIEWS + 2)[:, None]
+    bulge = np.sin(np.pi * along) * (-0.02, 0.05, 0.03, 0, -0.04, 0.12)
+    truth = poses.from_twist(along * (0, 0, 0, _BASELINE, 0, 0) + bulge)
+    *rendered, (_, right_depth) = (reprojected(left, depth, _LEFT_CAMERA, p) for p in truth[1:])
+    return [(left, depth), *rendered, (right, right_depth)], truth
