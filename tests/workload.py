@@ -5,6 +5,8 @@ compute-sanitizer --tool racecheck python -m tests.workload cuda
 
 import functools
 import sys
+from functools import partial
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -13,6 +15,9 @@ import glimt
 from glimt.features import workspace
 from glimt.geometry import two_view
 from glimt.io.turning import QUARTER_TURNS, turned
+from glimt.pipelines.tracking.alignment import Alignment, Scorer
+from glimt.pipelines.tracking.links import measure_links
+from glimt.pipelines.tracking.views import Views
 from glimt.primitives.sort import Sorter
 from glimt.runtime.copying import copy_into, plain
 from glimt.runtime.kernel import record
@@ -169,12 +174,42 @@ def clouds(device, rng):
     ]
 
 
+def rigid(device, rng):
+    source = rng.uniform(0, 5, (19, 3))
+    options = {"threshold": 0.1, "max_iterations": 8, "device": device}
+    return [glimt.find_rigid(source, source[:, [1, 2, 0]], **options).inliers]
+
+
+def tracking(device, rng):
+    """Two views of a bumpy slope, with features that are made up."""
+    color, (y, x) = random_image(rng, (24, 28, 3), np.uint8), np.mgrid[:12, :14]
+    raw = (1000 + 9 * x + (y - 6) ** 2).astype(np.uint16)
+    camera = glimt.Camera(30, 30, 14, 12, distortion=(0.1, 0, 0.01, 0))
+    tracker = glimt.RGBDTracker(camera, depth_scale=0.001, max_features=32)
+    places, sizes = rng.uniform(0, 23, (20, 2)), np.ones(20, np.float32)
+    descriptors = random_image(rng, (20, 128), np.uint8)
+    with (device := glimt.asarray(raw, device=device).device).scope():
+        put = partial(glimt.asarray, device=device)
+        views = Views(device, tracker._settings, (24, 28), (12, 14))
+        views.align(Alignment(0.95, 0.5, 0, -1))
+        metres = views.cleaned(put(raw))
+        for slot in (0, 1):
+            xy = put(np.float32(places + 0.1 * slot))
+            found = SimpleNamespace(xy=xy, scale=put(sizes), depth=put(sizes))
+            found.descriptors = put(descriptors)
+            views.keep(slot, put(color), metres, found)
+        links = measure_links(views, 1, 20, np.array([20, 0]))
+        scorer = Scorer(put(color), np.float32([[14, 12, 1, 0], [13, 11, 1, 1]]), views.intrinsics)
+        return [links[:1].view(np.float32)[:-2], views.registered(metres), scorer.scores(np.eye(4))]
+
+
 PARTS = {
     part.__name__: part
     for part in (arrays, filters, correlation, morphology, yuv, sift, sort, matching, homography)
 }
 PARTS |= {part.__name__: part for part in (sift_batch, sift_parts, neighbors, large_tree, clouds)}
 PARTS |= {part.__name__: part for part in (pairs,)}
+PARTS |= {part.__name__: part for part in (rigid, tracking)}
 
 
 def run(name, device):

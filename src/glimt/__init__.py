@@ -25,12 +25,17 @@ _NAMES_IN = {
         "separable_filter",
         "sobel",
     ],
+    "geometry.camera": ["Camera"],
     "geometry.estimate": ["Estimate"],
     "geometry.fundamental": ["find_fundamental"],
     "geometry.homography": ["find_homography"],
     "geometry.icp": ["Registration", "icp"],
+    "geometry.rigid": ["find_rigid"],
+    "geometry.trajectory": ["Trajectory", "TrajectoryErrors"],
     "io.clouds": ["read_cloud", "write_cloud"],
     "io.images": ["read_image", "write_image"],
+    "io.rgbd": ["RGBDFrame", "RGBDSequence", "read_rgbd"],
+    "io.trajectories": ["write_trajectory"],
     "io.video": ["read_video"],
     "morphology.footprints": ["cross", "disk", "ellipse"],
     "morphology.operations": [
@@ -44,6 +49,8 @@ _NAMES_IN = {
     ],
     "pipelines.collection.api": ["build_colmap_database"],
     "pipelines.collection.report": ["CollectionReport", "SparseModel"],
+    "pipelines.tracking.frames": ["TrackedFrame"],
+    "pipelines.tracking.tracker": ["RGBDTracker"],
     "runtime.array": ["Array"],
     "runtime.device": ["Device"],
     "runtime.discovery": ["devices"],
@@ -72,12 +79,17 @@ if TYPE_CHECKING:
         separable_filter,
         sobel,
     )
+    from glimt.geometry.camera import Camera
     from glimt.geometry.estimate import Estimate
     from glimt.geometry.fundamental import find_fundamental
     from glimt.geometry.homography import find_homography
     from glimt.geometry.icp import Registration, icp
+    from glimt.geometry.rigid import find_rigid
+    from glimt.geometry.trajectory import Trajectory, TrajectoryErrors
     from glimt.io.clouds import read_cloud, write_cloud
     from glimt.io.images import read_image, write_image
+    from glimt.io.rgbd import RGBDFrame, RGBDSequence, read_rgbd
+    from glimt.io.trajectories import write_trajectory
     from glimt.io.video import read_video
     from glimt.morphology.footprints import cross, disk, ellipse
     from glimt.morphology.operations import (
@@ -91,6 +103,8 @@ if TYPE_CHECKING:
     )
     from glimt.pipelines.collection.api import build_colmap_database
     from glimt.pipelines.collection.report import CollectionReport, SparseModel
+    from glimt.pipelines.tracking.frames import TrackedFrame
+    from glimt.pipelines.tracking.tracker import RGBDTracker
     from glimt.runtime.array import Array
     from glimt.runtime.device import Device
     from glimt.runtime.discovery import devices
@@ -116,6 +130,7 @@ else:
 __all__ = [
     "SIFT",
     "Array",
+    "Camera",
     "Cloud",
     "CollectionReport",
     "Device",
@@ -125,9 +140,15 @@ __all__ = [
     "KDTree",
     "Matches",
     "Neighbors",
+    "RGBDFrame",
+    "RGBDSequence",
+    "RGBDTracker",
     "Registration",
     "ScaleSpace",
     "SparseModel",
+    "TrackedFrame",
+    "Trajectory",
+    "TrajectoryErrors",
     "asarray",
     "black_hat",
     "box_blur",
@@ -144,6 +165,7 @@ __all__ = [
     "estimate_normals",
     "find_fundamental",
     "find_homography",
+    "find_rigid",
     "gaussian_blur",
     "icp",
     "match",
@@ -153,6 +175,7 @@ __all__ = [
     "pinned_empty",
     "read_cloud",
     "read_image",
+    "read_rgbd",
     "read_video",
     "remove_outliers",
     "rgb_to_yuv",
@@ -163,6 +186,7 @@ __all__ = [
     "voxel_downsample",
     "write_cloud",
     "write_image",
+    "write_trajectory",
     "yuv_to_gray",
     "yuv_to_rgb",
 ]

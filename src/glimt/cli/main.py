@@ -19,10 +19,12 @@ from glimt.cli.interrupts import INTERRUPTED, leave_if_ctrl_c_goes_unheard
 from glimt.cli.match import match
 from glimt.cli.morph import morph
 from glimt.cli.neighbors import neighbors
+from glimt.cli.track import track
 from glimt.runtime.cache import compile_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (match, features, filter_images, morph, convert, neighbors, colmap, devices, demo):
+_COMMANDS = match, features, filter_images, morph, convert, neighbors, track, colmap, devices, demo
+for command in _COMMANDS:
     app.command(command.__name__.split("_")[0])(command)
 
 _EXPECTED = (glimt.DeviceError, ImportError, MemoryError, OSError, TypeError, ValueError)
