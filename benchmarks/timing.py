@@ -39,8 +39,8 @@ def seconds_per_item(contender: Contender) -> float:
         contender.wait()
         return time.perf_counter() - start
 
-    first = min(once(), once())
+    first = once()
     count = max(
-        5, min(int(SAMPLES * SAMPLE_SECONDS / first) + SAMPLES, int(PATIENCE_SECONDS / first))
+        3, min(int(SAMPLES * SAMPLE_SECONDS / first) + SAMPLES, int(PATIENCE_SECONDS / first))
     )
     return statistics.median(once() for _ in range(count)) / contender.items
