@@ -92,6 +92,32 @@ def test_workers_need_the_same_glimt(client, walk, database, monkeypatch):
         build_colmap_database(walk, database, scheduler=client)
 
 
+@pytest.mark.parametrize(
+    ("lost", "message"), [("workers", "no Dask worker joined"), ("scheduler", "scheduler was lost")]
+)
+def test_a_run_ends_with_its_cluster(walk, database, monkeypatch, lost, message):
+    monkeypatch.setattr(cluster, "_PATIENCE_SECONDS", 0.3)
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        distributed.LocalCluster(
+            n_workers=1,
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as local,
+    ):
+
+        def leave(task, done, total):
+            if (task, done) == ("Matching pairs", 0):
+                local.sync((local.scheduler if lost == "scheduler" else local.workers[0]).close)
+
+        with pytest.raises(OSError, match=message):
+            build_colmap_database(walk, database, scheduler=local, progress=leave)
+    assert len(contents(database)["images"]) == 10
+
+
 def test_gpus_are_dealt_out(monkeypatch):
     names = ["opencl:0", "opencl:1", "opencl:2"]
     listed = [Candidate(name, "", name != "opencl:1", object) for name in names]

@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,18 @@ def connected(
             # Dask would log a page of tracebacks for a failure that is raised here as well.
             stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
             scheduler = stack.enter_context(_client_of(scheduler))
-        yield Cluster(scheduler, workers or 1, devices, meter)
+        try:
+            yield Cluster(scheduler, workers or 1, devices, meter)
+        except distributed.KilledWorker:
+            raise DeviceError(
+                "one task killed several workers in turn, perhaps for want of memory: see their "
+                "logs, and run again to go on"
+            ) from None
+        except (CancelledError, OSError) as error:
+            is_cut_off = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+            if scheduler.status == "running" and not is_cut_off:
+                raise
+            raise OSError("the Dask scheduler was lost: run again to go on") from None
 
 
 def _client_of(scheduler: Any) -> Any:
@@ -93,10 +104,7 @@ class Cluster:
         self, client: Any, fewest: int, devices: Sequence[str | None], meter: Meter
     ) -> None:
         self._client, self._devices, self._meter = client, tuple(devices), meter
-        try:
-            client.wait_for_workers(fewest, timeout=_PATIENCE_SECONDS)
-        except TimeoutError:
-            raise OSError(f"no Dask worker joined within {_PATIENCE_SECONDS} s") from None
+        _wait_for_workers(client, fewest)
         for address, version in client.run(_version).items():
             if version != glimt.__version__:
                 raise ValueError(
@@ -123,16 +131,16 @@ class Cluster:
                 future = self._client.submit(task, _Sealed(item), self._devices, pure=False)
             return _Awaited(future, self._meter, stage)
 
-        try:
-            with closing(in_order(submit, task, items, ahead)) as results:
-                yield from results
-        except distributed.KilledWorker:
-            raise DeviceError(
-                "one task killed several workers in turn, perhaps for want of memory: see their "
-                "logs, and run again to go on"
-            ) from None
-        except CancelledError:
-            raise OSError("the Dask scheduler was lost: run again to go on") from None
+        return in_order(submit, task, items, ahead)
+
+
+def _wait_for_workers(client: Any, fewest: int) -> None:
+    try:
+        client.wait_for_workers(fewest, timeout=_PATIENCE_SECONDS)
+    except TimeoutError:
+        raise OSError(
+            f"no Dask worker joined within {_PATIENCE_SECONDS} s: start some, and run again"
+        ) from None
 
 
 class _Sealed:
@@ -149,7 +157,13 @@ class _Awaited:
 
     def result(self) -> Any:
         with self._meter.stage(self._stage):
-            return self._future.result().content
+            while True:  # Dask would wait for ever, and say nothing, once all workers have gone
+                try:
+                    return self._future.result(_PATIENCE_SECONDS).content
+                except TimeoutError:
+                    if self._future.status == "error":  # the task's own
+                        raise
+                    _wait_for_workers(self._future.client, 1)
 
 
 def _version() -> str:
