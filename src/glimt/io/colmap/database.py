@@ -61,6 +61,12 @@ class Database(DatabaseFile):
                 for name, image_id, stamp, digest in sql.execute(query)
             }
 
+    def cameras(self) -> list[tuple[Any, ...]]:
+        """Each photo's, as it is stored."""
+        query = "SELECT cameras.* FROM images JOIN cameras USING (camera_id) ORDER BY image_id"
+        with self.sql() as sql:
+            return sql.execute(query).fetchall()
+
     def restamp(self, stamps: dict[str, str]) -> None:
         with self.sql() as sql:
             sql.executemany(

@@ -6,6 +6,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from glimt.io.colmap.database import Database
 from glimt.io.colmap.file import FORMAT
 from glimt.io.colmap.library import pycolmap
@@ -31,36 +33,39 @@ def map_photos(
     database: Database, photos: Path, folder: Path, seed: int, meter: Meter
 ) -> tuple[SparseModel, ...]:
     check_models_folder(folder)
-    state, stored = database.state(), database.photos()
-    source = hashlib.sha256(
-        repr(
-            [state["photos"], state["pairs"], [(n, p.image_id) for n, p in stored.items()]]
-        ).encode()
-        + repr(
-            [photo.fingerprint and photo.fingerprint.digest for photo in stored.values()]
-        ).encode()
-        + b"".join(column.tobytes() for column in database.pairs())
-    ).hexdigest()
-    record = _record(folder)
+    source, record = _source_of(database), _record(folder)
     present = sorted(map(_digest, _model_files(folder)))
     if record.get("source") != source or record.get("files") != present:
+        count = len(database.photos())
         database.release()
         draft = folder / _DRAFT
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         try:
-            _run_mapper(database.path, photos, len(stored), draft, seed, meter)
+            _run_mapper(database.path, photos, count, draft, seed, meter)
             check_models_folder(folder)  # hours may have passed
             made = sorted(map(_digest, _model_files(draft)))
             _write_record(folder, None, present + made)
             for model in _models(folder):
                 shutil.rmtree(model)
-            for model in _models(draft):
-                model.rename(folder / model.name)
+            # The mapper's first model can be a false start, and whatever follows reads only 0.
+            for number, summary in enumerate(_largest_first(draft)):
+                summary.folder.rename(folder / str(number))
             _write_record(folder, source, made)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    return tuple(sorted(map(_summary, _models(folder)), key=lambda model: -model.photos))
+    return _largest_first(folder)
+
+
+def _source_of(database: Database) -> str:
+    """A digest of what the mapper reads. People do put their own calibration into the cameras."""
+    state = database.state()
+    photos = [
+        (name, photo.image_id, photo.fingerprint and photo.fingerprint.digest)
+        for name, photo in database.photos().items()
+    ]
+    facts = repr([state["photos"], state["pairs"], photos, database.cameras()]).encode()
+    return hashlib.sha256(facts + np.concatenate(database.pairs()).tobytes()).hexdigest()
 
 
 def _run_mapper(
@@ -83,6 +88,10 @@ def _run_mapper(
             ).result()
         finally:
             stop.cancel()
+
+
+def _largest_first(folder: Path) -> tuple[SparseModel, ...]:
+    return tuple(sorted(map(_summary, _models(folder)), key=lambda model: -model.photos))
 
 
 def _summary(folder: Path) -> SparseModel:
