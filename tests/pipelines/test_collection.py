@@ -226,8 +226,10 @@ def test_stray_files_and_bad_photos_stop_nothing(photos, finished):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_name_that_colmap_cannot_hold(photos, database):
     os.rename(photos / "0009.jpg", os.fsencode(photos) + b"/\xe5re.jpg")
-    with pytest.warns(UserWarning, match=r"\?re.jpg: its name is not UTF-8"):
-        assert build_colmap_database(photos, database).photos == 9
+    os.rename(photos / "0008.jpg", os.fsencode(photos) + b"/\xf6re.jpg")
+    with pytest.warns(UserWarning, match="re.jpg: its name is not UTF-8"):
+        report = build_colmap_database(photos, database)
+    assert (report.photos, list(report.unreadable)) == (8, [r"\udce5re.jpg", r"\udcf6re.jpg"])
 
 
 def test_a_format_that_colmap_cannot_read_still_gets_its_camera(photos, database):
@@ -280,9 +282,23 @@ def test_models_are_made_once_and_nobody_elses_are_replaced(database, tmp_path):
     assert [placed(), placed()] == [([5], True), ([5], False)]
     last.rename(photos / last.name)
     assert placed() == ([6], True)
+    query(database, "UPDATE cameras SET prior_focal_length = 0")
+    assert placed() == ([6], True)
     (sparse / "0" / "cameras.bin").write_bytes(b"refined since")
     with pytest.raises(ValueError, match="not of a model that glimt wrote"):
         placed()
+
+
+def test_the_largest_model_is_number_0(walk, earlier, tmp_path, monkeypatch):
+    def with_a_false_start(database, photos, folder, *_, **__):
+        for number, frames in enumerate((3, 9, 5)):
+            options = pycolmap.SyntheticDatasetOptions(num_rigs=1, num_frames_per_rig=frames)
+            (folder / str(number)).mkdir()
+            pycolmap.synthesize_dataset(options).write(folder / str(number))
+
+    monkeypatch.setattr(pycolmap, "incremental_mapping", with_a_false_start)
+    models = build_colmap_database(walk, earlier, map=tmp_path / "sparse").models
+    assert [(model.folder.name, model.photos) for model in models] == [("0", 9), ("1", 5), ("2", 3)]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")

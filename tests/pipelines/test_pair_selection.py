@@ -7,6 +7,7 @@ import glimt
 from benchmarks.scene import Walk
 from glimt import build_colmap_database
 from glimt.pipelines.collection import blocks, first_pass, selection, tasks
+from tests.io.clips import encode
 from tests.pipelines.databases import PAIR_BASE, by_name, pairs_in, pycolmap
 
 
@@ -44,7 +45,7 @@ def test_auto_changes_method_for_large_sets(walk, database, monkeypatch):
         build_colmap_database(walk, database, pairs="exhaustive")
 
 
-def best_partners(database, count):
+def best_partners(database, count, stretch=1):
     """By `glimt.match`, pair by pair."""
     with pycolmap.Database.open(database) as stored:
         names = {image.image_id: image.name for image in stored.read_all_images()}
@@ -58,7 +59,9 @@ def best_partners(database, count):
         if score := len(glimt.match(coarse[a], coarse[b], max_distance=tasks.MAX_DISTANCE)):
             scores[a].append((score, b))
             scores[b].append((score, a))
-    return {frozenset((names[a], names[b])) for a in names for _, b in sorted(scores[a])[-count:]}
+    for a in names:
+        scores[a] = sorted({b // stretch: (score, b) for score, b in sorted(scores[a])}.values())
+    return {frozenset((names[a], names[b])) for a in names for _, b in scores[a][-count:]}
 
 
 def test_the_first_pass_finds_neighbours_whatever_their_names(database, tmp_path, monkeypatch):
@@ -88,6 +91,26 @@ def test_the_first_pass_finds_neighbours_whatever_their_names(database, tmp_path
     assert (report.new_pairs, ranked) == (0, [])
     add([], candidates=5)
     assert pairs_in(database) == before | best_partners(database, 5)
+
+
+def test_a_frames_neighbours_do_not_crowd_out_a_loop(database, tmp_path, monkeypatch):
+    """The camera lingers at one place, looks elsewhere, and comes back near the first."""
+    monkeypatch.setattr(first_pass, "_SHORTEST_SIDE", 5)
+    views = [np.array(Walk(10, (120, 160)).photo(index)) for index in (0, 9, 1)]
+    frames = [view[:, left : left + 144].copy() for view in views for left in range(0, 16, 2)]
+    video = encode(tmp_path / "clip.mp4", frames)
+    report = build_colmap_database(video, database, pairs="similar", candidates=4)
+    assert [len(group) for group in report.groups] == [8, 8, 8]
+    before = pairs_in(database)
+    options = {"pairs": "sequential+similar", "overlap": 4, "candidates": 4}
+    report = build_colmap_database(video, database, **options)
+    assert {"clip_000000.jpg", "clip_000023.jpg"} <= set(report.groups[0])
+    near = {
+        frozenset((f"clip_{a:06}.jpg", f"clip_{b:06}.jpg"))
+        for a, b in itertools.combinations(range(24), 2)
+        if b - a <= 4
+    }
+    assert pairs_in(database) == before | near | best_partners(database, 4, stretch=4)
 
 
 @pytest.mark.parametrize("kind", ["all", "shuffled band", "star"])

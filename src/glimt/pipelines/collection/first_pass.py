@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from glimt.io.colmap.database import Database
 from glimt.pipelines.collection.flow import Meter
 from glimt.pipelines.collection.runners import Runner
-from glimt.pipelines.collection.tasks import ID_BITS, CoarseSet, RankBlock, best_keys
+from glimt.pipelines.collection.tasks import ID_MASK, CoarseSet, RankBlock, best_keys
 
 COARSE_FEATURES = 256
 _STRIPES = 8  # for progress and for the workers' sake, as long as the sides stay within these:
@@ -21,22 +21,29 @@ _SHORTEST_SIDE, _LONGEST_SIDE = 16, 1024
 
 
 def similar_pairs(
-    database: Database, ids: NDArray[np.int64], count: int, runner: Runner, meter: Meter
+    database: Database,
+    ids: NDArray[np.int64],
+    count: int,
+    stretch: int,
+    runner: Runner,
+    meter: Meter,
 ) -> NDArray[np.int64]:
-    """(P, 2) of `ids`, which are in order: each with up to `count` others."""
+    """(P, 2) of `ids`, which are in order: each with up to `count` others, one a `stretch`."""
     with meter.stage("database"):
         stored = database.candidates()
-        if any(len(keys) < count for keys in stored.values()):
+        is_short = any(len(keys) < count for keys in stored.values())
+        if is_short or database.state().get("stretch", 1) != stretch:
             database.forget_candidates()
+            database.set_state("stretch", stretch)
             stored = {}
     width = max([count, *map(len, stored.values())])
     best = np.zeros((len(ids), width), np.int64)
     for row, image_id in enumerate(ids[: len(stored)].tolist()):
         best[row] = stored[image_id]
     if len(stored) < len(ids):
-        _rank(database, ids, best, len(stored), runner, meter)
+        _rank(database, ids, best, len(stored), stretch, runner, meter)
     rows, columns = np.nonzero(best[:, :count])
-    return np.column_stack([ids[rows], best[rows, columns] & (1 << ID_BITS) - 1])
+    return np.column_stack([ids[rows], best[rows, columns] & ID_MASK])
 
 
 def _rank(
@@ -44,6 +51,7 @@ def _rank(
     ids: NDArray[np.int64],
     best: NDArray[np.int64],
     finished: int,
+    stretch: int,
     runner: Runner,
     meter: Meter,
 ) -> None:
@@ -61,7 +69,7 @@ def _rank(
         for later in range(finished, total, side)
         for earlier in range(0, min(later + side, total), side)
     ]
-    blocks = (RankBlock(part(earlier), part(later), width) for earlier, later in plan)
+    blocks = (RankBlock(part(earlier), part(later), width, stretch) for earlier, later in plan)
     saved = best.copy()
     with closing(runner.run(blocks, "first pass")) as results:
         for (earlier, later), ranked in zip(plan, results, strict=True):
@@ -69,7 +77,7 @@ def _rank(
             split = min(side, total - earlier)  # a photo may be on both sides of a block
             for some in (slice(split), slice(split, None)):
                 keys = np.hstack([best[rows[some]], ranked.best[some]])
-                best[rows[some]] = best_keys(keys, width)
+                best[rows[some]] = best_keys(keys, width, stretch)
             meter.advance(ranked.pairs)
             if earlier + side >= (end := min(later + side, total)):
                 is_new = (best[:end] != saved[:end]).any(axis=1) | (np.arange(end) >= later)

@@ -162,7 +162,9 @@ def _add_pairs(
     selection, similar = request.selection, np.empty((0, 2), np.int64)
     if "similar" in methods and "exhaustive" not in methods:
         in_order = np.sort(np.fromiter(ids.values(), np.int64))
-        similar = similar_pairs(database, in_order, selection.candidates, runner, meter)
+        # A frame's best partners are all its neighbours, which would leave no room for a loop.
+        stretch = selection.overlap if request.from_video and "sequential" in methods else 1
+        similar = similar_pairs(database, in_order, selection.candidates, stretch, runner, meter)
     with meter.stage("choosing pairs"):
         wanted = pair_numbers(selection, methods, ids, listed, similar)
         missing = np.setdiff1d(wanted, database.pairs()[0], assume_unique=True)

@@ -20,6 +20,7 @@ from glimt.runtime.interchange import asarray, wrap_host
 
 MAX_DISTANCE = 351.0  # COLMAP's limit of 0.7 radians, between descriptors 512 long
 ID_BITS = 31
+ID_MASK = (1 << ID_BITS) - 1
 _ROWS_A_LAUNCH = 1 << 21  # of the first pass; each takes under 100 bytes
 
 
@@ -34,8 +35,8 @@ class Decoded(NamedTuple):
 
 
 def decode(folder: Path, name: str, settings: PhotoSettings) -> Decoded | Unreadable:
-    if name != name.encode(errors="replace").decode():
-        return Unreadable(name.encode(errors="replace").decode(), "its name is not UTF-8")
+    if name != (spelled := name.encode(errors="backslashreplace").decode()):
+        return Unreadable(spelled, "its name is not UTF-8")
     try:
         return Decoded(name, read_photo(folder / name, settings.max_size))
     except ValueError as error:
@@ -113,6 +114,7 @@ class RankBlock(NamedTuple):
     earlier: CoarseSet
     later: CoarseSet
     width: int
+    stretch: int = 1
 
     def run(self, device: Device) -> Ranked:
         earlier, later = self.earlier, self.later
@@ -131,14 +133,20 @@ class RankBlock(NamedTuple):
                 found = match_pairs(descriptors, ranges[some], max_distance=MAX_DISTANCE)
                 scores[rows[some], columns[some]] = found.counts.numpy()
         best = [
-            best_keys(np.where(table, table << ID_BITS | others.ids, 0), self.width)
+            best_keys(np.where(table, table << ID_BITS | others.ids, 0), self.width, self.stretch)
             for table, others in ((scores, later), (scores.T, earlier))
         ]
         return Ranked(np.concatenate([earlier.ids, later.ids]), np.concatenate(best), len(ranges))
 
 
-def best_keys(keys: NDArray[np.int64], width: int) -> NDArray[np.int64]:
-    """Each row's greatest, in order, filled up with 0. A key is a score above a photo's id."""
+def best_keys(keys: NDArray[np.int64], width: int, stretch: int) -> NDArray[np.int64]:
+    """Each row's greatest, in order, filled up with 0. A key is a score above a photo's id.
+
+    Of each `stretch` consecutive ids, only the best counts.
+    """
+    if stretch > 1:
+        keys = np.take_along_axis(keys, np.lexsort((-keys, (keys & ID_MASK) // stretch)), axis=1)
+        keys[np.diff((keys & ID_MASK) // stretch, prepend=-1) == 0] = 0
     padded = np.pad(keys, ((0, 0), (0, max(width - keys.shape[1], 0))))
     return np.sort(padded, axis=1)[:, : -width - 1 : -1]
 
