@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -105,3 +106,16 @@ def test_a_blank_frame_in_a_clip_stops_nothing(command, device):
     assert [len(features) > 0 for features in saved] == [True, False, True]
     outcome = command("match", "a.nv12", "a.nv12", "--frames", 0, 1, "--json", *options)
     assert (outcome.status, json.loads(outcome.out)["ok"]) == (0, False)
+
+
+@pytest.mark.parametrize(
+    "arguments", ["match a.png a.png --out locked/b.png", "colmap . --database a.db --map locked"]
+)
+def test_a_folder_that_cannot_be_written_is_refused_first(refusal, monkeypatch, arguments):
+    if arguments.startswith("colmap"):
+        pytest.importorskip("pycolmap")
+    Path("locked").mkdir()
+    Path("a.png").write_bytes(b"never read")
+    # Simulated, since root may write anywhere.
+    monkeypatch.setattr(os, "access", lambda p, mode: (Path(p).name, mode) != ("locked", os.W_OK))
+    assert "its folder cannot be written" in refusal(*arguments.split())

@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from glimt.pipelines.stopwatch import Stopwatch
+from glimt.primitives.atomic import check_folder_for
 
 T = TypeVar("T")
 
@@ -54,9 +55,8 @@ def print_timings(stopwatch: Stopwatch) -> None:
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work, an output that has no folder, is one, or would replace an input."""
-    if not path.absolute().parent.is_dir():
-        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", os.fspath(path))
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    check_folder_for(path)
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "it is a folder", os.fspath(path))
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):

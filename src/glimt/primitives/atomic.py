@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -8,6 +9,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
+
+
+def check_folder_for(path: Path) -> None:
+    """Refuse, before any work, an output whose folder is missing or cannot be written."""
+    folder = path if path.is_dir() else Path(os.path.realpath(path)).parent
+    if not folder.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", os.fspath(path))
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(errno.EACCES, "its folder cannot be written", os.fspath(path))
 
 
 @contextmanager

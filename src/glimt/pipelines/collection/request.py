@@ -1,7 +1,5 @@
 """All that a run is asked to do, checked before any file is touched."""
 
-import errno
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from glimt.pipelines.collection.mapping import check_models_folder
 from glimt.pipelines.collection.selection import Selection
 from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
 from glimt.primitives import arguments
+from glimt.primitives.atomic import check_folder_for
 from glimt.runtime.device import Device
 
 
@@ -49,8 +48,7 @@ class Request:
                 raise ValueError(f"frame_step and frames are for a video, and {self.source} is not")
         outputs = [p for p in (self.database, self.picture, self.models, self.frames) if p]
         for path in outputs:
-            if not path.absolute().parent.is_dir():
-                raise FileNotFoundError(errno.ENOENT, "its folder does not exist", os.fspath(path))
+            check_folder_for(path)
         inputs = [p for p in (self.source, self.selection.pair_list) if p and not p.is_dir()]
         places = [path.resolve() for path in (*inputs, *outputs)]
         for place in places:
