@@ -121,6 +121,12 @@ def test_an_unregistered_camera_is_noticed_and_a_registered_one_is_left_alone(de
     assert alignment_of(device, tum, zoomed, depth).zoom == pytest.approx(1.1, abs=0.015)
 
 
+def test_depth_that_lags_in_a_quick_turn_is_not_taken_for_another_camera(data):
+    tum, device = recorded(data, "tum_fr1_rpy"), glimt.devices()[0]
+    for color, depth in ((6, 0), (10, 5), (13, 12), (14, 12), (14, 15), (19, 6)):
+        assert alignment_of(device, tum, tum.frames[color][0], tum.frames[depth][1]) is None
+
+
 def test_registered_depth_lies_where_the_colour_camera_sees_it(device):
     metres = np.full((60, 80), 4, np.float32)
     metres[20:40, 30:50] = 1

@@ -31,6 +31,7 @@ _STEPS, _COUNTS = (0.02, 3, 3, 14), (8, 3, 3, 2)
 _USUAL_NEARNESS = 0.5  # parallax is tried about this, so that it does not stand in for a shift
 _PEAK, _CLEAR_PEAK = 4.0, 4.5  # standard deviations of all the scores
 _CLEAR_LEAD = 1.4  # over the best that one camera would explain
+_LEAST_SCORE, _LEAST_SCORE_AT_RIM = 0.1, 0.15  # edges that coincide score about 0.2
 _SAME_ZOOM = 0.03
 
 
@@ -60,7 +61,11 @@ def find_alignment(color: Array, metres: Array, intrinsics: bytes) -> Alignment 
     peak, spread = scores[best] - scores.mean(), scores.std()
     if scores[best] == as_one:
         return Alignment() if peak > _PEAK * spread else None
-    if peak <= _CLEAR_PEAK * spread or scores[best] < _CLEAR_LEAD * as_one:
+    # Images taken apart in a quick turn differ by more than any shift tried, and a zoom then fits
+    # some of the edges. Such a fit is faint, and mostly lies at the last zoom or shift along y.
+    is_at_rim = (np.abs(_grid(_COUNTS)[best]) == _COUNTS)[[0, 2]].any()
+    least = max(_CLEAR_LEAD * as_one, _LEAST_SCORE_AT_RIM if is_at_rim else _LEAST_SCORE)
+    if peak <= _CLEAR_PEAK * spread or scores[best] < least:
         return None
     tried = tried[best] + _grid((2, 2, 2, 2)) * steps / 3
     return Alignment(*_about_infinity(tried)[scorer.scores(tried).argmax()].tolist())
