@@ -92,7 +92,7 @@ def test_a_missing_image_does_not_shift_the_pairs(tmp_path):
     write(
         tmp_path, {}, [f"color/{n}.png" for n in (1, 2, 4)], [f"depth/{n}.png" for n in (1, 3, 4)]
     )
-    with pytest.warns(UserWarning, match="1 of 3"):
+    with pytest.warns(UserWarning, match="1 of 3 .* of the same number"):
         assert contents(glimt.read_rgbd(tmp_path)) == [(1, 0, 0), (4, 2, 2)]
 
 

@@ -267,3 +267,9 @@ def test_wrong_settings_are_named(walk, camera, options, message):
         glimt.RGBDTracker(walk.camera if camera is None else camera, **options).track(
             *walk.frames[0]
         )
+
+
+def test_intrinsics_for_a_smaller_image_are_noted(fast, walk):
+    tracker = glimt.RGBDTracker(glimt.Camera(79, 79, 48, 36), depth_scale=0.001, device=fast)
+    with pytest.warns(UserWarning, match="far from the middle of the 192x144"):
+        assert tracker.track(*walk.frames[0]).ok

@@ -265,8 +265,8 @@ def _conclude(run: "Run", timings: bool) -> None:
     alignment = run.tracker.alignment
     if alignment is not None:
         note(
-            f"The depth is not registered to the colour, whose focal length is "
-            f"{alignment.zoom:.2f} times the given one. That was corrected."
+            "The depth is not registered to the colour. The intrinsics were taken as the depth "
+            f"camera's, and the colour camera's focal length as {alignment.zoom:.2f} times theirs."
         )
     if timings:
         stopwatch = Stopwatch()

@@ -11,6 +11,7 @@ from glimt.io.images import image_files
 from glimt.io.tables import number_in, rows_of
 
 _MOST_LAG = 0.02  # seconds between a colour image and its depth, as in the TUM benchmark's tools
+_SOON = f"within {_MOST_LAG} s"
 _COLOR_FOLDERS = ("color", "rgb", "colour", "image", "images")
 _SCENES_NAME = re.compile(r"(.*)\.(color|depth)\.\w+", re.IGNORECASE)
 
@@ -64,7 +65,11 @@ def _indexed(index: Path) -> list[tuple[float, Path]]:
 
 
 def _paired_by_time(
-    folder: Path, colors: list[tuple[float, Path]], depths: list[tuple[float, Path]]
+    folder: Path,
+    colors: list[tuple[float, Path]],
+    depths: list[tuple[float, Path]],
+    *,
+    how: str = _SOON,
 ) -> list[FrameFiles]:
     """The closest pairs first, and no image twice."""
     colors, depths = sorted(dict(colors).items()), sorted(dict(depths).items())
@@ -81,7 +86,7 @@ def _paired_by_time(
         if lag <= _MOST_LAG and i not in partners and j not in taken:
             partners[i] = j
             taken.add(j)
-    _note_unpaired(folder, len(colors), len(partners), f"within {_MOST_LAG} s")
+    _note_unpaired(folder, len(colors), len(partners), how)
     return [FrameFiles(*colors[i], depths[j][1]) for i, j in sorted(partners.items())]
 
 
@@ -109,9 +114,8 @@ def _folder_frames(folder: Path, color_folder: Path, depth_folder: Path) -> list
     are_seconds = times and not all(time.is_integer() for time in times)
     is_shifted = len(colors) == len(depths) and not are_seconds and _is_shifted(times, depth_times)
     if times and depth_times and not is_shifted:
-        # Whole numbers then pair only with their equals.
         timed = [list(zip(t, f, strict=True)) for t, f in ((times, colors), (depth_times, depths))]
-        frames = _paired_by_time(folder, *timed)
+        frames = _paired_by_time(folder, *timed, how=_SOON if are_seconds else "of the same number")
     elif len(colors) == len(depths):
         frames = list(map(FrameFiles, times or range(len(colors)), colors, depths))
     else:

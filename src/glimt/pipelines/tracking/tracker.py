@@ -1,6 +1,7 @@
 """`glimt.RGBDTracker`."""
 
 import threading
+import warnings
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ from glimt.spatial.cloud import Cloud
 _CONTRAST = 0.015  # low, for bare walls and blur; max_features bounds the work in rich views
 _ANY_DEPTH = 1e-4, 1e5  # cleaning has applied the range
 _MOST_KEYFRAMES_TO_ALIGN = 32
+_MOST_OFF_CENTRE = 0.12  # of the image's side
 
 
 class RGBDTracker:
@@ -252,13 +254,26 @@ class RGBDTracker:
                     f"color has size {size} and depth {depth_size}, which is another shape: "
                     "register the depth to the colour camera"
                 )
-            return Views(device, self._settings, size, depth_size)
+            views = Views(device, self._settings, size, depth_size)
+            _note_if_off_centre(self._settings.camera, *size)
+            return views
         if (size, depth_size) != (self._views.size, self._views.depth_size):
             raise ValueError(
                 f"color has size {size} and depth {depth_size}; they must stay "
                 f"{self._views.size} and {self._views.depth_size}, as in the first frame"
             )
         return self._views
+
+
+def _note_if_off_centre(camera: Camera, height: int, width: int) -> None:
+    """Intrinsics for a smaller image give a path that looks sound and is wrong."""
+    if max(abs(camera.cx / width - 0.5), abs(camera.cy / height - 0.5)) > _MOST_OFF_CENTRE:
+        warnings.warn(
+            f"the camera's principal point ({camera.cx:g}, {camera.cy:g}) is far from the middle "
+            f"of the {width}x{height} colour image: unless that is cropped, the intrinsics are for "
+            "another size",
+            stacklevel=1,
+        )
 
 
 def _too_few(features: int) -> str:
