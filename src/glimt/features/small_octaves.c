@@ -1,9 +1,10 @@
 // Up to four blurs in a row, of radii R1 to R4 (0 for none), from level `level` of small octaves, where launches
 // cost more than arithmetic. The sums are those of separable.c, in the same order. With `halves`, the last
-// result also starts the next octave. `levels` begins at octave `first`; TILE_Z counts frames, then octaves.
+// result also starts the next octave. `levels` begins at octave `first`.
 //
-// A team makes a TILE_W x TILE_H tile of every level. It works in a window around the tile, of which less is
-// valid after each blur. Mirroring never leads further from a pixel, so the border is folded as it is read.
+// A team makes a TILE_W x TILE_H tile of every level of frame TILE_Y; TILE_X counts through all octaves' tiles.
+// It works in a window around the tile, of which less is valid after each blur. Mirroring never leads further
+// from a pixel, so the border is folded as it is read.
 #include "features/sift.h"
 #include "primitives/border.h"
 
@@ -51,14 +52,19 @@ FUNC int folded(int start, int offset, int length, int size) {
   return max(0, min(border_index(start + offset, length, MIRROR) - start, size - 1));
 }
 
-KERNEL(blur_small_octaves)(GLOBAL float *levels, GLOBAL const i64 *restrict octaves, Table taps, int first, int frames,
-                           int level, int halves) {
+FUNC int tiles_across(Octave octave) { return (octave.width + TILE_W - 1) / TILE_W; }
+FUNC int tiles_of(Octave octave) { return tiles_across(octave) * ((octave.height + TILE_H - 1) / TILE_H); }
+
+KERNEL(blur_small_octaves)(GLOBAL float *levels, GLOBAL const i64 *restrict octaves, Table taps, int first, int level,
+                           int halves) {
   SHARED float pixels[WINDOW_H * PITCH], mid[(WINDOW_H - 2 * R1 + RUN - 1) * PITCH];
   SHARED int rows[WINDOW_H + RUN], columns[WINDOW_W];
-  const int index = first + TILE_Z / frames, frame = TILE_Z % frames, x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
-  const Octave octave = octave_at(octaves, index, frame);
+  // No team is spare, since PoCL 5 miscompiles an early return from this kernel.
+  int index = first, number = TILE_X;
+  while (number >= tiles_of(octave_at(octaves, index, 0))) number -= tiles_of(octave_at(octaves, index++, 0));
+  const Octave octave = octave_at(octaves, index, TILE_Y);
+  const int x0 = number % tiles_across(octave) * TILE_W, y0 = number / tiles_across(octave) * TILE_H;
   const int tile_w = min(TILE_W, octave.width - x0), tile_h = min(TILE_H, octave.height - y0);
-  if (tile_w <= 0 || tile_h <= 0) return;
   const i64 base = octave_at(octaves, first, 0).start;
   GLOBAL float *source = levels + (octave.start - base + level * octave.plane);
 
@@ -73,7 +79,7 @@ KERNEL(blur_small_octaves)(GLOBAL float *levels, GLOBAL const i64 *restrict octa
   team_sync();
 
   const Window window = {pixels, mid, rows, columns};
-  const Octave next = octave_at(octaves, index + halves, frame);
+  const Octave next = octave_at(octaves, index + halves, TILE_Y);
   GLOBAL float *halved = halves ? levels + (next.start - base + y0 / 2 * next.pitch + x0 / 2) : 0;
   const Tile tile = {source + (y0 * octave.pitch + x0), halved, octave.plane, (u32)tile_w, (u32)tile_h, octave.pitch, next.pitch};
 #define BLUR(number, radius, before) \

@@ -61,9 +61,11 @@ def _is_small(pyramid: Pyramid, index: int) -> bool:
 def _fused(pyramid: Pyramid, group: range, levels: range, octaves: Array, halves: bool) -> Launch:
     radii = (*_radii(pyramid, levels), 0, 0, 0)[:_MOST_BLURS]
     kernel = _BLUR.on(octaves.device, **{f"R{k + 1}": radius for k, radius in enumerate(radii)})
-    largest, frames = pyramid.octaves[group[0]], pyramid.extent.frames
-    tiles = ceil_div(largest.width, kernel["TILE_W"]), ceil_div(largest.height, kernel["TILE_H"])
+    tiles = sum(
+        ceil_div(octave.width, kernel["TILE_W"]) * ceil_div(octave.height, kernel["TILE_H"])
+        for octave in pyramid.octaves[group.start : group.stop]
+    )
     taps = table(*(pyramid.weights(level).down for level in levels))
     touched = pyramid.span(range(group.start, group.stop + halves))
-    where = group[0], frames, levels[0] - 1, halves
-    return kernel((*tiles, frames * len(group)), touched, octaves, taps, *where)
+    where = group[0], levels[0] - 1, halves
+    return kernel((tiles, pyramid.extent.frames), touched, octaves, taps, *where)
