@@ -13,7 +13,7 @@ _CORRELATE = Kernel(
     "filters/correlation.c",
     "correlate",
     gpu={"TEAM_X": 64, "TEAM_Y": 2, "SPAN": 256, "TILE_H": 16, "RUN": 8},
-    cpu={"SPAN": 512, "TILE_H": 12, "RUN": 3},
+    cpu={"SPAN": 512, "TILE_H": 12, "RUN": 1},
 )
 _CORRELATE_LARGE = Kernel(
     "filters/correlation_large.c",
