@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from glimt.morphology import programs
 from glimt.morphology.keys import Keys, key_size
 from glimt.morphology.programs import Offset, Piece
-from glimt.morphology.small import small_launch
+from glimt.morphology.rectangles import own_launch
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant
@@ -49,8 +49,8 @@ def rectangle_launches(
     before = [min(a, 2 * n) for a, n in zip(anchor, source.shape[1:3], strict=True)]
     after = [min(s - 1 - a, 2 * n) for s, a, n in zip(size, anchor, source.shape[1:3], strict=True)]
     height, width = (b + 1 + a for b, a in zip(before, after, strict=True))
-    if small := small_launch((height, width), (before[0], before[1]), keys, source, target):
-        return [small]
+    if own := own_launch((height, width), (before[0], before[1]), keys, source, target):
+        return [own]
     if _best_tile(source, height, width)[0] >= _LEAST_USEFUL_SHARE:
         passes = [_Pass([programs.rectangle_piece(-before[0], -before[1], height, width)])]
     else:

@@ -1,21 +1,15 @@
 // Erodes or dilates by a small rectangle, for the CPU alone. There, filling flat.c's tile costs more than so few
 // minima do. This makes one row at a time: down the image's columns into `line`, which stays in the first-level
 // cache, then along it. Rows hold from GROUP packs to LONGEST_ROW bytes. A team makes TILE_H rows of frame TILE_Y.
-#include "primitives/border.h"
-#include "morphology/packs.h"
+#include "morphology/rows.cpu.h"
 
-#define SIZE (BITS / 8)
 #define MARGIN (4 * SIZE * MOST_TAPS)  // bytes, for four channels
-
-// The last group of a row moves back to end with it.
-#define FOR_GROUPS(x) for (int next = 0, x; x = min(next, pitch - GROUP * PACK), next < pitch; next += GROUP * PACK)
-#define pack_from(bytes) load_ints((const int *)(bytes))
 
 KERNEL(small_rectangle)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, int width, int height, int channels,
                         int taps_x, int taps_y, int anchor_x, int anchor_y, int mode, int outside, int flip) {
   SHARED u8 room[MARGIN + LONGEST_ROW + MARGIN];
   u8 *line = room + MARGIN;
-  const int length = width * channels, pitch = length * SIZE;
+  const int pitch = width * channels * SIZE;
   src += (i64)TILE_Y * height * pitch;
   dst += (i64)TILE_Y * height * pitch;
 
@@ -26,26 +20,21 @@ KERNEL(small_rectangle)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
       const int row = border_index(y + t - anchor_y, height, mode);
       if (row >= 0) rows[count++] = src + (i64)row * pitch;
     }
-    const Ints start = splat_int(count < taps_y ? outside : BITS == 32 ? KEY_OF_NOTHING : -1);
+    const Ints start = splat_int(count < taps_y ? outside : NOTHING);
     FOR_GROUPS(x) {
       Ints least[GROUP];
       UNROLLED(g, GROUP) least[g] = start;
       ROLLED for (int t = 0; t < count; t++) UNROLLED(g, GROUP) least[g] = least_with(least[g], keys_of(pack_from(rows[t] + x + g * PACK), flip));
-      UNROLLED(g, GROUP) store_ints((int *)(line + x + g * PACK), least[g]);
+      UNROLLED(g, GROUP) put_pack(line + x + g * PACK, least[g]);
     }
 
-    const int before = anchor_x * channels;
-    for (int k = 0; k < (taps_x - 1) * channels; k++) {
-      const int place = k < before ? k - before : length + k - before, from = border_element(place, width, channels, mode);
-      ((UNIT *)line)[place] = from < 0 ? (UNIT)outside : ((UNIT *)line)[from];
-    }
-
+    add_borders(line, width, channels, taps_x, anchor_x, mode, outside);
     FOR_GROUPS(x) {
-      const u8 *first = line + x - before * SIZE;
+      const u8 *first = line + x - anchor_x * channels * SIZE;
       Ints least[GROUP];
       UNROLLED(g, GROUP) least[g] = pack_from(first + g * PACK);
       ROLLED for (int t = 1; t < taps_x; t++) UNROLLED(g, GROUP) least[g] = least_with(least[g], pack_from(first + t * channels * SIZE + g * PACK));
-      UNROLLED(g, GROUP) store_ints((int *)(dst + (i64)y * pitch + x + g * PACK), pixels_of(least[g], flip));
+      UNROLLED(g, GROUP) put_pack(dst + (i64)y * pitch + x + g * PACK, pixels_of(least[g], flip));
     }
   }
 }

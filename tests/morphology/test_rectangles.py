@@ -3,7 +3,7 @@ import pytest
 
 import glimt
 from tests.helpers import assert_same_bytes, random_image
-from tests.morphology.test_operations import scipy_step
+from tests.morphology.test_operations import MODES, TYPES, scipy_step
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,25 @@ def test_rows_of_whole_vectors_are_scipys_at_any_alignment(device, dtype, channe
         for dilates, operation in enumerate((glimt.erode, glimt.dilate)):
             expected = scipy_step(values[start:].reshape(shape), dilates, np.ones(size), **options)
             assert_same_bytes(operation(pixels, size, **options), expected)
+
+
+@pytest.mark.parametrize("dtype", TYPES[:4])
+def test_any_rectangle_on_the_cpu_is_scipys(cpu, dtype):
+    rng = np.random.default_rng(0)
+    for case in range(36):
+        image = random_image(
+            rng, (2, rng.integers(1, 60), *rng.integers((256, 1), (300, 6))), dtype
+        )
+        size = tuple(rng.choice([1, 2, 4, 5, 8, 16, 17, 33, 64, 65, 70], 2).tolist())
+        mode = MODES[case % 6]
+        options = {
+            "anchor": tuple(rng.integers(size)),
+            "mode": mode,
+            "cval": 9 * (mode == "constant"),
+        }
+        operation = (glimt.erode, glimt.dilate)[dilates := case // 6 % 2]
+        expected = scipy_step(image, dilates, np.ones(size), **options)
+        assert_same_bytes(operation(image, size, channel_axis=-1, device=cpu, **options), expected)
 
 
 def test_nan_counts_as_missing(device):

@@ -1,4 +1,4 @@
-"""The kernels for small rectangles, the commonest footprints."""
+"""Kernels for rectangles, the commonest footprints, where they beat flat.c."""
 
 import numpy as np
 
@@ -11,21 +11,27 @@ from glimt.runtime.kernel import Kernel, Launch, ceil_div
 _IN_REGISTERS = Kernel(
     "morphology/small.c", "small_rectangle_in_registers", gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 8}
 )
-_BY_ROWS = Kernel(
+_SMALL = Kernel(
     "morphology/small.cpu.c",
     "small_rectangle",
     gpu={},
-    cpu={"TILE_H": 16, "GROUP": 6, "MOST_TAPS": 11, "LONGEST_ROW": 131072},
+    cpu={"TILE_H": 16, "GROUP": 6, "MOST_TAPS": 7, "LONGEST_ROW": 131072},
+)
+_LARGE = Kernel(
+    "morphology/large.cpu.c",
+    "large_rectangle",
+    gpu={},
+    cpu={"GROUP": 4, "LONGEST_ROW": 98304, "WIDEST": 16384},
 )
 _MOST_TAPS_IN_REGISTERS = 7
 _WIDEST_REACH = 12  # bytes to either side
 _SHORTEST_ROW = 512  # bytes; a smaller image is not worth compiling a kernel for its footprint
 
 
-def small_launch(
+def own_launch(
     size: Offset, anchor: Offset, keys: Keys, source: Array, target: Array
 ) -> Launch | None:
-    """None if neither kernel suits."""
+    """None if none suits."""
     plan = _by_rows if source.device.traits.kind == "cpu" else _in_registers
     return plan(size, anchor, keys, source, target)
 
@@ -62,13 +68,18 @@ def _by_rows(
     size: Offset, anchor: Offset, keys: Keys, source: Array, target: Array
 ) -> Launch | None:
     device, (frames, height, width, channels) = source.device, source.shape
-    kernel = _BY_ROWS.on(device, **key_size(source.dtype))
-    shortest = kernel["GROUP"] * 4 * device.traits.vector
-    fits = shortest <= source.strides[1] <= kernel["LONGEST_ROW"]
-    if not fits or channels > 4 or max(size) > kernel["MOST_TAPS"]:
+    _, pitch, pixel, _ = source.strides
+    if max(size) <= _SMALL.shape(device)["MOST_TAPS"] and channels <= 4:
+        kernel = _SMALL.on(device, **key_size(source.dtype))
+        rows = kernel["TILE_H"]
+    elif size[1] * pixel <= _LARGE.shape(device)["WIDEST"]:
+        kernel, rows = _LARGE.on(device, **key_size(source.dtype)), size[0]
+    else:
+        return None
+    if not kernel["GROUP"] * 4 * device.traits.vector <= pitch <= kernel["LONGEST_ROW"]:
         return None
     return kernel(
-        (ceil_div(height, kernel["TILE_H"]), frames),
+        (ceil_div(height, rows), frames),
         *_bytes_of(source, target),
         *(width, height, channels, *size[::-1], *anchor[::-1], *keys),
     )
