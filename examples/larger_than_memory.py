@@ -49,4 +49,6 @@ def blur_file(source, target, sigma, tile=TILE):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 4:
+        sys.exit(__doc__)
     blur_file(sys.argv[1], sys.argv[2], float(sys.argv[3]))

@@ -30,11 +30,15 @@ def test_page(page, tmp_path, monkeypatch):
         (tmp_path / name).write_text(kernel)
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         code = compile(block, str(page), "exec")
-        if not block.startswith("# needs"):
+        if not block.startswith("# needs"):  # cli/test_manual.py runs those that need files
             exec(code, names)
     prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
-    links = re.findall(r"\]\((?!https:)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_the_api_reference_is_up_to_date():
