@@ -98,7 +98,6 @@ def test_ffmpeg_reads_the_y4m_files(command, shots):
         ("shots small.png clip.nv12", "small.png is 3x2, but shots/shot0.PNG is 70x48"),
         ("shots out.y4m --format nv12", "Y4M cannot hold nv12"),
         ("shots out.y4m --fps 0", "--fps 0"),
-        ("clip.nv12 out --size 70x48 --fps 2", "--frames ::5"),
         ("shots out.yuv --frames 12:", "selects none"),
         ("shots out.yuv --size 8x8", "for reading video"),
         ("shots/x%d.png out.yuv", "holds no images"),
@@ -125,6 +124,8 @@ def test_match_takes_video_frames(command, refusal, tmp_path):
 def test_a_rate_that_raw_yuv_cannot_hold_is_noted(command, shots):
     outcome = command("convert", "shots", "out.yuv", "--fps", 30)
     assert (outcome.status, "cannot state --fps" in outcome.err) == (0, True)
+    outcome = command("convert", "out.yuv", "back", "--size", "70x48", "--fps", 2)
+    assert (outcome.status, "--fps has no effect" in outcome.err) == (0, True)
 
 
 def test_a_forgotten_output_overwrites_nothing(refusal, shots):

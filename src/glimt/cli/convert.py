@@ -89,7 +89,7 @@ def convert(
         if is_image_name(source) and suffix_of(source) != ".gif":
             raise ValueError(f"{source} is an image, and images become a .yuv or .y4m file")
         if fps is not None:
-            raise ValueError("--fps is for writing Y4M; to read every 5th frame, give --frames ::5")
+            note("glimt: note: --fps has no effect on reading; for every 5th frame, --frames ::5")
         if not numbers:
             raise ValueError(f"--frames {frames} is an empty range")
         overrides = Overrides(matrix, range, siting, rotation, chroma or "nearest").checked()

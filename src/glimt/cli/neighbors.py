@@ -127,8 +127,6 @@ def _check_outputs(cloud: Path, out: Path | None, normals: Path | None) -> None:
             raise ValueError(f"--out and --normals are both {out}: choose two names")
     for path in filter(None, (out, normals)):
         check_output(path, [cloud])
-        if path.is_dir():  # found later, it would leave one output of the two
-            raise ValueError(f"{path} is a folder; the output must be a file")
 
 
 def _without_self(distances: NDArray[Any], indices: NDArray[Any]) -> list[NDArray[Any]]:
