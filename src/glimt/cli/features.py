@@ -1,6 +1,5 @@
 """`glimt features`."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import typer
 
 from glimt.cli.common import DeviceOption, TimingsOption, note, one_line, print_timings, progress
-from glimt.cli.feature_inputs import Inputs, Job
+from glimt.cli.feature_inputs import Inputs
 from glimt.cli.sequences import parse_frames
 from glimt.cli.video_options import FormatOption, SizeOption
 from glimt.features.sift import DEPTH_RANGE, SIFT
@@ -95,7 +94,8 @@ def features(
     _refuse_inputs([path for target in inputs.targets for path in writer.paths(target)], protected)
 
     counts, failures, written = [], 0, out
-    for job in progress(_timed(inputs.jobs(chosen), stopwatch), "Finding features", inputs.count):
+    jobs = stopwatch.waiting("reading", inputs.jobs(chosen))  # a video decodes as it is iterated
+    for job in progress(jobs, "Finding features", inputs.count):
         _refuse_inputs(writer.paths(job.target), protected)  # a video's come up only now
         try:
             with stopwatch.stage("reading"):
@@ -129,17 +129,6 @@ def _refuse_inputs(outputs: list[Path | None], inputs: set[Path]) -> None:
     for path in filter(None, outputs):
         if path.resolve() in inputs:
             raise ValueError(f"{path} is also an input: choose another folder for the output")
-
-
-def _timed(jobs: Iterable[Job], stopwatch: Stopwatch) -> Iterator[Job]:
-    """A video decodes as it is iterated."""
-    remaining = iter(jobs)
-    while True:
-        with stopwatch.stage("reading"):
-            job = next(remaining, None)
-        if job is None:
-            return
-        yield job
 
 
 def _read_mask(path: Path) -> Any:

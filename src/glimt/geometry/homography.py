@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glimt.geometry import projective, verdict
-from glimt.geometry.correspondences import checked_pairs, key_of
+from glimt.geometry.correspondences import checked_pairs, hypotheses_needed, key_of, next_round
 from glimt.geometry.estimate import Estimate
 from glimt.geometry.projective import Floats
 from glimt.primitives import arguments
@@ -21,9 +21,6 @@ _SCORE = Kernel(
     gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE": 4},
     cpu={"TILE": 32},
 )
-_FIRST_ROUND = 1024
-_LARGEST_ROUND = 32768
-_CONFIDENCE = 0.9999
 _REFINED = 6  # four noisy pairs give a rough matrix, so the best score need not refine best
 
 
@@ -109,15 +106,12 @@ def _search(
 
     best, best_score, tried, needed = np.zeros((3, 3)), 0.0, 0, most
     while tried < needed:
-        count = min(max(_FIRST_ROUND, 3 * tried), _LARGEST_ROUND, most - tried)
-        for rough in _best_hypotheses(pairs, len(a), key, range(tried, tried + count), threshold):
+        numbers = next_round(tried, most)
+        for rough in _best_hypotheses(pairs, len(a), key, numbers, threshold):
             matrix, score = projective.refine(rough, a, b, threshold)
             if score > best_score:
                 best, best_score = matrix, score
-        tried += count
-        clean_sample = min((best_score / len(a)) ** 4, 0.5)
-        if clean_sample > 1e-12:
-            needed = min(most, math.ceil(math.log(1 - _CONFIDENCE) / math.log1p(-clean_sample)))
+        tried, needed = numbers.stop, hypotheses_needed(best_score / len(a), 4, most)
     return np.asarray(np.linalg.inv(from_target) @ best @ from_source)
 
 

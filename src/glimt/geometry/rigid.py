@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from glimt.geometry import poses
+from glimt.geometry.correspondences import checked_pairs, hypotheses_needed, key_of, next_round
 from glimt.geometry.estimate import Estimate
 from glimt.geometry.poses import Floats
 from glimt.primitives import arguments
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
-from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Kernel, round_up
 
 SCORE_MOTIONS = Kernel(
@@ -21,9 +21,6 @@ SCORE_MOTIONS = Kernel(
     gpu={"TEAM_X": 8, "TEAM_Y": 16, "TILE": 16},
     cpu={"TILE": 512},
 )
-_MOST_PAIRS = 1 << 24  # a score then fits an int32
-_FIRST_ROUND, _LARGEST_ROUND = 1024, 32768
-_CONFIDENCE = 0.9999
 _REFINED = 4  # three noisy pairs give a rough motion, so the best score need not refine best
 _MOST_REFITS = 20
 _MOST_FALSE_ALARMS = 1e-3
@@ -77,22 +74,20 @@ def find_rigid(
     (40, array([0. , 1. , 0. , 0.5]))
     """
     threshold = arguments.number("threshold", threshold, 1e-100, 1e100)
-    seed = arguments.integer("seed", seed, 0)
+    key = key_of(seed)
     min_inliers = arguments.integer("min_inliers", min_inliers, 3)
     max_iterations = arguments.integer("max_iterations", max_iterations, 1, 1 << 28)
     with Call(device, stream, source, target) as call:
-        a, b = _points(source, "source"), _points(target, "target")
-        if len(a) != len(b):
-            raise ValueError(f"source has {len(a)} points and target {len(b)}; they must pair up")
-        usable = np.asarray(np.isfinite(a).all(axis=1) & np.isfinite(b).all(axis=1))
-        a, b = a[usable], b[usable]
-        inliers = np.zeros(len(usable), bool)
+        pairs = checked_pairs(source, target, 3)
+        usable = np.isfinite(pairs).all(axis=1)
+        a, b = pairs[usable, :3], pairs[usable, 3:]
+        inliers = np.zeros(len(pairs), bool)
         matrix, rmse = None, None
         if len(a) < min_inliers:
             reason: str | None = f"there are only {len(a)} pairs, and {min_inliers} are needed"
         else:
             with np.errstate(over="ignore", invalid="ignore"):  # wild points are just outliers
-                found = _search(call.device, a, b, threshold, seed, max_iterations)
+                found = _search(call.device, a, b, threshold, key, max_iterations)
                 reason = _objection(found, a, b, threshold, min_inliers)
                 if found is not None and reason is None:
                     errors = _squared_errors(found, a, b)
@@ -102,22 +97,13 @@ def find_rigid(
         return Estimate(reason is None, matrix, flags, rmse, reason)
 
 
-def _points(given: Any, name: str) -> Floats:
-    view = view_of(given, name)
-    if not (view.shape[1:] in ((3,), (1, 3)) or view.shape == (0,)) or len(view) > _MOST_PAIRS:
-        raise ValueError(
-            f"{name} has shape {view.shape}; it must be (N, 3), N up to {_MOST_PAIRS:,}"
-        )
-    return np.asarray(view, np.float64).reshape(-1, 3)
-
-
 def _squared_errors(motion: Floats, source: Floats, target: Floats) -> Floats:
     gaps = poses.apply(motion, source) - target
     return np.asarray(np.vecdot(gaps, gaps))
 
 
 def _search(
-    device: Device, source: Floats, target: Floats, threshold: float, seed: int, most: int
+    device: Device, source: Floats, target: Floats, threshold: float, key: int, most: int
 ) -> Floats | None:
     # Centred and scaled, so that float32 serves for any origin and unit.
     a, b = (points - np.median(points, axis=0) for points in (source, target))
@@ -126,20 +112,16 @@ def _search(
     rows = np.full((7, round_up(len(a), device.traits.vector)), np.nan, np.float32)
     rows[:3, : len(a)], rows[3:6, : len(a)], rows[6, : len(a)] = a.T, b.T, max(reach, 1e-5) ** 2
     pairs, count = Array.from_host(device, rows), Array.from_host(device, np.array([len(a)], "i4"))
-    key = int(np.random.SeedSequence(seed).generate_state(1)[0])
 
     best, best_score, tried, needed = None, 0.0, 0, most
     while tried < needed:
-        numbers = range(tried, min(tried + min(max(_FIRST_ROUND, 3 * tried), _LARGEST_ROUND), most))
+        numbers = next_round(tried, most)
         for rough in _best_hypotheses(pairs, count, key, numbers):
             within = _squared_errors(rough, a, b) <= rows[6, 0]
             motion, score = _refit(within, source, target, threshold)
             if score > best_score:
                 best, best_score = motion, score
-        tried = numbers.stop
-        clean_sample = min((best_score / len(a)) ** 3, 0.5)
-        if clean_sample > 1e-12:
-            needed = min(most, math.ceil(math.log(1 - _CONFIDENCE) / math.log1p(-clean_sample)))
+        tried, needed = numbers.stop, hypotheses_needed(best_score / len(a), 3, most)
     return best
 
 

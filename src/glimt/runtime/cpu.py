@@ -21,7 +21,7 @@ from glimt.runtime.cache import cached_binary
 from glimt.runtime.device import Buffer, Candidate, Device, Traits
 from glimt.runtime.errors import DeviceError, out_of_memory
 from glimt.runtime.kernel import Launch, Variant
-from glimt.runtime.threads import in_background
+from glimt.runtime.threads import cores, in_background
 
 _FLAGS = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
 _FLAGS += ["-fwrapv", "-fno-stack-protector", "-Werror=implicit-function-declaration"]
@@ -142,7 +142,7 @@ def _thread_count() -> int:
         if not chosen.isdecimal() or int(chosen) < 1:
             raise DeviceError(f"GLIMT_THREADS={chosen!r} must be a whole number of at least 1")
         return int(chosen)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return cores()
 
 
 def _system_table(name: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Keeping reading, the device and writing busy at once, in bounded memory and in a fixed order."""
 
-import os
 import queue
 import sys
 import threading
@@ -17,10 +16,6 @@ Progress = Callable[[str, int, int | None], None]
 
 _SWITCH_SECONDS = 2e-4
 _PAUSE_SECONDS = 0.1
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def in_order(
@@ -71,14 +66,6 @@ class Meter(Stopwatch):
         self._task = task, done + count, total
         if self._progress is not None:
             self._progress(*self._task)
-
-    def waiting(self, stage: str, results: Iterator[T]) -> Iterator[T]:
-        while True:
-            with self.stage(stage):
-                result = next(results, None)
-            if result is None:
-                return
-            yield result
 
     @contextmanager
     def in_background(self, name: str) -> Iterator[None]:

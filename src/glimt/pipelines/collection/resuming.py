@@ -6,9 +6,10 @@ from typing import NoReturn
 
 from glimt.io.colmap.database import Database
 from glimt.io.photos import Fingerprint, fingerprint_of
-from glimt.pipelines.collection.flow import Meter, cores, in_order
+from glimt.pipelines.collection.flow import Meter, in_order
 from glimt.pipelines.collection.folders import Collection
 from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
+from glimt.runtime.threads import cores
 
 _PHOTOS_A_TASK = 32
 

@@ -8,9 +8,10 @@ from typing import Any, Protocol, TypeVar
 
 from glimt.io.colmap.database import Extracted
 from glimt.pipelines.collection import tasks
-from glimt.pipelines.collection.flow import Meter, cores, in_order
+from glimt.pipelines.collection.flow import Meter, in_order
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
+from glimt.runtime.threads import cores
 
 T = TypeVar("T")
 Block = tasks.PairBlock | tasks.RankBlock

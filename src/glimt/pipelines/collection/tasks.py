@@ -14,9 +14,8 @@ from glimt.io.colmap.database import Extracted
 from glimt.io.colmap.records import keypoints_of
 from glimt.io.photos import Photo, read_photo
 from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
-from glimt.runtime.array import Array
+from glimt.runtime.call import Call
 from glimt.runtime.device import Device
-from glimt.runtime.interchange import asarray, wrap_host
 
 MAX_DISTANCE = 351.0  # COLMAP's limit of 0.7 radians, between descriptors 512 long
 ID_BITS = 31
@@ -83,10 +82,10 @@ class PairBlock(NamedTuple):
 
     def run(self, device: Device) -> Verified:
         start = time.perf_counter()
-        with device.scope():
+        with Call(device, None) as call:
             views = verify_pairs(
-                _on(device, self.descriptors),
-                _on(device, self.xy),
+                call.input(self.descriptors),
+                call.input(self.xy),
                 self.ranges,
                 max_distance=MAX_DISTANCE,
                 **vars(self.settings),
@@ -126,8 +125,8 @@ class RankBlock(NamedTuple):
         )
         scores = np.zeros((len(earlier.ids), len(later.ids)), np.int64)
         both = np.concatenate([earlier.descriptors, later.descriptors]).reshape(-1, 128)
-        with device.scope():
-            descriptors, step = _on(device, both), _ROWS_A_LAUNCH // length
+        with Call(device, None) as call:
+            descriptors, step = call.input(both), _ROWS_A_LAUNCH // length
             for at in range(0, len(ranges), step):
                 some = slice(at, at + step)
                 found = match_pairs(descriptors, ranges[some], max_distance=MAX_DISTANCE)
@@ -149,9 +148,3 @@ def best_keys(keys: NDArray[np.int64], width: int, stretch: int) -> NDArray[np.i
         keys[np.diff((keys & ID_MASK) // stretch, prepend=-1) == 0] = 0
     padded = np.pad(keys, ((0, 0), (0, max(width - keys.shape[1], 0))))
     return np.sort(padded, axis=1)[:, : -width - 1 : -1]
-
-
-def _on(device: Device, values: NDArray[np.generic]) -> Array:
-    if device.traits.host_memory:
-        return wrap_host(device, values)
-    return asarray(values, device=device)
