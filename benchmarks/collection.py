@@ -21,7 +21,7 @@ from benchmarks.timing import Case, Contender
 from glimt.io.colmap.library import pycolmap, quiet
 from glimt.pipelines.collection import tasks
 from glimt.pipelines.collection.first_pass import COARSE_FEATURES
-from glimt.runtime.threads import cores
+from glimt.util.threads import cores
 
 
 def by_pycolmap(photos: Path, database: Path) -> None:

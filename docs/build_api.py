@@ -9,14 +9,17 @@ import glimt
 TOPICS = {
     "runtime": "Devices and arrays",
     "io": "Files",
-    "filters": "Filters",
-    "morphology": "Morphology",
-    "color": "Colour",
+    "image.filters": "Filters",
+    "image.morphology": "Morphology",
+    "image.color": "Colour",
     "features": "Features and matching",
     "spatial": "Neighbours and clouds",
-    "geometry": "Geometry",
+    "geometry": "Cameras and poses",
+    "estimation": "Estimation",
     "pipelines": "Whole jobs",
 }
+STUB = Path(glimt.__file__).with_suffix(".pyi").read_text(encoding="utf-8")
+HOMES = {name: module for module, name in re.findall(r"from \.(\S+) import (\w+)", STUB)}
 LISTS = ("Parameters", "Attributes", "Raises", "Returns")
 # Users never construct these, and need only some of their methods.
 MADE_BY_GLIMT = {"Array": ["numpy"], "Device": ["synchronize"], "DeviceError": []}
@@ -86,7 +89,7 @@ def page():
     for package, title in TOPICS.items():
         parts.append(f"## {title}")
         for name in sorted(glimt.__all__, key=str.lower):
-            if glimt._HOMES[name].split(".")[0] == package:
+            if HOMES[name].startswith(package):
                 thing = getattr(glimt, name)
                 parts.append(entry(name, thing, 3))
                 if inspect.isclass(thing):

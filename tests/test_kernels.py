@@ -24,7 +24,7 @@ class Pretend(Device):
     """Collects the kernels that a CUDA device would run. Results read as 0, but counts as 1."""
 
     dlpack_device = (0, 0)
-    prelude = "runtime/cuda.h"
+    prelude = "runtime/backends/cuda.h"
 
     def __init__(self, **traits):
         super().__init__("pretend", "", Traits("gpu", **traits))
@@ -48,7 +48,7 @@ class Pretend(Device):
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 def test_every_kernel_compiles_for_cuda(architecture):
-    nvrtc = pytest.importorskip("glimt.runtime.nvrtc")
+    nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
     # Having no processors to fill, the second picks the shapes for large inputs.
     devices = Pretend(processors=132, integer_mma=True), Pretend(processors=0)
     for device in devices:
@@ -62,14 +62,14 @@ def test_every_kernel_compiles_for_cuda(architecture):
 
 
 def test_a_cuda_compile_error_carries_the_log():
-    nvrtc = pytest.importorskip("glimt.runtime.nvrtc")
+    nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
     with pytest.raises(glimt.DeviceError, match=r'(?s)sm_90.*"missing" is undefined'):
         nvrtc.cubin("broken", "__global__ void broken() { missing(); }", "sm_90")
 
 
 OCLGRIND = """
     import sys
-    from glimt.runtime import opencl
+    from glimt.runtime.backends import opencl
     (handle,) = [h for h in opencl.all_handles() if h.platform.name == "Oclgrind"]
     device = opencl.OpenCLDevice("oclgrind", handle)
 """
@@ -88,8 +88,9 @@ def oclgrind():
 )
 def test_oclgrind_reports_nothing(oclgrind, part, small_below):
     code = """
-    from tests import helpers, workload
-    from glimt.filters import separable
+    from tests import helpers
+    from tests import workload
+    from glimt.image.filters import separable
     separable._SMALL_BELOW = int(sys.argv[2])  # 0 picks the shapes for large images
     # Exact sizes, since the pool rounds up and would hide an overrun.
     device.allocate = lambda n: opencl.Buffer(opencl.cl.Buffer(device._context, 1, max(n, 1)), 0)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import glimt
-from tests.io.clips import encode, pan
+from tests.io.video.clips import encode, pan
 
 FRAMES = np.array(pan(3, 96, 128))
 READERS = [

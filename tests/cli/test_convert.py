@@ -7,7 +7,7 @@ import pytest
 
 import glimt
 from tests.helpers import assert_same_bytes
-from tests.io.clips import by_ffmpeg, encode, pan
+from tests.io.video.clips import by_ffmpeg, encode, pan
 
 IMAGES = np.array(pan(12, 48, 70))
 TAGS = "--matrix", "bt601", "--range", "limited"

@@ -7,7 +7,7 @@ import glimt
 from glimt.draw.features import draw_keypoints
 from tests.features.common import SMALL
 from tests.helpers import assert_same_bytes
-from tests.io.clips import pan
+from tests.io.video.clips import pan
 
 
 def save(path, image=SMALL):

@@ -11,7 +11,7 @@ import pytest
 import glimt
 from glimt.cli.main import app
 from tests.helpers import ROOT
-from tests.io.clips import encode, pan
+from tests.io.video.clips import encode, pan
 
 MANUAL = "".join(page.read_text("utf-8") for page in sorted((ROOT / "docs").glob("*.md")))
 COMMANDS = re.findall(r"^glimt .*", "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.S)), re.M)

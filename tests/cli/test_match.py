@@ -6,7 +6,7 @@ import pytest
 import skimage.data
 
 import glimt
-from tests.geometry.test_homography import corner_error
+from tests.estimation.ransac.test_homography import corner_error
 
 PHOTO = skimage.data.astronaut()
 

@@ -77,7 +77,7 @@ def test_no_nvrtc(device):
         pytest.skip("needs an NVIDIA GPU")
     code = """
     import sys
-    from glimt.runtime import nvrtc
+    from glimt.runtime.backends import nvrtc
     nvrtc.nvrtc = None"""
     assert "NVRTC, CUDA's compiler, is missing" in run_python(code + ASK, "cuda")
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import glimt
-from glimt.color.gray import _TO_GRAY
-from glimt.runtime.dependencies import direct_dependencies, on_longest_chain
+from glimt.image.color.gray import _TO_GRAY
+from glimt.runtime.backends.dependencies import direct_dependencies, on_longest_chain
 from glimt.runtime.kernel import record
 
 UINT8 = np.dtype(np.uint8)

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 import glimt
-from glimt.primitives import operation
-from glimt.runtime import staging
+from glimt.runtime import operation, staging
 from tests.helpers import assert_same_bytes, random_image
 
 

@@ -8,8 +8,8 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from glimt.pipelines.stopwatch import Stopwatch
-from glimt.primitives.atomic import check_folder_for
+from glimt.util.files import check_folder_for
+from glimt.util.stopwatch import Stopwatch
 
 T = TypeVar("T")
 

@@ -18,12 +18,12 @@ from glimt.cli.common import (
 from glimt.cli.sequences import images_in, is_pattern, numbering, parse_frames
 from glimt.cli.video_options import FormatOption, SizeOption, raw_options
 from glimt.cli.yuv_files import write_yuv
-from glimt.color.decoding import picture_for
-from glimt.io.clips import Clip, Frame, is_image_name, is_raw, is_video, suffix_of
-from glimt.io.images import image_format, write_image
-from glimt.io.video import Overrides, open_clip, pictures
-from glimt.pipelines.stopwatch import Stopwatch
+from glimt.image.color.decoding import picture_for
+from glimt.io.images.files import image_format, write_image
+from glimt.io.video.clips import Clip, Frame, is_image_name, is_raw, is_video, suffix_of
+from glimt.io.video.reading import Overrides, open_clip, pictures
 from glimt.runtime.discovery import get_device
+from glimt.util.stopwatch import Stopwatch
 
 
 def convert(

@@ -14,21 +14,21 @@ import typer
 from glimt.cli.common import DeviceOption, TimingsOption, duration, print_timings
 from glimt.cli.filter import NAMED_WEIGHTS
 from glimt.cli.match import verdict
-from glimt.color.yuv import rgb_to_yuv, yuv_to_rgb
-from glimt.features.sift import SIFT
-from glimt.filters.linear import correlate, gaussian_blur
+from glimt.features.sift.api import SIFT
 from glimt.geometry import poses
 from glimt.geometry.camera import Camera
 from glimt.geometry.projective import project
-from glimt.io.images import write_image
+from glimt.image.color.yuv import rgb_to_yuv, yuv_to_rgb
+from glimt.image.filters.linear import correlate, gaussian_blur
+from glimt.image.morphology import footprints, operations
+from glimt.io.images.files import write_image
 from glimt.io.weights import parse_weights
-from glimt.morphology import footprints, operations
 from glimt.pipelines.pair import MatchedPair, match_pair
-from glimt.pipelines.stopwatch import Stopwatch
 from glimt.pipelines.tracking.tracker import RGBDTracker
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import asarray
+from glimt.util.stopwatch import Stopwatch
 
 _VIEW = np.array([[0.74, -0.33, 190], [0.26, 0.62, -5], [0.0004, -0.00025, 1]])
 # The motorcycle's cameras. The right one's principal point lies further right by _SHIFT pixels.

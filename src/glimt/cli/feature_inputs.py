@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glimt.cli.sequences import by_numbers, images_in, parse_frames
+from glimt.cli.sequences import images_in, parse_frames
 from glimt.cli.video_options import raw_options
-from glimt.io.clips import is_raw, is_video
-from glimt.io.images import read_image
-from glimt.io.video import read_video
+from glimt.io.images.files import read_image
+from glimt.io.video.clips import is_raw, is_video
+from glimt.io.video.reading import read_video
 from glimt.runtime.device import Device
+from glimt.util.name_order import name_order
 
 
 class Job(NamedTuple):
@@ -36,7 +37,7 @@ class Inputs:
         self.depths = [] if depth is None else images_in(depth)
         for path in self.depths:  # they may share the images' folder
             distinct.pop(path.resolve(strict=True), None)
-        self.files = sorted(distinct.values(), key=by_numbers)
+        self.files = sorted(distinct.values(), key=name_order)
         self._numbers, self._size, self._format = numbers, size, format
         self._videos = {path for path in self.files if is_video(path, has_size=size is not None)}
         if (size or format) and not any(is_raw(p, has_size=bool(size)) for p in self.files):

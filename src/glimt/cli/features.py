@@ -10,11 +10,11 @@ from glimt.cli.common import DeviceOption, TimingsOption, note, one_line, print_
 from glimt.cli.feature_inputs import Inputs
 from glimt.cli.sequences import parse_frames
 from glimt.cli.video_options import FormatOption, SizeOption
-from glimt.features.sift import DEPTH_RANGE, SIFT
-from glimt.io.images import read_image
+from glimt.features.sift.api import DEPTH_RANGE, SIFT
+from glimt.io.images.files import read_image
 from glimt.pipelines.feature_files import FeatureWriter
-from glimt.pipelines.stopwatch import Stopwatch
 from glimt.runtime.discovery import get_device
+from glimt.util.stopwatch import Stopwatch
 
 
 def features(

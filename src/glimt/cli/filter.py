@@ -18,9 +18,10 @@ from glimt.cli.image_files import (
     ShowOption,
     transform_files,
 )
-from glimt.filters.linear import LARGEST_RADIUS, correlate, gaussian_blur
+from glimt.image.filters.linear import LARGEST_RADIUS, correlate, gaussian_blur
 from glimt.io.weights import parse_weights, read_weights
-from glimt.primitives import arguments, border
+from glimt.primitives.pixels import border
+from glimt.util import arguments
 
 NAMED_WEIGHTS = {
     "sharpen": "0 -1 0; -1 5 -1; 0 -1 0",

@@ -9,11 +9,11 @@ import typer
 
 from glimt.cli.common import check_output, note, print_timings, progress
 from glimt.cli.sequences import images_in
-from glimt.io.images import image_format
+from glimt.io.images.files import image_format
 from glimt.pipelines.image_files import transform_file
-from glimt.pipelines.stopwatch import Stopwatch
 from glimt.runtime.array import Array
 from glimt.runtime.discovery import get_device
+from glimt.util.stopwatch import Stopwatch
 
 InArgument = Annotated[Path, typer.Argument(metavar="IN", help="An image, or a folder of them.")]
 OutArgument = Annotated[Path, typer.Argument(metavar="OUT", help="An image, or a folder.")]

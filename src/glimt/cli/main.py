@@ -20,7 +20,7 @@ from glimt.cli.match import match
 from glimt.cli.morph import morph
 from glimt.cli.neighbors import neighbors
 from glimt.cli.track import track
-from glimt.runtime.cache import compile_log
+from glimt.runtime.backends.cache import compile_log
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 _COMMANDS = match, features, filter_images, morph, convert, neighbors, track, colmap, devices, demo

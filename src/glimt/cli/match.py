@@ -8,14 +8,14 @@ import typer
 
 from glimt.cli.common import DeviceOption, TimingsOption, check_output, note, print_timings
 from glimt.cli.video_options import FormatOption, SizeOption, raw_options
-from glimt.features.sift import SIFT
-from glimt.io.clips import is_raw, is_video
-from glimt.io.images import image_format, read_image, write_image
-from glimt.io.video import read_video
+from glimt.features.sift.api import SIFT
+from glimt.io.images.files import image_format, read_image, write_image
+from glimt.io.video.clips import is_raw, is_video
+from glimt.io.video.reading import read_video
 from glimt.pipelines.pair import MatchedPair, match_pair
-from glimt.pipelines.stopwatch import Stopwatch
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
+from glimt.util.stopwatch import Stopwatch
 
 
 def match(

@@ -14,9 +14,10 @@ from glimt.cli.image_files import (
     ShowOption,
     transform_files,
 )
-from glimt.morphology import footprints, operations
-from glimt.morphology.composition import MOST_ITERATIONS
-from glimt.primitives import arguments, border
+from glimt.image.morphology import footprints, operations
+from glimt.image.morphology.composition import MOST_ITERATIONS
+from glimt.primitives.pixels import border
+from glimt.util import arguments
 
 _OPERATIONS = {
     "erode": operations.erode,

@@ -11,17 +11,17 @@ import typer
 from numpy.typing import NDArray
 
 from glimt.cli.common import DeviceOption, TimingsOption, check_output, note, print_timings
-from glimt.io.cloud_text import write_text
-from glimt.io.clouds import cloud_format, read_cloud, write_cloud
-from glimt.pipelines.stopwatch import Stopwatch
-from glimt.primitives import arguments
-from glimt.primitives.atomic import replacing
+from glimt.io.clouds.files import cloud_format, read_cloud, write_cloud
+from glimt.io.clouds.text import write_text
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import asarray
-from glimt.spatial.kdtree import KDTree
-from glimt.spatial.normals import estimate_normals
+from glimt.spatial.clouds.normals import estimate_normals
+from glimt.spatial.kdtree.api import KDTree
 from glimt.spatial.points import LARGEST_COORDINATE
+from glimt.util import arguments
+from glimt.util.files import replacing
+from glimt.util.stopwatch import Stopwatch
 
 _PERCENTILES = {"min": 0, "p5": 5, "median": 50, "p95": 95, "max": 100}
 

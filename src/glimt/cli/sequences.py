@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from glimt.io.images import image_files
-from glimt.io.video import frame_numbers
+from glimt.io.images.files import image_files
+from glimt.io.video.reading import frame_numbers
+from glimt.util.name_order import name_order
 
 _NUMBER = re.compile(r"%(0\d{1,2})?d")
 
@@ -41,9 +42,4 @@ def images_in(path: Path) -> list[Path]:
         return [path]
     if not found:
         raise ValueError(f"{path} holds no images")
-    return sorted(found, key=by_numbers)
-
-
-def by_numbers(path: Path) -> str:
-    """A sort key that puts 9 before 10."""
-    return re.sub(r"\d+", lambda m: m[0].zfill(30), str(path))
+    return sorted(found, key=name_order)

@@ -19,12 +19,12 @@ import typer
 from glimt.cli.common import DeviceOption, TimingsOption, note, print_timings, progress
 from glimt.cli.sequences import parse_frames
 from glimt.geometry.camera import Camera
-from glimt.io.rgbd import RGBDFrame, RGBDSequence, read_rgbd
-from glimt.pipelines.stopwatch import Stopwatch
+from glimt.io.rgbd.sequences import RGBDFrame, RGBDSequence, read_rgbd
 from glimt.pipelines.tracking import settings
 from glimt.pipelines.tracking.tracker import RGBDTracker
-from glimt.primitives import arguments
 from glimt.runtime.discovery import get_device
+from glimt.util import arguments
+from glimt.util.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from collections.abc import Generator

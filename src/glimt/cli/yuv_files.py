@@ -10,16 +10,16 @@ from glimt.cli.common import (
     note,
     progress,
 )
-from glimt.color.formats import format_named
-from glimt.color.yuv import rgb_to_yuv
-from glimt.io import y4m
-from glimt.io.clips import is_video, suffix_of
-from glimt.io.images import read_image
-from glimt.io.raw_yuv import implied_format
-from glimt.pipelines.stopwatch import Stopwatch
-from glimt.primitives.atomic import replacing
+from glimt.image.color.formats import format_named
+from glimt.image.color.yuv import rgb_to_yuv
+from glimt.io.images.files import read_image
+from glimt.io.video import y4m
+from glimt.io.video.clips import is_video, suffix_of
+from glimt.io.video.raw_yuv import implied_format
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import asarray
+from glimt.util.files import replacing
+from glimt.util.stopwatch import Stopwatch
 
 
 def write_yuv(

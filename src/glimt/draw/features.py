@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from glimt.draw.canvas import BACKGROUND, GAP, SMOOTHING, displayable, marking, side_by_side
-from glimt.features.results import Features
-from glimt.features.scale_space import ScaleSpace
-from glimt.features.settings import SHIFTS
+from glimt.features.sift.results import Features
+from glimt.features.sift.scale_space import ScaleSpace
+from glimt.features.sift.settings import SHIFTS
 from glimt.runtime.device import Device
 
 _LONGEST_SIDE = 2400

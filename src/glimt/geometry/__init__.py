@@ -1,1 +1,1 @@
-"""Robust estimation."""
+"""Cameras and rigid motions, in Python and as headers for kernels."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glimt.geometry.poses import Floats
-from glimt.primitives import arguments
+from glimt.util import arguments
 
 _UNDISTORTING_STEPS = 20  # as in camera.h
 

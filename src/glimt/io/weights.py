@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.primitives.atomic import PathLike
+from glimt.util.files import PathLike
 
 LARGEST_FILE = 1 << 24  # bytes
 _NUMBER = r"[+-]?(?:\d++\.?\d*+|\.\d+)(?:[eE][+-]?\d+)?"

@@ -6,11 +6,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from glimt.features.results import Features
-from glimt.features.sift import SIFT
-from glimt.io.images import write_image
-from glimt.pipelines.stopwatch import Stopwatch
+from glimt.features.sift.api import SIFT
+from glimt.features.sift.results import Features
+from glimt.io.images.files import write_image
 from glimt.runtime.device import Device
+from glimt.util.stopwatch import Stopwatch
 
 
 @dataclass(frozen=True)

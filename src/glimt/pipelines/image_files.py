@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.io.images import read_image, write_image
-from glimt.pipelines.stopwatch import Stopwatch
+from glimt.io.images.files import read_image, write_image
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import asarray
+from glimt.util.stopwatch import Stopwatch
 
 
 def transform_file(

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.features.matching import match
-from glimt.features.sift import SIFT
-from glimt.geometry.estimate import Estimate
-from glimt.geometry.homography import find_homography
-from glimt.pipelines.stopwatch import Stopwatch
+from glimt.estimation.ransac.estimate import Estimate
+from glimt.estimation.ransac.homography import find_homography
+from glimt.features.matching.api import match
+from glimt.features.sift.api import SIFT
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import asarray
+from glimt.util.stopwatch import Stopwatch
 
 
 @dataclass(frozen=True)

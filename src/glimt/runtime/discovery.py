@@ -127,7 +127,7 @@ def _list(back_end: str) -> list[Candidate] | str:
     with _lock:
         if back_end not in _listed:
             try:
-                module = importlib.import_module(f"glimt.runtime.{back_end}")
+                module = importlib.import_module(f"glimt.runtime.backends.{back_end}")
                 _listed[back_end] = module.candidates()
             except ModuleNotFoundError as error:
                 remedy = _EXTRAS.get(back_end, "its dependencies")

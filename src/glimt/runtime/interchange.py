@@ -79,7 +79,7 @@ def home_of(x: Any) -> Device | None:
         return get_device(f"cuda:{index}") if kind in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
     if hasattr(x, "__cuda_array_interface__"):
         get_device("cuda")  # says what to install, if need be
-        cuda = importlib.import_module("glimt.runtime.cuda")
+        cuda = importlib.import_module("glimt.runtime.backends.cuda")
         return get_device(f"cuda:{cuda.index_holding(x.__cuda_array_interface__['data'][0])}")
     return None
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from glimt.runtime.arena import Arena
 from glimt.runtime.array import Array
-from glimt.runtime.carving import Carver
 from glimt.runtime.device import Buffer, Device
 from glimt.runtime.kernel import Launch
 
@@ -34,7 +34,7 @@ class Plan:
         target_type: np.dtype[Any],
     ) -> None:
         self._device = device
-        scratch = Carver(device)
+        scratch = Arena(device)
         self._stand_ins = [Buffer(None, 0), Buffer(None, 0), scratch.buffer]
         source = Array(device, self._stand_ins[0], shape, source_type)
         target = Array(device, self._stand_ins[1], shape, target_type)

@@ -23,7 +23,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import is_plain_host
 from glimt.runtime.kernel import ceil_div
 from glimt.runtime.plan import Plan, kept_memory
-from glimt.runtime.threads import in_background
+from glimt.util.threads import in_background
 
 _LARGEST_BAND = 1 << 22  # bytes
 _LANES = 4

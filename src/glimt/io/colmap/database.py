@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.geometry.two_view import TwoView
+from glimt.estimation.ransac.two_view import TwoView
 from glimt.io.colmap import records
 from glimt.io.colmap.file import FORMAT, DatabaseFile
 from glimt.io.colmap.library import pycolmap
-from glimt.io.photos import Fingerprint, PhotoFacts
+from glimt.io.images.photos import Fingerprint, PhotoFacts
 
 PAIR_BASE = 2147483647  # COLMAP numbers a pair as lower id * PAIR_BASE + higher id
 _PAIR_TABLES = ("matches", "two_view_geometries")

@@ -11,10 +11,10 @@ from PIL import Image
 from PIL.ExifTags import IFD
 from PIL.TiffImagePlugin import IFDRational
 
-from glimt.features.results import Features
-from glimt.geometry.two_view import TwoView
+from glimt.estimation.ransac.two_view import TwoView
+from glimt.features.sift.results import Features
 from glimt.io.colmap.library import pycolmap
-from glimt.io.photos import FOCAL_TAGS, NAME_TAGS, Lens, PhotoFacts
+from glimt.io.images.photos import FOCAL_TAGS, NAME_TAGS, Lens, PhotoFacts
 
 READABLE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".tga"),

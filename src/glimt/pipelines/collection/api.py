@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from glimt.pipelines.collection.report import CollectionReport
-from glimt.primitives.atomic import PathLike
 from glimt.runtime.device import Device
+from glimt.util.files import PathLike
 
 
 def build_colmap_database(
@@ -110,8 +110,8 @@ def build_colmap_database(
     (('left.png', 'right.png'),)
     """
     # Imported here, to keep the other commands quick.
-    from glimt.io.clips import is_video
     from glimt.io.colmap.records import check_camera_model
+    from glimt.io.video.clips import is_video
     from glimt.pipelines.collection.job import run
     from glimt.pipelines.collection.request import Request
     from glimt.pipelines.collection.selection import Selection

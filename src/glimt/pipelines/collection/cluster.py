@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Any
 
 import glimt
-from glimt.features.sift import SIFT
+from glimt.features.sift.api import SIFT
 from glimt.pipelines.collection import tasks
-from glimt.pipelines.collection.flow import Meter, in_order
+from glimt.pipelines.collection.flow import Meter
 from glimt.pipelines.collection.runners import Block, Photos
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.errors import DeviceError
-from glimt.runtime.threads import cores
+from glimt.util.read_ahead import in_order
+from glimt.util.threads import cores
 
 try:
     import dask

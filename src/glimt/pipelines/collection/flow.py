@@ -4,35 +4,18 @@ import queue
 import sys
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
-from glimt.pipelines.stopwatch import Stopwatch
+from glimt.util.stopwatch import Stopwatch
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int | None], None]
 
 _SWITCH_SECONDS = 2e-4
 _PAUSE_SECONDS = 0.1
-
-
-def in_order(
-    submit: Callable[..., Any], task: Callable[[T], Any], items: Iterable[T], ahead: int
-) -> Generator[Any, None, None]:
-    """Each item's result, by way of an executor's `submit`, with at most so many more under way."""
-    pending: deque[Any] = deque()
-    try:
-        for item in items:
-            pending.append(submit(task, item))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
 
 
 @contextmanager

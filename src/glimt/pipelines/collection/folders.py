@@ -1,14 +1,14 @@
 """Finding the photos under a folder."""
 
 import os
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from glimt.io.images import image_suffixes
+from glimt.io.images.files import image_suffixes
+from glimt.util.name_order import name_order
 
 PICTURE_ENDING = ".graph.png"  # of match graphs, which may lie among the photos
 _THUMBNAIL_FOLDERS = ("@eaDir", "__MACOSX")
@@ -35,7 +35,7 @@ def find_photos(folder: Path, database: Path) -> Collection:
     if not names:
         only = f", only {describe_others(passed_over)}" if others else ""
         raise ValueError(f"{folder} holds no photos in a format such as JPEG, PNG or TIFF{only}")
-    return Collection(folder, sorted(names, key=_natural), passed_over)
+    return Collection(folder, sorted(names, key=name_order), passed_over)
 
 
 def describe_others(passed_over: dict[str, int]) -> str:
@@ -59,7 +59,3 @@ def _files(folder: Path, prefix: str, visited: set[str]) -> Iterator[str]:
                 yield prefix + entry.name
         except OSError as error:
             warnings.warn(f"cannot look into {entry.path}: {error.strerror}", stacklevel=2)
-
-
-def _natural(name: str) -> tuple[list[str], str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(30), name.casefold()).split("/"), name

@@ -14,15 +14,16 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from glimt.io.colmap.database import Database
-from glimt.io.photos import Fingerprint, fingerprint_of
-from glimt.io.video import open_clip, read_video
-from glimt.pipelines.collection.flow import Meter, in_order
+from glimt.io.images.photos import Fingerprint, fingerprint_of
+from glimt.io.video.reading import open_clip, read_video
+from glimt.pipelines.collection.flow import Meter
 from glimt.pipelines.collection.folders import Collection
 from glimt.pipelines.collection.request import Request
 from glimt.pipelines.collection.resuming import refuse_change
-from glimt.primitives.atomic import replacing
 from glimt.runtime.device import Device
-from glimt.runtime.threads import cores
+from glimt.util.files import replacing
+from glimt.util.read_ahead import in_order
+from glimt.util.threads import cores
 
 _MARK = b"glimt: a frame of the video with SHA-256 "
 _QUALITY = 95

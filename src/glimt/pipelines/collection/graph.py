@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.io.images import write_image
-from glimt.io.photos import thumbnail
+from glimt.io.images.files import write_image
+from glimt.io.images.photos import thumbnail
 
 
 class MatchGraph:

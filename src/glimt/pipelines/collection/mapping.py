@@ -13,7 +13,7 @@ from glimt.io.colmap.file import FORMAT
 from glimt.io.colmap.library import pycolmap
 from glimt.pipelines.collection.flow import Meter
 from glimt.pipelines.collection.report import SparseModel
-from glimt.primitives.atomic import replacing
+from glimt.util.files import replacing
 
 _RECORD = ".glimt.json"  # what the folder's models were made from, and their files' digests
 _DRAFT = ".glimt-part"

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from glimt.io.colmap.file import check_ownership
-from glimt.io.images import image_format
+from glimt.io.images.files import image_format
 from glimt.pipelines.collection.folders import PICTURE_ENDING
 from glimt.pipelines.collection.mapping import check_models_folder
 from glimt.pipelines.collection.selection import Selection
 from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
-from glimt.primitives import arguments
-from glimt.primitives.atomic import check_folder_for
 from glimt.runtime.device import Device
+from glimt.util import arguments
+from glimt.util.files import check_folder_for
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NoReturn
 
 from glimt.io.colmap.database import Database
-from glimt.io.photos import Fingerprint, fingerprint_of
-from glimt.pipelines.collection.flow import Meter, in_order
+from glimt.io.images.photos import Fingerprint, fingerprint_of
+from glimt.pipelines.collection.flow import Meter
 from glimt.pipelines.collection.folders import Collection
 from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
-from glimt.runtime.threads import cores
+from glimt.util.read_ahead import in_order
+from glimt.util.threads import cores
 
 _PHOTOS_A_TASK = 32
 

@@ -8,10 +8,11 @@ from typing import Any, Protocol, TypeVar
 
 from glimt.io.colmap.database import Extracted
 from glimt.pipelines.collection import tasks
-from glimt.pipelines.collection.flow import Meter, in_order
+from glimt.pipelines.collection.flow import Meter
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
-from glimt.runtime.threads import cores
+from glimt.util.read_ahead import in_order
+from glimt.util.threads import cores
 
 T = TypeVar("T")
 Block = tasks.PairBlock | tasks.RankBlock

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.io.colmap.database import PAIR_BASE
-from glimt.primitives import arguments
+from glimt.util import arguments
 
 METHODS = ("exhaustive", "sequential", "similar")
 ALL_PAIRS_UP_TO = 300  # photos, for "auto"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from glimt.primitives import arguments
+from glimt.util import arguments
 
 MOST_FEATURES = 1 << 17
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.features.pairs import match_pairs
-from glimt.features.sift import SIFT
-from glimt.geometry.two_view import TwoView, verify_pairs
+from glimt.estimation.ransac.two_view import TwoView, verify_pairs
+from glimt.features.matching.pairs import match_pairs
+from glimt.features.sift.api import SIFT
 from glimt.io.colmap.database import Extracted
 from glimt.io.colmap.records import keypoints_of
-from glimt.io.photos import Photo, read_photo
+from glimt.io.images.photos import Photo, read_photo
 from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device

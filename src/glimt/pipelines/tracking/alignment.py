@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.color.gray import to_gray
-from glimt.features.pyramid import GAINS
-from glimt.filters.linear import gaussian_blur
+from glimt.features.sift.pyramid import GAINS
+from glimt.image.color.gray import to_gray
+from glimt.image.filters.linear import gaussian_blur
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div
 

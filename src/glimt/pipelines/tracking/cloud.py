@@ -7,8 +7,8 @@ from glimt.geometry.poses import Floats
 from glimt.pipelines.tracking.views import Views
 from glimt.runtime.device import Device
 from glimt.spatial.cloud import Cloud
-from glimt.spatial.outliers import remove_outliers
-from glimt.spatial.voxels import voxel_downsample
+from glimt.spatial.clouds.outliers import remove_outliers
+from glimt.spatial.clouds.voxels import voxel_downsample
 
 _VIEWS_AT_ONCE = 64  # bounds the memory
 _COMPANY = 4  # a point with fewer neighbours is a stray

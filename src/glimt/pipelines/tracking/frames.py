@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from glimt.features.pyramid import GAINS
+from glimt.features.sift.pyramid import GAINS
 from glimt.geometry.poses import Floats
-from glimt.primitives import arguments
 from glimt.runtime.interchange import View, view_of
+from glimt.util import arguments
 
 _DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
 

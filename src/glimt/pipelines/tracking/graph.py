@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.estimation.pose_graph import Edges, refine_poses
 from glimt.geometry import poses
-from glimt.geometry.pose_graph import Edges, refine_poses
 from glimt.geometry.poses import Floats
 from glimt.pipelines.tracking.links import Links, information_of, motions_of, separations
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.features.pairs import match_pairs
+from glimt.estimation.ransac.rigid import SCORE_MOTIONS
+from glimt.features.matching.pairs import match_pairs
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
-from glimt.geometry.rigid import SCORE_MOTIONS
 from glimt.pipelines.tracking.views import Views
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel

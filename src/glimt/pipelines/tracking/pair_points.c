@@ -1,4 +1,4 @@
-// Lays out the matches between the new frame and each stored view as a set for geometry/rigid.c: the
+// Lays out the matches between the new frame and each stored view as a set for estimation/ransac/rigid.c: the
 // view's points are the sources, and the frame's the targets. `indices` has `most` rows a set, each a
 // feature of the frame and one of the view. A team takes the view in the slot of its number.
 #include "pipelines/tracking/view.h"

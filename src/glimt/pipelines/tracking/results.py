@@ -11,13 +11,13 @@ from glimt.draw.cloud import draw_cloud
 from glimt.draw.trajectory import draw_trajectory
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import TrajectoryErrors
-from glimt.io.clouds import write_cloud
-from glimt.io.images import write_image
-from glimt.io.trajectories import write_trajectory
-from glimt.pipelines.stopwatch import Stopwatch
+from glimt.io.clouds.files import write_cloud
+from glimt.io.images.files import write_image
+from glimt.io.rgbd.trajectories import write_trajectory
 from glimt.pipelines.tracking.frames import TrackedFrame
 from glimt.pipelines.tracking.tracker import RGBDTracker
-from glimt.primitives.atomic import replacing
+from glimt.util.files import replacing
+from glimt.util.stopwatch import Stopwatch
 
 FILES = TRAJECTORY, CLOUD, TRAJECTORY_PICTURE, CLOUD_PICTURE, REPORT = (
     "trajectory.txt",

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from glimt.geometry.camera import Camera
-from glimt.primitives import arguments
+from glimt.util import arguments
 
 DEPTH_RANGE, DEPTH_NOISE, FEATURES, KEYFRAME_SPACING = (0.1, 6.0), 0.003, 1024, 0.15  # the defaults
 MOST_FEATURES = 16384

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from glimt.features.sift import SIFT
+from glimt.features.sift.api import SIFT
 from glimt.geometry.camera import Camera
 from glimt.geometry.trajectory import Trajectory
-from glimt.pipelines.stopwatch import Stopwatch
 from glimt.pipelines.tracking import settings
 from glimt.pipelines.tracking.alignment import Alignment, find_alignment
 from glimt.pipelines.tracking.atlas import Atlas, Placement
@@ -23,13 +22,14 @@ from glimt.pipelines.tracking.links import (
     objection_to,
 )
 from glimt.pipelines.tracking.views import Views
-from glimt.primitives import arguments
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import View
 from glimt.spatial.cloud import Cloud
+from glimt.util import arguments
+from glimt.util.stopwatch import Stopwatch
 
 _CONTRAST = 0.015  # low, for bare walls and blur; max_features bounds the work in rich views
 _ANY_DEPTH = 1e-4, 1e5  # cleaning has applied the range

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from glimt.features.pyramid import GAINS
-from glimt.features.results import Features
+from glimt.features.sift.pyramid import GAINS
+from glimt.features.sift.results import Features
 from glimt.geometry.camera import camera_values
 from glimt.pipelines.tracking.alignment import Alignment
 from glimt.pipelines.tracking.settings import Settings

@@ -1,0 +1,1 @@
+"""Models and poses from noisy measurements."""

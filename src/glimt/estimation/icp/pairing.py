@@ -1,0 +1,108 @@
+"""ICP's work on the device: move the source, pair it with the target, and sum over the pairs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.spatial.kdtree import search
+from glimt.spatial.kdtree.build import Tree
+from glimt.spatial.points import PER_POINT, tiles, typed
+
+Matrix = NDArray[np.float64]
+
+LOSSES = ("none", "huber", "cauchy", "tukey")  # in icp_sums.c's order
+_SUM_COUNT = 35
+_RUNS = {"RUNS": 64, "RUN": 8}  # the same everywhere, since they fix the order of the sums
+_TRANSFORM = Kernel("estimation/icp/transform_points.c", "transform_points", **PER_POINT)
+_SUMS = Kernel(
+    "estimation/icp/normal_equations.c", "icp_sums", gpu={"TEAM_X": 64, **_RUNS}, cpu=_RUNS
+)
+
+
+@dataclass(frozen=True)
+class Sums:
+    """A twist is a turn about `pivot`, times `radius`, and then a shift: six lengths."""
+
+    hessian: Matrix
+    gradient: Matrix
+    weight: float
+    pairs: int
+    rmse: float  # of the whole gaps
+    residual: float  # the weighted root mean square
+    pivot: Matrix
+    centroid: Matrix  # of the paired points
+    radius: float  # their root mean square distance from the pivot
+
+    def hessian_in(self, other: Sums) -> Matrix:
+        """For the twists of `other`, which has the same pivot."""
+        units = np.repeat([self.radius / other.radius, 1], 3)
+        return np.asarray(self.hessian * np.outer(units, units))
+
+    def best_twist(self) -> Matrix:
+        """The cut-off leaves a direction that nothing constrains where it is."""
+        return np.asarray(np.linalg.lstsq(self.hessian, -self.gradient, rcond=1e-6)[0], float)
+
+    def motion(self, twist: Matrix) -> Matrix:
+        x, y, z = turn = twist[:3] / self.radius
+        angle, cross = np.linalg.norm(turn), np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        half = np.sinc(angle / (2 * np.pi))
+        rotation = np.eye(3) + np.sinc(angle / np.pi) * cross + half * half / 2 * cross @ cross
+        motion = np.eye(4)
+        motion[:3, :3], motion[:3, 3] = rotation, self.pivot - rotation @ self.pivot + twist[3:]
+        return motion
+
+
+class Pairing:
+    def __init__(
+        self, source: Array, target: Array, tree: Tree, normals: Array, max_distance: float
+    ) -> None:
+        self.source, self.target, self.tree, self.normals = source, target, tree, normals
+        self.max_distance = max_distance
+        self._moved = Array.empty(source.device, source.shape, source.dtype)
+        self.residuals = Array.empty(source.device, (len(source),), source.dtype)
+        self._queries: search.Queries | None = None
+
+    def pair_at(self, pose: Matrix, reach: float | None = None) -> None:
+        source = self.source
+        kernel = _TRANSFORM.on(source.device, COORDINATE=source.dtype)
+        motion = Array.from_host(source.device, pose[:3].astype(source.dtype))
+        kernel(tiles(kernel, len(source)), source, motion, self._moved, len(source)).run()
+        # The points move together, so the order that suited the first pose suits them all.
+        self._queries = self._queries or search.queries_of(self.tree, self._moved)
+        _, self._partners = search.nearest(self.tree, self._queries, 1, reach or self.max_distance)
+
+    def sums(self, pivot: Matrix, to_planes: bool, loss: str = "none", scale: float = 1) -> Sums:
+        """Over the latest pairs. It also fills `residuals`."""
+        source, kernel = self.source, typed(_SUMS, self.source, 3)
+        pivot = pivot.astype(source.dtype).astype(np.float64)
+        teams = ceil_div(len(source), kernel["RUNS"] * kernel["RUN"])
+        rows = Array.empty(source.device, (teams, _SUM_COUNT), source.dtype)
+        pairs = self._moved, self.target, self.normals if to_planes else None, self._partners
+        options = len(source), len(self.target), LOSSES.index(loss), scale
+        kernel((teams,), *pairs, self.residuals, rows, *options, *pivot).run()
+        return _unpack(rows.numpy().sum(axis=0, dtype=np.float64), pivot)
+
+
+def _unpack(totals: Matrix, pivot: Matrix) -> Sums:
+    weight, pairs, squared_gap, squared_residual, squared_arm = totals[27:32].tolist()
+    lower = np.zeros((6, 6))
+    lower[np.tril_indices(6)] = totals[:21]
+    radius = math.sqrt(squared_arm / max(pairs, 1)) or 1.0
+    units = np.repeat([1 / radius, 1], 3)
+    return Sums(
+        hessian=(lower + np.tril(lower, -1).T) * np.outer(units, units),
+        gradient=totals[21:27] * units,
+        weight=weight,
+        pairs=round(pairs),
+        rmse=math.sqrt(squared_gap / max(pairs, 1)),
+        residual=math.sqrt(squared_residual / weight) if weight else 0.0,
+        pivot=pivot,
+        centroid=pivot + totals[32:] / max(pairs, 1),
+        radius=radius,
+    )

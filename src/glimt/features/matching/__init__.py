@@ -1,0 +1,1 @@
+"""Brute-force matching of descriptors."""

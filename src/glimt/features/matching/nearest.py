@@ -1,0 +1,128 @@
+"""The search for nearest descriptors. nearest.h says what it leaves behind."""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.kernel import Kernel, ceil_div
+
+_TILE = 64
+_PACK = Kernel(
+    "features/matching/pack_descriptors.c",
+    "pack_descriptors",
+    gpu={"TEAM_X": _TILE, "TILE": _TILE},
+    cpu={"TILE": _TILE},
+)
+_NEAREST = Kernel(
+    "features/matching/nearest.c",
+    "nearest",
+    gpu={"TEAM_X": 16, "TEAM_Y": 8, "TILE": _TILE, "ROWS": 8, "COLUMNS": 4},
+    cpu={"TILE": _TILE, "ROWS": 4, "COLUMNS": 2},
+)
+_NEAREST_MMA = Kernel(
+    "features/matching/nearest_mma.cu",
+    "nearest_mma",
+    gpu={"TEAM_X": 128, "TILE": 256, "TURING_SHAPE": 0},
+)
+_MMA_GROUP = 8
+_GPU_TEAMS = 1024
+_GPU_TEAMS_FOR_PAIRS = 4096  # they run for longer, so the last ones must be a smaller share
+_CPU_TEAMS_PER_THREAD = 8
+
+_uploads: deque[Any] = deque(maxlen=16)  # OpenCL waits for a copy when this lets go of it
+
+
+class Nearest(NamedTuple):
+    row_best: Array  # (pairs, column parts, most rows)
+    row_second: Array
+    column_best: Array  # (pairs, row parts, most columns)
+    a: Array | None  # the descriptors, if row_second overlooks some
+    b: Array | None
+    ranges: Array | None  # the table of nearest.h
+    tile: int
+    group: int
+
+
+def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None) -> Nearest:
+    """Between all of `a` and `b`, or for each (start in a, count, start in b, count) of `ranges`.
+
+    The descriptors are of one type and length.
+    """
+    device, length = a.device, a.shape[1]
+    if ranges is None:
+        pairs, rows, columns = 1, len(a), len(b)
+    else:
+        pairs, (rows, columns) = len(ranges), ranges[:, 1::2].max(axis=0, initial=1).tolist()
+    if device.traits.integer_mma and _suits_tensor_cores(a) and _suits_tensor_cores(b):
+        kernel, operands = _NEAREST_MMA.on(device), [a, b]
+    else:
+        kernel = _NEAREST.on(device, IS_FLOAT=a.dtype.kind == "f")
+        ranges = None if ranges is None else ranges.copy()
+        sets = (None, None) if ranges is None else (ranges[:, :2], ranges[:, 2:])
+        operands = [*_packed(a, sets[0], is_second=False), *_packed(b, sets[1], is_second=True)]
+        length = operands[0].shape[1]
+    table = None if ranges is None else send(device, ranges)
+    tile = kernel["TILE"]
+    across, down = _parts(device, ceil_div(columns, tile), ceil_div(rows, tile), pairs)
+    row_best, row_second, column_best = Array.empty_together(
+        device,
+        ((pairs, across, rows), np.int64),
+        ((pairs, across, rows), np.int32),
+        ((pairs, down, columns), np.int64),
+    )
+    found = row_best, row_second, column_best, table
+    kernel((across, down, pairs), *operands, *found, rows, columns, length, down).run()
+    if kernel.name == _NEAREST_MMA.name:
+        return Nearest(row_best, row_second, column_best, a, b, table, tile, _MMA_GROUP)
+    return Nearest(row_best, row_second, column_best, None, None, table, tile, 1)
+
+
+def send(device: Device, table: NDArray[np.int32]) -> Array:
+    """A copy on the device, made without waiting for the work queued there."""
+    array, values = Array.empty(device, table.shape, np.int32), np.array(table, np.int32, order="C")
+    device.upload(array, values, wait=False)
+    _uploads.append((device.marker(), values))
+    return array
+
+
+def _suits_tensor_cores(descriptors: Array) -> bool:
+    length, address = descriptors.shape[1], descriptors.buffer.address + descriptors.offset
+    return descriptors.dtype.kind == "u" and length <= 128 and (length | address) % 16 == 0
+
+
+def _parts(device: Device, column_tiles: int, row_tiles: int, pairs: int) -> tuple[int, int]:
+    """A pair's teams across and down. Their number is bounded, which keeps memory linear."""
+    if device.traits.kind == "gpu":
+        teams = _GPU_TEAMS if pairs == 1 else ceil_div(_GPU_TEAMS_FOR_PAIRS, pairs)
+        wanted_down = 32
+    else:  # a long row soon finds its two nearest, and skips the rest cheaply
+        teams = wanted_down = ceil_div(_CPU_TEAMS_PER_THREAD * device.traits.processors, pairs)
+    across = min(column_tiles, ceil_div(teams, min(row_tiles, wanted_down)))
+    return across, min(row_tiles, ceil_div(teams, across))
+
+
+def _packed(descriptors: Array, sets: NDArray[np.int32] | None, *, is_second: bool) -> list[Array]:
+    """Each distinct (start, count) of `sets` is packed once, and given its new start in place."""
+    device, (count, length) = descriptors.device, descriptors.shape
+    table, grid = None, (ceil_div(count, _TILE), 1)
+    tiles = grid[0]
+    if sets is not None:
+        keys, which = np.unique(sets[:, 0].astype(np.int64) << 32 | sets[:, 1], return_inverse=True)
+        starts, counts = keys >> 32, keys & 0xFFFFFFFF
+        sizes = -(-counts // _TILE)
+        firsts = np.cumsum(sizes) - sizes
+        table = send(device, np.column_stack([starts, counts, firsts]))
+        grid, tiles = (int(sizes.max()), len(keys)), int(sizes.sum())
+        sets[:, 0] = firsts[which] * _TILE
+    is_float = descriptors.dtype.kind == "f"
+    word_count = length if is_float else ceil_div(length, device.traits.dot_width)
+    packed = Array.empty_together(
+        device, ((tiles, word_count, _TILE), np.int32), ((tiles, _TILE), np.int32)
+    )
+    kernel = _PACK.on(device, VALUE=descriptors.dtype, IS_FLOAT=is_float)
+    kernel(grid, descriptors, *packed, table, count, length, word_count, is_second).run()
+    return packed

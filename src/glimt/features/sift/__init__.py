@@ -1,0 +1,1 @@
+"""SIFT (Lowe 2004): scale space, keypoints and descriptors."""

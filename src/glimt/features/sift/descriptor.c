@@ -1,0 +1,150 @@
+// Describes each keypoint from its public fields: gradients vote trilinearly into 4 x 4 cells of 8
+// directions, which are normalised, clipped, normalised again (by ROOT: L1, then a square root) and
+// stored as VALUE: floats of length 1, or bytes 512 times those. With RECTANGLES, `sizes` holds the width
+// and height that the cells tile, upright. A team takes one keypoint of frame TILE_Y at a time.
+#include "features/sift/sift.h"
+#include "features/sift/gradient.h"
+
+// Votes also fall one cell outside on each side. Those cells are never read, so neighbouring rows can
+// share one: cell (row, column), each from 0 to 5, is row * 5 + column.
+#define CELLS 31
+#define SLOT(cell, direction) (((cell) * 8 + (direction)) * COPIES)
+#define REACH 2.5f  // in cells, from the centre
+
+// Sums over a descriptor are exact in this fixed point, so they do not depend on the team's size.
+#define ONE 2097152.0f
+enum { LARGEST, FIRST_NORM, SECOND_NORM, TOTALS };
+
+// The part of `v` beyond its floor, which goes to `whole`. A whole number may come out as its lower
+// neighbour and 1, which interpolation does not mind.
+FUNC Floats split(Floats v, Ints *whole) {
+  const Floats rounded = (v - 0.5f) + ROUNDER;
+  *whole = float_bits(rounded) - ROUNDER_BITS;
+  return v - (rounded - ROUNDER);
+}
+
+// VECTOR pixels at (column, row), in cells from the centre. Those that may not vote, or lie out of reach,
+// go to cell (0, 0) and its three neighbours with no weight, which spares a branch.
+FUNC void vote(IN_SHARED int *votes, Polar gradient, Floats column, Floats row, float turns, float unit, Ints may_vote) {
+  Ints cell_column, cell_row, direction;
+  const Ints inside = (max(fabs(column), fabs(row)) < REACH) & may_vote;
+  const Floats right = split(column + REACH, &cell_column), down = split(row + REACH, &cell_row);
+  const Floats past = split(8.0f * (turns - gradient.turns), &direction), onward = inside ? past : splat(0);
+  const Floats falloff = power_of_two(fma(column, column, row * row) * (-LOG2_E / 8));
+  const Floats weight = inside ? gradient.length * unit * falloff : splat(0);
+  const Floats lower = weight * down, upper = weight - lower;
+  const Floats corners[4] = {upper - upper * right, upper * right, lower - lower * right, lower * right};
+  int amounts[4][2][VECTOR], slots[2][VECTOR];
+  UNROLLED(c, 4) {
+    const Ints next = round_product(corners[c], onward);
+    store_ints(amounts[c][0], round_small(corners[c]) - next);
+    store_ints(amounts[c][1], next);
+  }
+  const Ints cell = inside ? cell_row * 5 + cell_column : splat_int(0);
+  UNROLLED(d, 2) store_ints(slots[d], SLOT(cell, (direction + d) & 7) + (LANE + RAMP) % COPIES);
+  ROLLED for (int k = 0; k < VECTOR; k++)
+    UNROLLED(c, 4) UNROLLED(d, 2) shared_add(votes + slots[d][k] + SLOT(c / 2 * 5 + c % 2, 0), amounts[c][d][k]);
+}
+
+FUNC float off_zero(float v) { return fabs(v) < 1e-6f ? 1e-6f : v; }
+
+// Visits only the rotated square: on each row, the pixels between two pairs of parallel edges.
+FUNC void gather_votes(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, Place place, float scale, float angle) {
+  const float cell = 3.0f * scale, half_side = REACH * cell, unit = vote_unit(cell + 1.0f), turns = angle / TWO_PI;
+  const float cosine = sine_of_turns(turns + 0.25f), sine = sine_of_turns(turns);
+  const float slope_a = -sine / off_zero(cosine), reach_a = half_side / fabs(off_zero(cosine));
+  const float slope_b = cosine / off_zero(sine), reach_b = half_side / fabs(off_zero(sine));
+  const float along = cosine / cell, across = sine / cell;
+  const int radius = (int)(half_side * (fabs(cosine) + fabs(sine)));
+  const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
+  FOR_Y(j, bottom - top + 1) {
+    const float dy = (float)(top + j);
+    const int left = max(1 - place.x, -(int)floor(min(reach_a - slope_a * dy, reach_b - slope_b * dy)));
+    const int right = min(octave.width - 2 - place.x, (int)floor(min(reach_a + slope_a * dy, reach_b + slope_b * dy)));
+    GLOBAL const float *row = centre + ((top + j) * octave.pitch - place.x);
+    for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
+      const Floats dx = to_floats(x + RAMP);
+      vote(votes, gradient_at(row, place.x + x, octave.pitch, 1.0f, 1.0f), fma(dx, splat(along), splat(dy * across)),
+           fma(dx, splat(-across), splat(dy * along)), turns, unit, x + RAMP <= right);
+    }
+  }
+}
+
+// Gradients are scaled as they would be if the rectangle were stretched to a square.
+FUNC void gather_upright_votes(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, Place place, float cell_x, float cell_y) {
+  const float unit = vote_unit(sqrt((cell_x + 1.0f) * (cell_y + 1.0f))), longer = max(cell_x, cell_y);
+  const int reach_x = (int)(REACH * cell_x), reach_y = (int)(REACH * cell_y);
+  const int left = max(-reach_x, 1 - place.x), right = min(reach_x, octave.width - 2 - place.x);
+  const int top = max(-reach_y, 1 - place.y), bottom = min(reach_y, octave.height - 2 - place.y);
+  FOR_Y(j, bottom - top + 1) for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
+    GLOBAL const float *row = centre + ((top + j) * octave.pitch - place.x);
+    vote(votes, gradient_at(row, place.x + x, octave.pitch, cell_x / longer, cell_y / longer), to_floats(x + RAMP) / cell_x,
+         splat((top + j) / cell_y), 0.0f, unit, x + RAMP <= right);
+  }
+}
+
+FUNC float team_total(IN_SHARED int *total, int mine) {
+  shared_add(total, mine);
+  team_sync();
+  return max(*total, 1) / ONE;
+}
+
+#define MINE (128 / TEAM)  // a lane holds elements LANE, LANE + TEAM, ...
+
+FUNC void normalize(GLOBAL VALUE *descriptor, float *values, IN_SHARED int *totals) {
+  const float gain = 1.0f / max(totals[LARGEST], 1);
+  int sum = 0;
+  for (int m = 0; m < MINE; m++) values[m] *= gain, sum += (int)rint(values[m] * values[m] * ONE);
+  const float limit = 0.2f * sqrt(team_total(totals + FIRST_NORM, sum));
+  sum = 0;
+  for (int m = 0; m < MINE; m++) {
+    values[m] = min(values[m], limit);
+    if (ROOT) values[m] = sqrt(values[m]);
+    sum += (int)rint(values[m] * values[m] * ONE);
+  }
+  const float to_bytes = 512.0f / sqrt(team_total(totals + SECOND_NORM, sum));
+  for (int m = 0; m < MINE; m++) {
+    const float value = values[m] * to_bytes;
+    descriptor[LANE + m * TEAM] = sizeof(VALUE) == 1 ? (VALUE)min(255, (int)rint(value)) : (VALUE)(value / 512.0f);
+  }
+}
+
+FUNC int first_slot_of(int element_index) {
+  return SLOT((element_index / 32 + 1) * 5 + element_index / 8 % 4 + 1, element_index % 8);
+}
+
+KERNEL(describe_keypoints)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
+                           GLOBAL const float *restrict xy, GLOBAL const float *restrict scale,
+                           GLOBAL const float *restrict angle, GLOBAL const int *restrict octave_number,
+                           GLOBAL const int *restrict layer, GLOBAL const float *restrict sizes,
+                           GLOBAL const int *restrict status, GLOBAL VALUE *restrict descriptors, int room,
+                           int first_octave, float shift) {
+  SHARED int votes[SLOT(CELLS, 0)];  // COPIES of each bin, so that neighbouring lanes do not collide
+  SHARED int totals[TOTALS];
+  FOR_TILES(number, min(status[TILE_Y * COUNTERS + FEATURES], room)) {
+    const int index = TILE_Y * room + number;
+    const float shrink = pixel_size(-octave_number[index]), origin = origin_of(first_octave) + shift;
+    const Place place = {(int)rint((xy[2 * index] - origin) * shrink), (int)rint((xy[2 * index + 1] - origin) * shrink),
+                         layer[index], octave_number[index] - first_octave};
+    const Octave octave = octave_at(octaves, place.octave, TILE_Y);
+    FOR_TEAM(i, SLOT(19, 0)) votes[SLOT(6, 0) + i] = 0;  // from cell (1, 1) to cell (4, 4)
+    FOR_TEAM(t, TOTALS) totals[t] = 0;  // PoCL 3.1 loses these stores if they follow the barrier
+    team_sync();
+    GLOBAL const float *centre = levels + index_of(octave, place);
+    if (RECTANGLES) gather_upright_votes(votes, centre, octave, place, sizes[2 * index] * shrink / 4, sizes[2 * index + 1] * shrink / 4);
+    else gather_votes(votes, centre, octave, place, scale[index] * shrink, angle[index]);
+    team_sync();
+
+    float values[MINE];
+    int largest = 0;
+    for (int m = 0; m < MINE; m++) {
+      int sum = 0;  // each lane starts at another copy, to spread over the banks
+      UNROLLED(c, COPIES) sum += votes[first_slot_of(LANE + m * TEAM) + (c + LANE * COPIES / 32) % COPIES];
+      values[m] = (float)max(sum, 0), largest = max(largest, sum);
+    }
+    shared_max(totals + LARGEST, largest);
+    team_sync();
+    normalize(descriptors + (i64)index * 128, values, totals);
+    team_sync();  // before the next keypoint clears the totals
+  }
+}

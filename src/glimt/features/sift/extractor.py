@@ -1,0 +1,209 @@
+"""One device's memory for a SIFT object, and the passage of frames through it."""
+
+import numpy as np
+
+from glimt.features.sift.block import Copy, no_features
+from glimt.features.sift.budget import TABLE_BYTES, Budget, first_budget, larger_budget
+from glimt.features.sift.detection import BAD_FRAME, CANDIDATES, COUNTERS, FEATURES
+from glimt.features.sift.gate import Gate
+from glimt.features.sift.pyramid import Extent
+from glimt.features.sift.results import Features
+from glimt.features.sift.settings import Settings
+from glimt.features.sift.sources import Source
+from glimt.features.sift.workspace import (
+    BLURRING,
+    DESCRIBING,
+    EXTREMA,
+    ORIENTING,
+    SORTING,
+    Workspace,
+)
+from glimt.runtime.array import Array
+from glimt.runtime.call import Call
+from glimt.runtime.device import Device
+from glimt.runtime.errors import DeviceError
+from glimt.runtime.kernel import ceil_div
+from glimt.util.stopwatch import Stopwatch
+
+MOST_FRAMES = 64
+# Pixels of the finest octave that a batch takes at once. A CPU gains nothing from more frames.
+_PIXELS_AT_ONCE = {"gpu": 1 << 26, "cpu": 1 << 19}
+_SIZES_KEPT = 8
+
+
+class Extractor:
+    """Every size of frame works in the same block of memory, which grows to suit the largest."""
+
+    def __init__(self, device: Device, settings: Settings) -> None:
+        self.device, self._settings = device, settings
+        self._memory = Array.empty(device, (0,), np.uint8)
+        self._workspaces: dict[Extent, Workspace] = {}
+        self._status = Array.from_host(device, np.zeros((MOST_FRAMES, COUNTERS), np.int32))
+        self._counts = device.pinned_bytes(self._status.nbytes).view(np.int32).reshape(-1, COUNTERS)
+        self._stamp = 0  # tells this pass's bad frames from earlier ones
+        self._usual_count = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self._memory.nbytes + TABLE_BYTES
+
+    def features(
+        self, call: Call, source: Source, gate: Gate, *, describes: bool, timed: bool
+    ) -> list[Features]:
+        results: list[Features] = []
+        while len(results) < source.count:
+            results += self._next_frames(call, source, gate, len(results), describes, timed)
+        return results
+
+    def blurred(self, call: Call, source: Source) -> Workspace | None:
+        """With one frame's pyramid filled; None if the frame is too small to have one."""
+        budget = self._first_budget(source, 1)
+        if budget is None:
+            return None
+        workspace = self._workspace_for(budget)
+        self._load(source, source.upload(call, 0, 1), workspace)
+        _run(workspace, () if source.is_blurred else (BLURRING,), None)
+        self._read_counts(source, 0, workspace)
+        return workspace
+
+    def _next_frames(
+        self, call: Call, source: Source, gate: Gate, first: int, describes: bool, timed: bool
+    ) -> list[Features]:
+        settings, stopwatch = self._settings, Stopwatch(self.device) if timed else None
+        kind = settings.dtype if describes else None, gate.has_depth
+        budget = self._first_budget(source, source.count - first)
+        if budget is None:
+            fields = no_features(call, *kind)
+            return [
+                Features(**fields, found=0, origin=settings.origin, timings={} if timed else None)
+            ]
+
+        while True:
+            workspace = self._workspace_for(budget)
+            self._pass(call, source, gate, first, workspace, describes, stopwatch)
+            # Copying out as many as the last frame had, and some, keeps a GPU from waiting for us.
+            guess = 0 if call.returns_numpy else self._usual_count * budget.extent.frames
+            copy = Copy(workspace.block, workspace.status, guess, *kind) if guess else None
+            counters = self._read_counts(source, first, workspace)
+            found = [row[FEATURES] for row in counters]
+            counts = [min(count, settings.max_features or count) for count in found]
+            # Which candidates were dropped depended on timing, and so did all that followed.
+            needed = max(row[CANDIDATES] % 2**32 for row in counters)
+            needed = needed if needed > workspace.capacity else max(counts)
+            if needed <= workspace.capacity:
+                break
+            budget = larger_budget(budget.extent, needed, settings, self._may_skip(source))
+
+        total = sum(counts)
+        if copy is None or not total <= copy.total <= 2 * total:
+            copy = Copy(workspace.block, workspace.status, total, *kind)
+        self._usual_count = min(ceil_div(5 * total, 4 * len(counts)), workspace.block.room)
+        copies = copy.frames(call, counts)
+        if stopwatch:
+            stopwatch.lap("download")
+        origin, skipped = settings.origin, budget.extent.first_octave - settings.first_octave
+        return [
+            Features(
+                **fields,
+                found=count,
+                origin=origin,
+                skipped_octaves=skipped,
+                timings=stopwatch.per_item(len(counts)) if stopwatch else None,
+            )
+            for fields, count in zip(copies, found, strict=True)
+        ]
+
+    def _pass(
+        self,
+        call: Call,
+        source: Source,
+        gate: Gate,
+        first: int,
+        workspace: Workspace,
+        describes: bool,
+        stopwatch: Stopwatch | None,
+    ) -> None:
+        """Starts as many frames as the workspace takes."""
+        frames = len(workspace.status)
+        if stopwatch:
+            stopwatch.lap("planning")
+        uploaded = source.upload(call, first, frames)
+        if stopwatch:
+            stopwatch.lap("upload")
+        self._load(source, uploaded, workspace)
+        if stopwatch:
+            stopwatch.lap(BLURRING)
+        _run(workspace, (EXTREMA,) if source.is_blurred else (BLURRING, EXTREMA), stopwatch)
+        gate_arguments = gate.arguments(call, first, frames)  # while the device is busy
+        if stopwatch:
+            stopwatch.lap("upload")
+        workspace.refining(gate_arguments).run()
+        if stopwatch:
+            stopwatch.lap("refinement")
+        _run(workspace, (SORTING, ORIENTING, DESCRIBING)[: 2 + describes], stopwatch)
+
+    def _load(self, source: Source, uploaded: list[Array], workspace: Workspace) -> None:
+        self._stamp = self._stamp % (2**31 - 1) + 1
+        source.load(uploaded, workspace.pyramid, workspace.status, self._stamp)
+
+    def _read_counts(self, source: Source, first: int, workspace: Workspace) -> list[list[int]]:
+        arrived = self._counts[: len(workspace.status)]
+        self.device.download(arrived, workspace.status)
+        counters: list[list[int]] = arrived.tolist()
+        for frame, row in enumerate(counters):
+            if row[BAD_FRAME] == self._stamp:
+                raise source.out_of_range(first + frame)
+        return counters
+
+    def _may_skip(self, source: Source) -> bool:
+        return self._settings.too_large == "skip" and not source.is_blurred
+
+    def _first_budget(self, source: Source, frames_left: int) -> Budget | None:
+        extent = source.extent(self._settings)
+        if not extent.octaves:
+            return None
+        frames = min(frames_left, frames_at_once(self.device, extent))
+        return first_budget(extent, self._settings, frames, self._may_skip(source))
+
+    def _workspace_for(self, budget: Budget) -> Workspace:
+        extent, capacity, nbytes = budget
+        is_first = not self._memory.size
+        workspace = self._workspaces.pop(extent, None)
+        if workspace is None or workspace.capacity < capacity:
+            workspace = None  # it holds the memory too
+            if nbytes > self._memory.shape[0]:
+                self._grow(nbytes)
+            if len(self._workspaces) >= _SIZES_KEPT:
+                del self._workspaces[next(iter(self._workspaces))]
+            workspace = Workspace(
+                self._memory, self._status, extent, capacity, self._settings, is_lasting=is_first
+            )
+        self._workspaces[extent] = workspace
+        return workspace
+
+    def _grow(self, nbytes: int) -> None:
+        self._workspaces.clear()
+        self._memory = Array.empty(self.device, (0,), np.uint8)  # frees the old block first
+        try:
+            self._memory = Array.empty(self.device, (nbytes,), np.uint8)
+        except DeviceError as error:
+            raise DeviceError(
+                f"{error}; or give SIFT a higher first_octave, or a memory_limit with "
+                "too_large='skip'"
+            ) from None
+
+
+def frames_at_once(device: Device, extent: Extent) -> int:
+    rows, columns = extent.size_of(min(extent.first_octave, 0))
+    return max(1, min(MOST_FRAMES, _PIXELS_AT_ONCE[device.traits.kind] // max(rows * columns, 1)))
+
+
+def _run(workspace: Workspace, stages: tuple[str, ...], stopwatch: Stopwatch | None) -> None:
+    if stopwatch is None:
+        workspace.sequence(stages)()
+        return
+    for stage in stages:
+        replay = workspace.sequence((stage,))
+        stopwatch.lap("planning")
+        replay()
+        stopwatch.lap(stage)

@@ -1,0 +1,76 @@
+// Finds up to `most` dominant gradient directions around each sorted point, strongest first. A point with
+// the same key as the one before is a duplicate, and gets none. A team takes one point of frame TILE_Y at a time.
+#include "features/sift/sift.h"
+#include "features/sift/gradient.h"
+
+#define BINS 36
+
+FUNC void vote(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, Place place, float scale) {
+  const int radius = (int)rint(4.5f * scale);
+  const float sigma = 1.5f * scale, falloff = -0.5f * LOG2_E / (sigma * sigma), unit = vote_unit(2.6f * sigma + 1.0f);
+  const int left = max(-radius, 1 - place.x), right = min(radius, octave.width - 2 - place.x);
+  const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
+  FOR_Y(j, bottom - top + 1) FOR_X(i, (right - left + VECTOR) / VECTOR) {
+    const int dx = left + i * VECTOR, dy = top + j;
+    const Polar gradient = gradient_at(centre + (dy * octave.pitch - place.x), place.x + dx, octave.pitch, 1.0f, 1.0f);
+    const Floats weight = power_of_two(falloff * to_floats((dx + RAMP) * (dx + RAMP) + dy * dy));
+    const Ints bin = round_product(gradient.turns, splat(BINS)), votes_now = dx + RAMP <= right;
+    int slots[VECTOR], amounts[VECTOR];
+    store_ints(slots, votes_now ? (bin < 0 ? bin + BINS : bin) * COPIES + (LANE + RAMP) % COPIES : RAMP);
+    store_ints(amounts, votes_now ? round_product(gradient.length, unit * weight) : splat_int(0));
+    ROLLED for (int k = 0; k < VECTOR; k++) shared_add(votes + slots[k], amounts[k]);
+  }
+}
+
+FUNC float around(IN_SHARED const float *bins, int bin) { return bins[(bin + BINS) % BINS]; }
+
+KERNEL(find_orientations)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
+                          GLOBAL const float *restrict points, GLOBAL const u64 *restrict places,
+                          GLOBAL const u64 *restrict keys, GLOBAL const int *restrict order,
+                          GLOBAL const int *restrict status, GLOBAL float *restrict angles,
+                          GLOBAL int *restrict angle_counts, GLOBAL int *restrict block_totals,
+                          int capacity, int blocks, int most) {
+  SHARED int votes[BINS * COPIES];  // COPIES of each bin, so that neighbouring lanes do not collide
+  SHARED float raw[BINS], smooth[BINS], peaks[BINS];
+  const i64 list = (i64)TILE_Y * capacity;
+  points += list * POINT_FIELDS, places += list, keys += list, order += list;
+  angles += list * most, angle_counts += list, block_totals += TILE_Y * blocks;
+  FOR_TILES(index, status[TILE_Y * COUNTERS + POINTS]) {
+    const int point = order[index];
+    const Place place = unpacked_place(places[point]);
+    const Octave octave = octave_at(octaves, place.octave, TILE_Y);
+    FOR_TEAM(b, BINS * COPIES) votes[b] = 0;
+    team_sync();
+    if (index == 0 || keys[index] != keys[index - 1])
+      vote(votes, levels + index_of(octave, place), octave, place, points[(i64)point * POINT_FIELDS + POINT_SCALE]);
+    team_sync();
+    FOR_TEAM(b, BINS) {
+      int sum = 0;
+      UNROLLED(c, COPIES) sum += votes[b * COPIES + c];
+      raw[b] = (float)sum;
+    }
+    team_sync();
+    FOR_TEAM(b, BINS) smooth[b] = around(raw, b - 2) + around(raw, b + 2) + 4.0f * (around(raw, b - 1) + around(raw, b + 1)) + 6.0f * raw[b];
+    team_sync();
+    FOR_TEAM(b, BINS) peaks[b] = smooth[b] > around(smooth, b - 1) && smooth[b] > around(smooth, b + 1) ? smooth[b] : 0.0f;
+    team_sync();
+
+    FOR_TEAM(b, BINS) if (b == 0 || peaks[b] > 0.0f) {
+      float highest = 0.0f;
+      _Pragma("unroll 4") for (int other = 0; other < BINS; other++) highest = max(highest, smooth[other]);
+      int count = 0, rank = 0;
+      _Pragma("unroll 4") for (int other = 0; other < BINS; other++) {
+        count += peaks[other] > 0.0f && peaks[other] >= 0.8f * highest;
+        rank += peaks[other] > peaks[b] || (peaks[other] == peaks[b] && other < b);
+      }
+      count = min(count, most);
+      if (b == 0) angle_counts[index] = count, global_add(block_totals + index / BLOCK, count);
+      if (rank < count) {
+        const float before = around(smooth, b - 1), after = around(smooth, b + 1);
+        const float bin = b + 0.5f * (before - after) / ((before - peaks[b]) + (after - peaks[b]));
+        const float angle = (bin < 0.0f ? bin + BINS : bin) * (TWO_PI / BINS);
+        angles[(i64)index * most + rank] = angle < TWO_PI ? angle : 0.0f;
+      }
+    }
+  }
+}

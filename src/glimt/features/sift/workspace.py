@@ -1,0 +1,83 @@
+"""The buffers and recorded launches that serve frames of one size."""
+
+from collections.abc import Callable
+from typing import Any
+
+from glimt.features.sift.block import FeatureBlock
+from glimt.features.sift.description import describing
+from glimt.features.sift.detection import Detector
+from glimt.features.sift.gate import OPEN
+from glimt.features.sift.pyramid import Extent, Pyramid
+from glimt.features.sift.settings import Settings
+from glimt.features.sift.small_octaves import blurring, groups
+from glimt.runtime.arena import Arena
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Launch, build_all, record
+
+BLURRING, EXTREMA = "scale space", "extrema"
+SORTING, ORIENTING, DESCRIBING = "sort", "orientation", "descriptors"
+
+
+class Buffers:
+    """For up to `capacity` extrema in each frame."""
+
+    def __init__(self, take: Arena, extent: Extent, capacity: int, settings: Settings) -> None:
+        self.pyramid = Pyramid(take, extent, settings)
+        self.detector = Detector(take, self.pyramid, capacity)
+        room = min(capacity, settings.max_features or capacity)
+        self.block = FeatureBlock(take, extent.frames, room, settings.dtype)
+
+
+class Workspace(Buffers):
+    """Recording costs as much as many frames, so unless `is_lasting` it waits for a second use."""
+
+    def __init__(
+        self,
+        memory: Array,
+        status: Array,
+        extent: Extent,
+        capacity: int,
+        settings: Settings,
+        *,
+        is_lasting: bool,
+    ) -> None:
+        super().__init__(Arena(memory.device, memory.buffer), extent, capacity, settings)
+        self.capacity = capacity
+        self.status = status = status.part(0, (extent.frames, status.shape[1]))
+        self.table = table = Array.from_host(memory.device, self.pyramid.table())
+        self._is_lasting = is_lasting
+        self._recorded: dict[tuple[str, ...], Callable[[], None] | None] = {}
+
+        self._launches: list[tuple[str, Launch]] = []
+        for group in groups(self.pyramid):
+            blurs = blurring(self.pyramid, group, table, status)
+            self._launches += ((BLURRING, step) for step in blurs)
+            self._launches.append((EXTREMA, self.detector.searching(group, table, status)))
+        sorting, orienting = self.detector.listing(table, status, self.block)
+        found = self.block.keypoints, self.block.descriptors
+        self._launches += [
+            *((SORTING, step) for step in sorting),
+            *((ORIENTING, step) for step in orienting),
+            (DESCRIBING, describing(self.pyramid, table, status, *found, settings.origin)),
+        ]
+        build_all([self.refining(OPEN), *(launch for _, launch in self._launches)])
+
+    def refining(self, gate: tuple[Any, ...]) -> Launch:
+        """It is never recorded, so that the mask and the depth may be anywhere."""
+        return self.detector.refining(self.table, self.status, gate)
+
+    def sequence(self, stages: tuple[str, ...]) -> Callable[[], None]:
+        """A function that runs these stages."""
+        replay = self._recorded.get(stages)
+        if replay is None:
+            launches = [launch for stage, launch in self._launches if stage in stages]
+            if not self._is_lasting and stages not in self._recorded:
+                self._recorded[stages] = None
+                return lambda: _run_all(launches)
+            replay = self._recorded[stages] = record(self.status.device, launches)
+        return replay
+
+
+def _run_all(launches: list[Launch]) -> None:
+    for launch in launches:
+        launch.run()

@@ -1,0 +1,71 @@
+"""Colour to grey."""
+
+from typing import Any
+
+from glimt.runtime.array import Array
+from glimt.runtime.call import Call
+from glimt.runtime.device import Device
+from glimt.runtime.interchange import view_of
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, Layout, layout_of
+from glimt.util import arguments
+
+_TO_GRAY = Kernel(
+    "image/color/gray.c", "to_gray", gpu={"TEAM_X": 256, "TILE": 1024}, cpu={"TILE": 65536}
+)
+
+
+def to_gray(
+    image: Any,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """``0.299 R + 0.587 G + 0.114 B``, in the image's own type. Alpha is ignored.
+
+    Parameters
+    ----------
+    image : (H, W), (H, W, C) or (N, H, W, C) array
+        Grey, grey and alpha, RGB or RGBA; uint8, uint16, int16 or float32.
+    channel_axis, out, device, stream : optional
+        As in `correlate`.
+
+    Returns
+    -------
+    The image without its channel axis.
+
+    Examples
+    --------
+    >>> glimt.to_gray(np.array([[[255, 0, 0], [9, 9, 9]]], np.uint8))
+    array([[76,  9]], dtype=uint8)
+    """
+    with Call(device, stream, image, out=out) as call:
+        view = view_of(image, "image")
+        layout = gray_layout(view.shape, channel_axis)
+        dtype = arguments.element_type("image", view.dtype, PIXEL_TYPES)
+        source = call.input(view)
+        shape = tuple(n for axis, n in enumerate(view.shape) if axis != layout.channel_axis)
+        target = call.output(shape, dtype)
+        gray_launch(source, target, layout).run()
+        return call.result(target)
+
+
+def gray_layout(shape: tuple[int, ...], channel_axis: ChannelAxis) -> Layout:
+    layout = layout_of(shape, channel_axis)
+    if not 1 <= layout.channels <= 4:
+        raise ValueError(f"image has {layout.channels} channels; grey is made from 1 to 4")
+    return layout
+
+
+def gray_launch(source: Array, target: Array, layout: Layout) -> Launch:
+    kernel = _TO_GRAY.on(
+        source.device,
+        PIXEL=source.dtype,
+        IS_FLOAT=source.dtype.kind == "f",
+        CHANNELS=layout.channels,
+        PLANAR=layout.planar,
+    )
+    pixels = layout.height * layout.width
+    return kernel((ceil_div(pixels, kernel["TILE"]), layout.frames), source, target, pixels)

@@ -1,0 +1,169 @@
+"""Separable correlation: planning the launches."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.primitives.pixels.border import CONSTANT, Border
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, round_up, table
+from glimt.runtime.plan import Scratch
+
+_SEPARABLE = Kernel(
+    "image/filters/separable.c",
+    "separable",
+    gpu={"TEAM_X": 64, "TEAM_Y": 4, "SPAN": 256, "TILE_H": 24},
+    cpu={"SPAN": 1024, "TILE_H": 8},
+)
+# On a small image, large tiles would leave most of a GPU idle.
+_SEPARABLE_SMALL = Kernel(
+    "image/filters/separable.c",
+    "separable",
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "SPAN": 128, "TILE_H": 4},
+)
+_LONG_COLUMNS = Kernel(
+    "image/filters/long_columns.c",
+    "long_columns",
+    gpu={"TEAM_X": 128, "TILE_W": 128, "RUN": 16},
+    cpu={"TILE_W": 512, "RUN": 4},
+)
+_LONG_ROWS = Kernel("image/filters/long_rows.cpu.c", "long_rows", gpu={}, cpu={"ACROSS": 8})
+_LONG_ROWS_SLIDING = Kernel(
+    "image/filters/long_rows.c", "long_rows_sliding", gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 15}
+)
+_MOST_UNROLLED_TAPS = 65
+_CHAIN = 128
+_WIDEST_HALO = 128
+_SMALL_BELOW = 2048  # values for each of the device's processors
+
+
+@dataclass(frozen=True)
+class Weights:
+    down: NDArray[np.float32]
+    across: NDArray[np.float32]
+    anchor: tuple[int, int]
+
+    def fit_one_pass(self, channels: int) -> bool:
+        longest = max(len(self.down), len(self.across))
+        return longest <= _MOST_UNROLLED_TAPS and (len(self.across) - 1) * channels <= _WIDEST_HALO
+
+
+def gaussian_weights(sigma: float, radius: int) -> NDArray[np.float32]:
+    if sigma < 1e-3:  # every weight but the centre's would be 0
+        return np.ones(1, np.float32)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+def image_launches(
+    weights: Weights, border: Border, source: Array, target: Array, scratch: Scratch
+) -> list[Launch]:
+    """For arrays shaped (frames, height, width, channels)."""
+    frames, height, width, channels = source.shape
+    source, target = (a.part(0, (frames, height, width * channels)) for a in (source, target))
+    if len(weights.across) <= max(_CHAIN, 4 * width):
+        return separable_launches(
+            source, target, scratch, weights, border, width=width, channels=channels
+        )
+    # Each axis alone, or summing down the border's columns would be most of the work.
+    one, (anchor_y, anchor_x) = np.ones(1, np.float32), weights.anchor
+    down = Weights(weights.down, one, (anchor_y, 0))
+    across = Weights(one, weights.across, (0, anchor_x))
+    summed = scratch(source.shape, np.float32)
+    with np.errstate(over="ignore"):
+        outside = Border(border.mode, float(np.float32(border.cval * math.fsum(weights.down))))
+    return [
+        *_two_passes(source, summed, scratch, down, border, width, channels),
+        *_two_passes(summed, target, scratch, across, outside, width, channels),
+    ]
+
+
+def separable_launches(
+    source: Array,
+    target: Array | None,
+    scratch: Scratch,
+    weights: Weights,
+    border: Border,
+    *,
+    width: int,
+    channels: int = 1,
+    halved: Array | None = None,
+) -> list[Launch]:
+    """Filter `width` pixels of each row of arrays shaped (frames, height, pitch).
+
+    `halved` gets every second pixel of every second row, and needs weights that fit one pass.
+    With it, `target` may be None.
+    """
+    if halved is None and target is not None and not weights.fit_one_pass(channels):
+        return _two_passes(source, target, scratch, weights, border, width, channels)
+    device = source.device
+    frames, height, _ = source.shape
+    kernel = _one_pass_kernel(
+        device,
+        (len(weights.across) - 1) * channels,
+        frames * height * width * channels,
+        IN=source.dtype,
+        OUT=source.dtype if target is None else target.dtype,
+        CHANNELS=channels,
+        TAPS_Y=len(weights.down),
+        TAPS_X=len(weights.across),
+        USES_CVAL=border.mode == CONSTANT,
+        HALVE=(halved is not None) + (target is None),
+    )
+    tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
+    taps = table(weights.down, weights.across)
+    pitches = (0 if array is None else array.shape[2] for array in (source, target, halved))
+    anchor_y, anchor_x = weights.anchor
+    sizes = width, height, *pitches, anchor_x, anchor_y
+    return [kernel(tiles, source, target, halved, taps, *sizes, *border)]
+
+
+def _one_pass_kernel(device: Device, halo: int, values: int, **defines: int | np.dtype) -> Variant:
+    is_small = (
+        device.traits.kind == "gpu"
+        and values < _SMALL_BELOW * device.traits.processors
+        and halo <= _SEPARABLE_SMALL.shape(device)["SPAN"] // 2
+    )
+    kernel = _SEPARABLE_SMALL if is_small else _SEPARABLE
+    step = max(8, 4 * device.traits.vector)  # whole 32-byte sectors of float32 on a GPU
+    return kernel.on(device, TILE_W=(kernel.shape(device)["SPAN"] - halo) // step * step, **defines)
+
+
+def _two_passes(
+    source: Array,
+    target: Array,
+    scratch: Scratch,
+    weights: Weights,
+    border: Border,
+    width: int,
+    channels: int,
+) -> list[Launch]:
+    device = source.device
+    frames, height, source_pitch = source.shape
+    anchor_y, anchor_x = weights.anchor
+    length = width * channels
+    if device.traits.kind == "gpu":
+        rows = _LONG_ROWS_SLIDING.on(device, OUT=target.dtype, CHAIN=_CHAIN)
+        across, read = channels * ceil_div(width, rows["TEAM_X"] * rows["RUN"]), length
+    else:
+        rows = _LONG_ROWS.on(device, OUT=target.dtype, CHAIN=_CHAIN)
+        step = rows["ACROSS"] * device.traits.vector
+        across, read = ceil_div(length, step), round_up(length, step)
+    pitch = round_up(read + (len(weights.across) - 1) * channels, 32)
+    mid = scratch((frames, height, pitch), np.float32)
+    columns = _LONG_COLUMNS.on(device, IN=source.dtype, CHAIN=_CHAIN)
+    return [
+        columns(
+            (ceil_div(pitch, columns["TILE_W"]), ceil_div(height, columns["RUN"]), frames),
+            *(source, mid, constant(device, weights.down), len(weights.down)),
+            *(width, height, channels, source_pitch, pitch, anchor_x, anchor_y, *border),
+        ),
+        rows(
+            (across, ceil_div(height, rows["TEAM_Y"]), frames),
+            *(mid, target, constant(device, weights.across), len(weights.across)),
+            *(width, height, channels, pitch, target.shape[2]),
+        ),
+    ]

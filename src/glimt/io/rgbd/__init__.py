@@ -1,0 +1,1 @@
+"""RGB-D recordings, their calibration and their trajectories."""

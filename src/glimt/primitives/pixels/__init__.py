@@ -1,0 +1,1 @@
+"""Reading and storing pixels in kernels: borders, windows and rounding."""

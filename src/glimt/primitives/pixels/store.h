@@ -1,0 +1,54 @@
+// Storing float results as pixels of type OUT. Integers round halves to even, then saturate;
+// NaN becomes 0.
+#define LOWEST_u8 0
+#define LOWEST_u16 0
+#define LOWEST_i16 (-32768)
+#define HIGHEST_u8 255
+#define HIGHEST_u16 65535
+#define HIGHEST_i16 32767
+#define HIGHEST_float 0
+#define OUT_LOWEST PASTE(LOWEST_, OUT)
+#define OUT_HIGHEST PASTE(HIGHEST_, OUT)
+
+#if OUT_HIGHEST && defined(SATURATED)
+#define to_pixels(v) PASTE(saturated_, OUT)(v)
+#elif OUT_HIGHEST
+#include "primitives/maths/elementary.h"
+FUNC Ints to_pixels(Floats v) {
+  if (OUT_LOWEST < 0) v = v == v ? v : splat(0);
+  return round_small(min(v > OUT_LOWEST ? v : splat(OUT_LOWEST), splat(OUT_HIGHEST)));
+}
+#else
+#define to_pixels(v) (v)
+#endif
+
+#define FOUR_OF_u8 uchar4
+#define FOUR_OF_u16 ushort4
+#define FOUR_OF_i16 short4
+#define FOUR_OF_float float4
+
+// Stores the first `count` of 4 * VECTOR adjacent results, or all if there are fewer.
+FUNC void store_four(GLOBAL OUT *out, const Floats *sums, int count) {
+#if VECTOR == 1
+  typedef PASTE(FOUR_OF_, OUT) Four;
+  if (count >= 4 && (u64)out % sizeof(Four) == 0) {
+    Four four;
+    four.x = to_pixels(sums[0]), four.y = to_pixels(sums[1]);
+    four.z = to_pixels(sums[2]), four.w = to_pixels(sums[3]);
+    *(GLOBAL Four *)out = four;
+  } else {
+    UNROLLED(v, 4) if (v < count) out[v] = to_pixels(sums[v]);
+  }
+#else
+  OUT last[4 * VECTOR];
+  OUT *target = count >= 4 * VECTOR ? out : last;
+  UNROLLED(v, 4) store_floats(target + v * VECTOR, to_pixels(sums[v]));
+  if (target == last) for (int i = 0; i < count; i++) out[i] = last[i];
+#endif
+}
+
+// Stores the first `count` of VECTOR adjacent results, or all if there are fewer.
+FUNC void store_some(GLOBAL OUT *out, Floats values, int count) {
+  if (count >= VECTOR) store_floats(out, to_pixels(values));
+  else for (int i = 0; i < count; i++) out[i] = element(to_pixels(values), i);
+}

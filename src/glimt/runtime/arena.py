@@ -1,0 +1,24 @@
+"""Many arrays from one allocation."""
+
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glimt.runtime.array import Array
+from glimt.runtime.device import Buffer, Device
+from glimt.runtime.kernel import round_up
+
+
+class Arena:
+    """Hands out parts of a buffer, in turn. Over a stand-in, it finds how large that must be."""
+
+    def __init__(self, device: Device, buffer: Buffer | None = None) -> None:
+        self._device = device
+        self.buffer = buffer or Buffer(None, 0)
+        self.nbytes = 0
+
+    def __call__(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        array = Array(self._device, self.buffer, shape, np.dtype(dtype), self.nbytes)
+        self.nbytes += round_up(math.prod(shape) * array.dtype.itemsize, 256)
+        return array

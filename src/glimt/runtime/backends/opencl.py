@@ -1,0 +1,229 @@
+"""OpenCL devices, through PyOpenCL. Each has one in-order queue."""
+
+import functools
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.tools
+from numpy.typing import NDArray
+
+from glimt.runtime import source
+from glimt.runtime.array import DLPACK_OPENCL, Array
+from glimt.runtime.backends.cache import compile_log
+from glimt.runtime.copying import copy_into
+from glimt.runtime.device import Buffer, Candidate, Device, Traits
+from glimt.runtime.errors import DeviceError, out_of_memory
+from glimt.runtime.kernel import Launch, Variant
+
+_LANES_NEEDED = 256
+_TEAM_MEMORY_NEEDED = 32 * 1024
+
+
+def candidates() -> list[Candidate]:
+    # Oclgrind, a simulator for finding faults, is far too slow for real work.
+    found = [handle for handle in all_handles() if handle.platform.name != "Oclgrind"]
+    if not found:
+        raise DeviceError("no driver found: install your GPU maker's OpenCL driver")
+    found.sort(key=lambda handle: not _is_gpu(handle))
+    names = (f"opencl:{index}" for index in range(len(found)))
+    return [
+        Candidate(
+            name, handle.name.strip(), _is_gpu(handle), functools.partial(_open, name, handle)
+        )
+        for name, handle in zip(names, found, strict=True)
+    ]
+
+
+def all_handles() -> list[Any]:
+    def listed(query: Callable[[], Any]) -> list[Any]:
+        try:
+            return list(query())
+        except cl.Error:  # how OpenCL says "none"
+            return []
+
+    return [handle for p in listed(cl.get_platforms) for handle in listed(p.get_devices)]
+
+
+def _is_gpu(handle: Any) -> bool:
+    return bool(handle.type & cl.device_type.GPU)
+
+
+def _open(name: str, handle: Any) -> Device:
+    if handle.max_work_group_size < _LANES_NEEDED or handle.local_mem_size < _TEAM_MEMORY_NEEDED:
+        raise DeviceError(
+            f"glimt needs work-groups of {_LANES_NEEDED} with {_TEAM_MEMORY_NEEDED} bytes of "
+            "local memory: use device='cpu'"
+        )
+    device = OpenCLDevice(name, handle)
+    sent, received = Array.from_host(device, np.array([7, 0])), Array.empty(device, (2,), np.int64)
+    copy_into(received, sent)
+    if received.numpy()[0] != 7:
+        raise DeviceError("a test kernel gave a wrong result: update the driver")
+    return device
+
+
+class OpenCLDevice(Device):
+    prelude = "runtime/backends/opencl.h"
+    dlpack_device = (DLPACK_OPENCL, 0)
+
+    def __init__(self, name: str, handle: Any) -> None:
+        floats = handle.single_fp_config
+        traits = Traits(
+            "gpu",
+            handle.max_compute_units,
+            team_memory=min(handle.local_mem_size, 48 * 1024),
+            float64="cl_khr_fp64" in handle.extensions,
+            flushes_denormals=not floats & cl.device_fp_config.DENORM,
+            exact_division=bool(floats & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        )
+        super().__init__(name, handle.name.strip(), traits)
+        self._options = ["-cl-std=CL1.2", "-w"]
+        if traits.exact_division:
+            self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+        if "cl_nv_device_attribute_query" in handle.extensions:
+            self._options.append(f"-DNVIDIA_GENERATION={handle.compute_capability_major_nv}")
+        self._largest_buffer = handle.max_mem_alloc_size
+        self._context = cl.Context([handle])
+        self._queue = cl.CommandQueue(self._context)
+        self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
+        self._copies: list[Any] = []
+        self._compiler_lock = threading.Lock()  # Oclgrind crashes on two builds at once
+        self._lock = threading.Lock()  # a kernel object holds its arguments between two calls
+
+    def scope(self, stream: object = None) -> AbstractContextManager[Any]:
+        self.refuse_after_fork()
+        return super().scope(stream)
+
+    def synchronize(self) -> None:
+        self.refuse_after_fork()
+        self._queue.finish()
+
+    def allocate(self, nbytes: int) -> Buffer:
+        if nbytes > self._largest_buffer:
+            raise out_of_memory(self, nbytes)
+        try:
+            return Buffer(self._pool.allocate(max(nbytes, 1)), 0)
+        except (cl.Error, MemoryError):
+            raise out_of_memory(self, nbytes) from None
+
+    def pinned_bytes(self, nbytes: int) -> NDArray[np.uint8]:
+        try:
+            memory = cl.Buffer(self._context, cl.mem_flags.ALLOC_HOST_PTR, nbytes)
+            access = cl.map_flags.READ | cl.map_flags.WRITE
+            mapped, _ = cl.enqueue_map_buffer(self._queue, memory, access, 0, (nbytes,), np.uint8)
+        except cl.Error:
+            raise out_of_memory(self, nbytes) from None
+        return np.asarray(mapped)
+
+    def is_pinned(self, values: NDArray[Any]) -> bool:
+        owner: object = values
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        return isinstance(owner, cl.MemoryMap)
+
+    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
+        self._copy(target.buffer.owner, source, dst_offset=target.offset, is_blocking=wait)
+
+    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
+        self._copy(target, source.buffer.owner, src_offset=source.offset, is_blocking=wait)
+
+    def _copy(self, target: Any, source: Any, **options: Any) -> None:
+        event = cl.enqueue_copy(self._queue, target, source, **options)
+        if not options["is_blocking"]:
+            self._copies.append(event)  # PyOpenCL waits for a copy whose event is dropped
+
+    def marker(self) -> Callable[[], None]:
+        copies, self._copies = self._copies, []
+        events = [*copies, cl.enqueue_marker(self._queue)]
+        self._queue.flush()
+        return lambda: cl.wait_for_events(events)
+
+    def build(self, variant: Variant) -> Any:
+        """Drivers keep a cache of their own, so only the time taken tells a fresh compile."""
+        notice = threading.Timer(
+            0.25, compile_log.info, ("compiling %s for %s", variant.name, self)
+        )
+        notice.start()
+        try:
+            # Drivers fill the build log with chatter, even under -w.
+            quiet = warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+            with self._compiler_lock, quiet:
+                program = cl.Program(self._context, _with_offsets(variant)).build(self._options)
+                return program, _kernel_object(program, variant)
+        except cl.Error as error:
+            raise DeviceError(
+                f"the driver cannot compile {variant.name}; update it, "
+                f"or use device='cpu':\n{error}"
+            ) from None
+        finally:
+            notice.cancel()
+
+    def launch(self, launch: Launch) -> None:
+        kernel = launch.variant.program[1]
+        with self._lock:
+            kernel.set_args(*_arguments(launch))
+            self._enqueue(kernel, *_sizes(launch))
+        self._queue.flush()
+
+    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+        """Each launch gets a kernel object of its own, whose arguments are set once."""
+        steps = []
+        for launch in launches:
+            kernel = _kernel_object(launch.variant.program[0], launch.variant)
+            kernel.set_args(*_arguments(launch))
+            steps.append((kernel, *_sizes(launch), launch))  # the launch keeps its arrays alive
+
+        def replay() -> None:
+            for kernel, lanes, team, _ in steps:
+                self._enqueue(kernel, lanes, team)
+            self._queue.flush()
+
+        return replay
+
+    def _enqueue(self, kernel: Any, lanes: tuple[int, ...], team: tuple[int, ...]) -> None:
+        try:
+            cl.enqueue_nd_range_kernel(self._queue, kernel, lanes, team)
+        except cl.Error as error:
+            raise DeviceError(
+                f"{self} cannot run {kernel.function_name} ({error}): choose another device"
+            ) from None
+
+
+def _with_offsets(variant: Variant) -> str:
+    """OpenCL has no pointers into a buffer, so each pointer gets an offset to add on entry."""
+    text = variant.text()
+    signature = source.find_signature(text, variant.name)
+    pointers = [p for p in variant.parameters if p.is_pointer]
+    declared = "".join(f", i64 {p.name}_offset" for p in pointers)
+    applied = "".join(f" {p.name} += {p.name}_offset;" for p in pointers)
+    body = signature.end()
+    return text[: signature.end(1)] + declared + ") {" + applied + text[body:]
+
+
+def _kernel_object(program: Any, variant: Variant) -> Any:
+    kernel = cl.Kernel(program, variant.name)
+    types = [
+        None if p.is_pointer or p.dtype == source.TABLE else p.dtype for p in variant.parameters
+    ]
+    offsets = [np.dtype(np.int64) for p in variant.parameters if p.is_pointer]
+    kernel.set_scalar_arg_dtypes(types + offsets)
+    return kernel
+
+
+def _arguments(launch: Launch) -> list[Any]:
+    values, offsets = [], []
+    for value, parameter in zip(launch.arguments, launch.variant.parameters, strict=True):
+        if parameter.is_pointer:
+            offsets.append(0 if value is None else value.offset // value.dtype.itemsize)
+        values.append(value.buffer.owner if type(value) is Array else value)
+    return values + offsets
+
+
+def _sizes(launch: Launch) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    (across, down, deep), (team_x, team_y) = launch.tiles, launch.variant.team
+    return (across * team_x, down * team_y, deep), (team_x, team_y, 1)

@@ -1,0 +1,1 @@
+"""Normals, outlier removal and voxel downsampling of point clouds."""

@@ -1,0 +1,1 @@
+"""A kd-tree: building it, and nearest-neighbour search."""

@@ -1,0 +1,19 @@
+// keys[i] is the node, `levels` below the root, whose cell holds query i. The tree's order is a
+// space-filling curve that follows the data, whatever its outliers. A team takes TILE queries, and a lane
+// ABREAST of them at once, so that their loads overlap.
+#include "spatial/kdtree/tree.h"
+
+KERNEL(locate)(GLOBAL const COORDINATE *restrict queries, GLOBAL const COORDINATE *restrict splits,
+               GLOBAL const u8 *restrict axes, GLOBAL u32 *restrict keys, int count, int levels) {
+  FOR_TEAM(j, TILE / ABREAST) {
+    int row[ABREAST], node[ABREAST];
+    UNROLLED(a, ABREAST) row[a] = TILE_X * TILE + a * (TILE / ABREAST) + j, node[a] = 1;
+    if (row[0] >= count) break;
+    for (int level = 0; level < levels; level++) UNROLLED(a, ABREAST) {
+      // Strictly, so that nothing passes the infinite split before an empty child.
+      const Real value = queries[(i64)min(row[a], count - 1) * DIM + axes[node[a]]];
+      node[a] = 2 * node[a] + (value > splits[node[a]]);
+    }
+    UNROLLED(a, ABREAST) if (row[a] < count) keys[row[a]] = node[a] - (1 << levels);
+  }
+}

@@ -1,0 +1,1 @@
+"""Helpers for the host, which know nothing of devices."""

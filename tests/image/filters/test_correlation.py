@@ -1,0 +1,169 @@
+import cv2
+import numpy as np
+import pytest
+import skimage.data
+from scipy import ndimage
+
+import glimt
+from tests.helpers import assert_same_bytes, assert_same_on_all_devices, digest, random_image
+from tests.image.filters.test_separable import MODES, PADDING
+
+# Type, channels, the weights' shape, type of the result.
+VARIANTS = [
+    (np.uint8, 3, (5, 5), np.uint8),
+    (np.int16, 2, (8, 2), np.uint16),
+    (np.float32, 1, (17, 20), np.float32),
+    (np.uint16, 4, (3, 40), np.int16),
+]
+
+
+def reference(image, weights, mode, cval, anchor):
+    pads = [(a, n - 1 - a) for a, n in zip(anchor, weights.shape, strict=True)]
+    fill = {"constant_values": cval} if mode == "constant" else {}
+    padded = np.pad(image.astype(float), [(0, 0), *pads, (0, 0)], PADDING[mode], **fill)
+    _, height, width, _ = image.shape
+    return sum(
+        w * padded[:, y : y + height, x : x + width] for (y, x), w in np.ndenumerate(weights)
+    )
+
+
+def random_cases(dtype, channels, shape, count):
+    rng = np.random.default_rng(shape)
+    for case in range(count):
+        height, width = (rng.integers(1, rng.choice([3, 12, limit])) for limit in (80, 600))
+        image = random_image(rng, (rng.integers(1, 3), height, width, channels), dtype)[:, :, ::-1]
+        weights = np.float32(rng.uniform(-0.5, 2, shape) / np.prod(shape))
+        yield (
+            image,
+            weights,
+            {"mode": MODES[case % 5], "cval": 7.5, "anchor": tuple(rng.integers(shape))},
+        )
+
+
+def assert_close(result, expected, image):
+    tolerance = 2e-6 * max(np.abs(image.astype(float)).max(), 8)
+    if result.dtype != np.float32:
+        limits = np.iinfo(result.dtype)
+        expected, tolerance = expected.clip(limits.min, limits.max), tolerance + 0.5
+    np.testing.assert_allclose(result, expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_any_shape_anchor_and_border_matches_float64(device, variant):
+    for image, weights, options in random_cases(*variant[:3], 20):
+        result = glimt.correlate(image, weights, dtype=variant[3], device=device, **options)
+        assert result.dtype == variant[3]
+        assert_close(result, reference(image, weights, **options), image)
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_all_devices_give_the_same_bytes(variant):
+    assert_same_on_all_devices(
+        lambda device: [
+            glimt.correlate(image, weights, dtype=variant[3], device=device, **options)
+            for image, weights, options in random_cases(*variant[:3], 10)
+        ]
+    )
+
+
+def test_all_machines_give_the_same_bytes(device):
+    photo = skimage.data.camera() / np.float32(255)
+    weights = 1 / np.arange(1, 341).reshape(17, 20)
+    results = [glimt.correlate(photo, w, device=device) for w in (weights, weights[:5, :5])]
+    assert digest([*results, glimt.box_blur(photo, (40, 7), device=device)]) == "65c160a66e375225"
+
+
+@pytest.mark.parametrize("shape", [(10, 10), (2, 3), (1, 4), (4, 1)])
+@pytest.mark.parametrize("mode", MODES)
+def test_both_directions_are_scipys_on_a_small_image(shape, mode):
+    rng = np.random.default_rng(0)
+    image, weights = rng.random((10, 3), np.float32), rng.random(shape)
+    for ours, theirs in ((glimt.correlate, ndimage.correlate), (glimt.convolve, ndimage.convolve)):
+        expected = theirs(image.astype(float), weights, mode=mode, cval=2)
+        np.testing.assert_allclose(ours(image, weights, mode=mode, cval=2), expected, rtol=2e-6)
+
+
+def test_convolution_puts_the_anchor_on_a_hot_pixel():
+    hot, weights = np.zeros((5, 5), np.float32), np.arange(1.0, 7).reshape(2, 3)
+    hot[2, 2] = 1
+    assert glimt.convolve(hot, weights, anchor=(0, 2))[2:4, :3].tolist() == weights.tolist()
+
+
+def test_saturation_and_exact_means(device):
+    flat = np.full((4, 9, 3), 200, np.uint8)
+    assert (glimt.correlate(flat, np.diag([0, 1, 1, 0, 0]), device=device) == 255).all()
+    assert (glimt.correlate(flat // 200, np.full((5, 5), 1 / 25), device=device) == 1).all()
+
+
+def test_a_large_window_keeps_16_bits_within_a_level():
+    for value in (65535, 54321):
+        flat = np.full((3, 3), value, np.uint16)
+        assert np.abs(glimt.correlate(flat, np.full((151, 151), 151**-2)) - float(value)).max() <= 1
+        for size in (3001, 32769):
+            mean = np.full(size, 1 / size)
+            assert np.abs(glimt.box_blur(flat, size) - float(value)).max() <= 1
+            assert np.abs(glimt.separable_filter(flat, mean, mean) - float(value)).max() <= 1
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [(np.float32, 1), (np.uint8, 3)])
+def test_large_boxes_match_float64(device, dtype, channels):
+    for shape in [(34, 1), (2, 47), (16, 64), (70, 31), (15, 200)]:
+        for image, _, options in random_cases(dtype, channels, shape, 5):
+            columns = reference(
+                image,
+                np.full((shape[0], 1), 1 / shape[0]),
+                options["mode"],
+                7.5,
+                (options["anchor"][0], 0),
+            )
+            expected = reference(
+                columns,
+                np.full((1, shape[1]), 1 / shape[1]),
+                options["mode"],
+                7.5,
+                (0, options["anchor"][1]),
+            )
+            assert_close(glimt.box_blur(image, shape, device=device, **options), expected, image)
+
+
+@pytest.mark.parametrize("size", [(3, 6), (51, 40)])
+def test_a_box_is_opencvs_and_a_nan_stays_local(size):
+    photo = skimage.data.camera().astype(np.float32)
+    expected = cv2.blur(photo, size[::-1], borderType=cv2.BORDER_REFLECT_101)
+    photo[200, 300] = np.nan
+    result = glimt.box_blur(photo, size, mode="mirror")
+    assert np.isnan(result).sum() == np.prod(size)
+    np.testing.assert_allclose(np.where(np.isnan(result), expected, result), expected, atol=1e-4)
+
+
+def test_sobel_is_opencvs(device):
+    photo = skimage.data.astronaut()
+    for axis, orders in (("x", (1, 0)), ("y", (0, 1))):
+        result = glimt.sobel(photo, axis, mode="mirror", device=device)
+        np.testing.assert_array_equal(result, cv2.Sobel(photo, cv2.CV_32F, *orders), strict=True)
+    assert_same_bytes(
+        glimt.sobel(photo, "x", dtype=np.int16), glimt.sobel(photo, "x").astype(np.int16)
+    )
+
+
+def test_weights_changed_in_place_are_noticed():
+    image, weights = np.ones((3, 3), np.float32), np.ones((2, 3))
+    before = glimt.correlate(image, weights, anchor=[0, 0])
+    weights *= 2
+    assert_same_bytes(glimt.correlate(image, weights, anchor=[0, 0]), 2 * before)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda image: glimt.correlate(image, [1, 2, 1]), "must be 2-D"),
+        (lambda image: glimt.correlate(image, [[np.nan]]), "finite"),
+        (lambda image: glimt.convolve(image, np.eye(2), anchor=(2, 0)), "anchor's row=2"),
+        (lambda image: glimt.correlate(image, np.broadcast_to(1.0, (9999, 9999))), "limit"),
+        (lambda image: glimt.box_blur(image, 0), "size=0"),
+        (lambda image: glimt.sobel(image, 0), "'x', 'y'"),
+    ],
+)
+def test_wrong_arguments_are_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(np.zeros((4, 4), np.uint8))

@@ -1,0 +1,229 @@
+import os
+import shutil
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks.scene import Walk
+from glimt import build_colmap_database
+from glimt.io.colmap import records
+from tests.helpers import start_python
+from tests.pipelines.collection.databases import by_name, contents, pycolmap, query
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+
+# Once something is stored, the process kills itself in the middle of the next transaction.
+KILLED = """
+import os, signal, sys, time
+import glimt
+from glimt.io.colmap import records
+
+photos, database, function, task, calls = sys.argv[1:]
+original, count = getattr(records, function), iter(range(1, 1000))
+
+def fatal(*arguments):
+    if next(count) == int(calls):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return original(*arguments)
+
+def pause(name, done, total):
+    time.sleep(0.3 * (name == task and 0 < done < int(calls)))
+
+setattr(records, function, fatal)
+glimt.build_colmap_database(photos, database, progress=pause)
+"""
+
+
+def kill_during(*arguments):
+    process = start_python(KILLED, *arguments)
+    output, _ = process.communicate(timeout=400)
+    assert process.returncode == -signal.SIGKILL, output
+
+
+def stored_by_now(database, tmp_path):
+    """From a copy, so that the next run meets the files as the kill left them."""
+    for suffix in ("", "-wal"):
+        (tmp_path / f"copy.db{suffix}").unlink(missing_ok=True)
+        if os.path.exists(f"{database}{suffix}"):
+            shutil.copy(f"{database}{suffix}", tmp_path / f"copy.db{suffix}")
+    rows = contents(tmp_path / "copy.db")
+    return len(rows["images"]), len(rows["matches"])
+
+
+@posix
+def test_a_killed_run_resumes_and_redoes_nothing(walk, finished, database, tmp_path):
+    kill_during(walk, database, "pose_prior_of", "Finding features", 4)
+    assert stored_by_now(database, tmp_path) in [(1, 0), (2, 0), (3, 0)]
+    kill_during(walk, database, "geometry_of", "Matching pairs", 12)
+    assert stored_by_now(database, tmp_path) == (10, 8)
+    report = build_colmap_database(walk, database)
+    assert (report.new_photos, report.new_pairs) == (0, 45 - 8)
+    assert contents(database) == contents(finished)
+    assert [path.name for path in tmp_path.glob("*scene.db*")] == ["scene.db"]
+
+
+@posix
+def test_a_deleted_databases_log_is_not_replayed(photos, database):
+    kill_during(photos, database, "geometry_of", "Matching pairs", 12)
+    assert os.path.getsize(f"{database}-wal")
+    database.unlink()
+    for index in range(3, 10):
+        (photos / f"{index:04}.jpg").unlink()
+    assert build_colmap_database(photos, database).new_pairs == 3
+    assert len(contents(database)["images"]) == 3
+
+
+@posix
+@pytest.mark.large
+def test_kills_at_random_moments(database, tmp_path):
+    photos, rng = tmp_path / "photos", np.random.default_rng(0)
+    Walk(150, (240, 320)).save(photos)
+    build_colmap_database(photos, tmp_path / "whole.db", pairs="similar")
+    code = """
+    import sys, glimt, glimt.pipelines.collection.job, pycolmap
+    print(flush=True)
+    glimt.build_colmap_database(*sys.argv[1:], pairs="similar")
+    """
+    history = [(0, 0)]
+    while True:
+        with start_python(code, photos, database) as process:
+            process.stdout.readline()
+            time.sleep(rng.uniform(0, 0.4 * len(history)))
+            process.kill()
+        if process.returncode == 0:
+            break
+        assert process.returncode == -signal.SIGKILL
+        history.append(stored_by_now(database, tmp_path) if database.exists() else (0, 0))
+    assert len(history) > 2
+    assert history == sorted(history)
+    assert contents(database) == contents(tmp_path / "whole.db")
+
+
+def test_ctrl_c_keeps_what_was_finished(walk, finished, database):
+    def interrupt(task, done, total):
+        if (task, done) == ("Finding features", 4):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        build_colmap_database(walk, database, progress=interrupt)
+    assert build_colmap_database(walk, database).new_photos == 6
+    assert contents(database) == contents(finished)
+
+
+def test_a_failed_write_is_tidied_up(walk, finished, database, monkeypatch):
+    """pycolmap commits a transaction even if an error ends it."""
+    calls, pose_prior_of = iter(range(10)), records.pose_prior_of
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            records, "pose_prior_of", lambda *a: 1 / (next(calls) - 3) and pose_prior_of(*a)
+        )
+        with pytest.raises(ZeroDivisionError):
+            build_colmap_database(walk, database)
+    assert build_colmap_database(walk, database).new_photos == 7
+    assert by_name(database) == by_name(finished)
+
+
+def test_a_full_disk_is_named(photos, earlier, finished, monkeypatch):
+    shutil.copy(photos / "0000.jpg", photos / "new.jpg")
+    full = shutil.disk_usage(photos)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    with pytest.raises(OSError, match="the disk is full"):
+        build_colmap_database(photos, earlier)
+    assert contents(earlier) == contents(finished)
+
+
+def test_new_photos_are_added(photos, finished, database, tmp_path):
+    for name in ("0008.jpg", "0009.jpg"):
+        (photos / name).rename(tmp_path / name)
+    build_colmap_database(photos, database)
+    for name in ("0008.jpg", "0009.jpg"):
+        (tmp_path / name).rename(photos / name)
+    report = build_colmap_database(photos, database)
+    assert (report.photos, report.new_photos, report.pairs, report.new_pairs) == (10, 2, 45, 17)
+    assert contents(database) == contents(finished)
+
+
+def test_copied_photos_and_a_database_that_colmap_opened_are_no_change(photos, earlier, finished):
+    pycolmap.Database.open(earlier).close()
+    query(earlier, "VACUUM")
+    report = build_colmap_database(photos, earlier)
+    assert (report.new_photos, report.new_pairs) == (0, 0)
+    assert contents(earlier) == contents(finished)
+
+
+def refused(photos, database, message, **options):
+    before = database.read_bytes()
+    with pytest.raises(ValueError, match=message):
+        build_colmap_database(photos, database, **options)
+    assert database.read_bytes() == before
+    assert [path.name for path in database.parent.glob(f"*{database.name}*")] == [database.name]
+
+
+def test_a_changed_photo_is_noticed_though_its_size_and_date_are_not(photos, database, tmp_path):
+    last, picture = photos / "0010.bmp", Walk(11, (120, 160)).photo(10)
+    picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(last)
+    build_colmap_database(photos, database)
+    status = last.stat()
+    picture.save(last)
+    os.utime(last, ns=(status.st_atime_ns, status.st_mtime_ns))
+    refused(photos, database, r"1 photo \(0010.bmp\) whose content has changed")
+    report = build_colmap_database(photos, database, update=True)
+    assert (report.new_photos, report.new_pairs) == (1, 10)
+    build_colmap_database(photos, tmp_path / "fresh.db")
+    assert by_name(database) == by_name(tmp_path / "fresh.db")
+    assert len(contents(database)["cameras"]) == len(contents(database)["rigs"]) == 2
+
+
+def test_a_removed_photo_is_noticed(photos, earlier, finished):
+    (photos / "0004.jpg").unlink()
+    refused(photos, earlier, r"1 photo \(0004.jpg\) that .* does not")
+    assert build_colmap_database(photos, earlier, update=True).new_pairs == 0
+    assert by_name(earlier) == {k: v for k, v in by_name(finished).items() if "0004.jpg" not in k}
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "new_photos"),
+    [("max_features", 200, 10), ("camera_model", "RADIAL", 10), ("ratio", 0.7, 0)],
+)
+def test_changed_settings_are_noticed(walk, earlier, tmp_path, option, value, new_photos):
+    refused(walk, earlier, f"made with {option}=.*, not {value}", **{option: value})
+    report = build_colmap_database(walk, earlier, update=True, **{option: value})
+    assert (report.new_photos, report.new_pairs) == (new_photos, 45)
+    build_colmap_database(walk, tmp_path / "fresh.db", **{option: value})
+    assert by_name(earlier) == by_name(tmp_path / "fresh.db")
+
+
+def test_someone_elses_file_is_left_alone(walk, database):
+    pycolmap.Database.open(database).close()
+    pycolmap.import_images(database, walk)
+    refused(walk, database, "not a database that glimt made", update=True)
+    database.write_text("my thesis")
+    refused(walk, database, "not a database that glimt made", update=True)
+
+
+def test_photos_that_colmap_added_are_left_alone(photos, earlier):
+    shutil.copy(photos / "0000.jpg", photos / "theirs.jpg")
+    pycolmap.import_images(earlier, photos, image_names=["theirs.jpg"])
+    refused(photos, earlier, r"\(theirs.jpg\) that another program added", update=True)
+
+
+def test_a_later_format_is_refused(walk, earlier):
+    query(earlier, "UPDATE glimt_state SET value = '2' WHERE key = 'format'")
+    refused(walk, earlier, "has glimt's format 2", update=True)
+
+
+def test_two_runs_do_not_share_a_database(walk, finished, database):
+    refusals = []
+
+    def intrude(task, done, total):
+        with pytest.raises(ValueError, match="another run of glimt") as refusal:
+            build_colmap_database(walk, database)
+        refusals.append(refusal)
+
+    build_colmap_database(walk, database, progress=intrude)
+    assert len(refusals) > 10
+    assert contents(database) == contents(finished)

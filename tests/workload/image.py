@@ -1,0 +1,55 @@
+import numpy as np
+
+import glimt
+from glimt.io.video.turning import QUARTER_TURNS, turned
+from tests.helpers import random_image
+
+
+def filters(device, rng):
+    color = random_image(rng, (2, 9, 47, 3), np.uint8)
+    gray = random_image(rng, (7, 37), np.float32)
+    return [
+        glimt.to_gray(color, device=device),
+        glimt.to_gray(color.astype(np.float32), device=device),
+        glimt.gaussian_blur(color, 0.7, mode="constant", cval=3, dtype=np.int16, device=device),
+        glimt.gaussian_blur(color[0], (0.5, 3), mode="wrap", device=device),
+        glimt.gaussian_blur(gray.T, (0.3, 9), dtype=np.uint16, device=device),
+        glimt.gaussian_blur(gray, 9, mode="reflect", dtype=np.uint16, device=device),
+    ]
+
+
+def correlation(device, rng):
+    image = random_image(rng, (5, 19, 3), np.uint8)
+    return [
+        glimt.correlate(image, rng.random((2, 3)) / 4, mode="constant", device=device),
+        glimt.correlate(image[..., 0], rng.random((16, 2)) / 9, device=device),
+        glimt.box_blur(image, (35, 3), mode="mirror", device=device),
+    ]
+
+
+def morphology(device, rng):
+    image = random_image(rng, (6, 23), np.uint8)
+    return [
+        glimt.erode(image, (5, 7), mode="wrap", device=device),
+        glimt.erode(random_image(rng, (3, 528), np.uint8), (5, 3), device=device),
+        glimt.top_hat(image[:, :20].copy(), glimt.disk(2), device=device),
+        glimt.dilate(image.astype(np.float32), (2, 3), device=device),
+        glimt.dilate(image, (2, 2), heights=np.eye(2), device=device),
+    ]
+
+
+def yuv(device, rng):
+    image = random_image(rng, (7, 43, 3), np.uint8)
+    results = []
+    for name, siting, options in (
+        ("i420", "center", {}),
+        ("p010", "topleft", {"chroma": "bilinear", "layout": "chw", "dtype": np.float16}),
+        ("uyvy", "center", {"order": "bgra", "dtype": np.float32}),
+    ):
+        frame = glimt.rgb_to_yuv(image, name, siting=siting, device=device)
+        results += [frame, glimt.yuv_to_rgb(frame, name, size=(7, 43), device=device, **options)]
+    with (pixels := glimt.asarray(image, device=device)).device.scope():
+        return [*results, turned(pixels, QUARTER_TURNS[1], planar=False)]
+
+
+PARTS = [filters, correlation, morphology, yuv]
