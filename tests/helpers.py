@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,20 @@ def assert_same_on_all_devices(compute):
 
 def digest(result):
     return hashlib.sha256(b"".join(a.tobytes() for a in arrays_of(result))).hexdigest()[:16]
+
+
+@contextmanager
+def full_disk(nbytes):
+    """No file can grow past this size."""
+    import pytest  # the benchmarks and workloads use this module too
+
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (nbytes, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def start_python(code, *arguments, **environment):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import glimt
+from tests.helpers import full_disk
 from tests.io.video.clips import encode, pan
 
 FRAMES = np.array(pan(3, 96, 128))
@@ -81,15 +82,10 @@ def test_an_output_below_a_file_is_named(refusal, line):
 
 @pytest.mark.parametrize("line", WRITERS)
 def test_a_write_that_fails_midway_keeps_the_old_file(command, refusal, line):
-    resource = pytest.importorskip("resource")
     arguments = line.replace("OUT", "old").split()
     assert command(*arguments).status == 0
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (200, limits[1]))  # as a full disk would
-    try:
+    with full_disk(200):
         said = refusal(*arguments)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert said.startswith("glimt: old.")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import glimt
-from glimt.cli.main import app
+from glimt.cli.main import COMMANDS as ALL_COMMANDS
 from tests.helpers import ROOT
 from tests.io.video.clips import encode, pan
 
@@ -81,5 +81,5 @@ def test_script(data, script, tmp_path, monkeypatch):
 
 def test_they_were_all_found():
     named = {line.split()[1] for line in COMMANDS}
-    assert named == {each.name for each in app.registered_commands} - {"demo", "devices"}
+    assert named == set(ALL_COMMANDS) - {"demo", "devices"}
     assert len(SCRIPTS) == MANUAL.count("\n# needs") - MANUAL.count("\n# needs CUDA")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption, duration, note
+from glimt.cli.common import DeviceOption, TimingsOption, duration, note, say
 from glimt.cli.tasks_progress import tasks_progress
 from glimt.pipelines.collection.api import build_colmap_database
 from glimt.pipelines.collection.folders import PICTURE_ENDING, describe_others
@@ -107,7 +107,7 @@ def colmap(
     if as_json:
         typer.echo(json.dumps(dataclasses.asdict(report), default=str))
     else:
-        typer.echo("\n".join(_summary(report)))
+        say(*_summary(report))
     note(f"Wrote {database} and {picture}")
     if timings:
         _print_timings(report)

@@ -1,14 +1,12 @@
 """Options and output that the commands share."""
 
-import errno
-import os
+import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
-from glimt.util.files import check_folder_for
+from glimt.util.files import check_output as check_output
 from glimt.util.stopwatch import Stopwatch
 
 T = TypeVar("T")
@@ -23,16 +21,29 @@ DeviceOption = Annotated[
 ]
 TimingsOption = Annotated[bool, typer.Option("--timings", help="Show the time of each stage.")]
 
+# Control codes, line separators, marks that reorder text, and a name's undecodable bytes.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
-def note(message: str) -> None:
-    """For the person watching; results alone go to standard output."""
-    typer.echo(message, err=True)
+
+def printable(text: str) -> str:
+    """With escapes for whatever a terminal would obey, since file names can hold anything."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(*lines: str) -> None:
+    """Results, on standard output."""
+    typer.echo("\n".join(map(printable, lines)))
+
+
+def note(*lines: str) -> None:
+    """For the person watching, on standard error."""
+    typer.echo("\n".join(map(printable, lines)), err=True)
 
 
 def one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
-    return " ".join(str(error).splitlines()) or "out of memory"
+    return str(error).strip().replace("\n", " ") or "out of memory"
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
@@ -52,12 +63,3 @@ def duration(seconds: float) -> str:
 def print_timings(stopwatch: Stopwatch) -> None:
     for stage, seconds in [*stopwatch.seconds.items(), ("total", sum(stopwatch.seconds.values()))]:
         note(f"{stage:<12}{duration(seconds):>11}")
-
-
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    check_folder_for(path)
-    if path.is_dir():
-        raise IsADirectoryError(errno.EISDIR, "it is a folder", os.fspath(path))
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise ValueError(f"{path} is also an input: choose another name for the output")

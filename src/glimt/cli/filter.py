@@ -30,7 +30,7 @@ NAMED_WEIGHTS = {
 }
 
 
-def filter_images(
+def filter_command(
     source: InArgument,
     target: OutArgument,
     name: Annotated[

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from glimt.cli.common import check_output, note, print_timings, progress
+from glimt.cli.common import check_output, note, print_timings, progress, say
 from glimt.cli.sequences import images_in
 from glimt.io.images.files import image_format
 from glimt.pipelines.image_files import transform_file
@@ -56,7 +56,7 @@ def transform_files(
             _show(pair, description)
         done += 1
     written = f"{done:,} of {len(jobs):,} images to {target}" if source.is_dir() else jobs[0][1]
-    typer.echo(f"Wrote {written}: {description}, on {chosen}")
+    say(f"Wrote {written}: {description}, on {chosen}")
     if timings:
         print_timings(stopwatch)
     if done < len(jobs):

@@ -1,33 +1,55 @@
-"""Ctrl-C while a driver holds the main thread, where Python cannot raise KeyboardInterrupt."""
+"""Signals that stop a command: Ctrl-C, SIGTERM and SIGHUP all raise KeyboardInterrupt."""
 
+import math
 import os
 import signal
 import socket
 import threading
+import time
 from typing import Any
 
-INTERRUPTED = 130
+from glimt.util.files import remove_unfinished
+
+INTERRUPTED = 128 + signal.SIGINT
 _PATIENCE_SECONDS = 1.5
+_received: list[int] = []
 
 
-def leave_if_ctrl_c_goes_unheard() -> None:
-    """A command that hears it in time cleans up as usual."""
-    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        return  # whoever started the command has it ignored
-    heard = threading.Event()
+def interrupted_status() -> int:
+    """The exit status by which a shell tells the signal."""
+    return 128 + _received[0] if _received else INTERRUPTED
+
+
+def handle_stop_signals() -> None:
+    """A command cleans up as usual, unless a driver holds the main thread: then it just exits."""
+    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # One that is ignored, as under nohup, stays so.
+    stopping = {n for n in map(signal.Signals.__getitem__, names) if not _is_ignored(n)}
+    heard, last = threading.Event(), -math.inf
     signals, sender = socket.socketpair()
     sender.setblocking(False)
 
-    def hear(*_: Any) -> None:
+    def hear(number: int, _: Any) -> None:
+        nonlocal last
         heard.set()
-        raise KeyboardInterrupt
+        _received.append(number)
+        before, last = last, time.monotonic()
+        # `timeout` sends SIGTERM twice, and the second must not cut the cleaning up short.
+        if number == signal.SIGINT or last - before > _PATIENCE_SECONDS:
+            raise KeyboardInterrupt
 
     def watch() -> None:
-        while signals.recv(1)[0] != signal.SIGINT:
+        while (number := signals.recv(1)[0]) not in stopping:
             pass
         if not heard.wait(_PATIENCE_SECONDS):
-            os._exit(INTERRUPTED)
+            remove_unfinished()
+            os._exit(128 + number)
 
-    signal.signal(signal.SIGINT, hear)
+    for number in stopping:
+        signal.signal(number, hear)
     signal.set_wakeup_fd(sender.detach(), warn_on_full_buffer=False)
-    threading.Thread(target=watch, name="glimt-ctrl-c", daemon=True).start()
+    threading.Thread(target=watch, name="glimt-signals", daemon=True).start()
+
+
+def _is_ignored(number: int) -> bool:
+    return signal.getsignal(number) == signal.SIG_IGN

@@ -1,36 +1,44 @@
 """The entry point: the commands, and failures as one line."""
 
+import importlib
 import logging
 import sys
 import warnings
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
 
 import glimt
-from glimt.cli.colmap import colmap
 from glimt.cli.common import note, one_line
-from glimt.cli.convert import convert
-from glimt.cli.demo import demo
-from glimt.cli.devices import devices
-from glimt.cli.features import features
-from glimt.cli.filter import filter_images
-from glimt.cli.interrupts import INTERRUPTED, leave_if_ctrl_c_goes_unheard
-from glimt.cli.match import match
-from glimt.cli.morph import morph
-from glimt.cli.neighbors import neighbors
-from glimt.cli.track import track
-from glimt.runtime.backends.cache import compile_log
+from glimt.cli.interrupts import INTERRUPTED, handle_stop_signals, interrupted_status
+from glimt.cli.streams import protect_standard_streams
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-_COMMANDS = match, features, filter_images, morph, convert, neighbors, track, colmap, devices, demo
-for command in _COMMANDS:
-    app.command(command.__name__.split("_")[0])(command)
-
-_EXPECTED = (glimt.DeviceError, ImportError, MemoryError, OSError, TypeError, ValueError)
+# Each is the function `NAME` or `NAME_command` of the module glimt.cli.NAME.
+COMMANDS = (
+    "match",
+    "features",
+    "filter",
+    "morph",
+    "convert",
+    "neighbors",
+    "track",
+    "colmap",
+    "devices",
+    "demo",
+)
 
 
-@app.callback(invoke_without_command=True)
+def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    """Imports only these commands."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_before_any_command)
+    for name in commands:
+        module = importlib.import_module(f"glimt.cli.{name}")
+        app.command(name)(getattr(module, f"{name}_command", None) or getattr(module, name))
+    return app
+
+
 def _before_any_command(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
@@ -49,22 +57,25 @@ class _CompileNotice(logging.Handler):
 
 
 def main() -> None:
-    leave_if_ctrl_c_goes_unheard()
-    sys.exit(run(sys.argv[1:]))
+    protect_standard_streams()
+    handle_stop_signals()
+    status = run(sys.argv[1:])
+    sys.exit(interrupted_status() if status == INTERRUPTED else status)
 
 
 def run(arguments: list[str]) -> int:
-    notice = _CompileNotice()
+    notice, compile_log = _CompileNotice(), logging.getLogger("glimt.compile")
     compile_log.addHandler(notice)
     compile_log.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # what matters there is an error too
             warnings.showwarning = _show_warning
+            app = build_app(_commands_needed(arguments))
             return int(app(arguments, prog_name="glimt", standalone_mode=False) or 0)
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
-    except _EXPECTED as error:
+    except (ImportError, MemoryError, OSError, TypeError, ValueError, glimt.DeviceError) as error:
         note(f"glimt: {one_line(error)}")
         return 1
     except Exception as error:
@@ -74,6 +85,13 @@ def run(arguments: list[str]) -> int:
         return 2
     finally:
         compile_log.removeHandler(notice)
+
+
+def _commands_needed(arguments: list[str]) -> Iterable[str]:
+    """Help, and the suggestions for a mistyped command, need them all."""
+    if arguments == ["--version"]:
+        return ()
+    return arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -6,6 +6,7 @@ import importlib
 import math
 import operator
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -95,12 +96,33 @@ def view_of(x: object, name: str) -> View:
         return borrowed
     if isinstance(x, str | os.PathLike):
         raise TypeError(f"{name} (a {type(x).__name__}) must be an array: read_image reads a file")
+    if type(x) is not np.ndarray:
+        x = _plain_values(x, name)
     try:
         values = np.asarray(x)
     except ValueError:
         raise ValueError(f"{name} is not an array: its rows must be of one length") from None
     _require_numbers(values.dtype, f"{name} (a {type(x).__name__})")
     return values
+
+
+def _plain_values(x: Any, name: str) -> Any:
+    """np.asarray would drop a mask or a palette, and leave numbers that mean something else."""
+    masked, pillow = sys.modules.get("numpy.ma"), sys.modules.get("PIL.Image")
+    parts = x if isinstance(x, list | tuple) and x and hasattr(x[0], "__array_interface__") else ()
+    if parts:  # a batch as a list of images
+        return [_plain_values(part, name) for part in parts]
+    if masked is not None and masked.is_masked(x):
+        raise TypeError(
+            f"{name} is a masked array, and glimt would use the values under its mask: "
+            f"choose what stands there, as {name}.filled(0) or {name}.filled(np.nan) does"
+        )
+    if pillow is None or not isinstance(x, pillow.Image):
+        return x
+    if x.mode in ("1", "L", "LA", "RGB", "RGBA", "F") or x.mode.startswith("I"):
+        return x
+    # A palette, CMYK, YCbCr, premultiplied alpha and so on.
+    return x.convert("LA" if x.mode == "La" else "RGBA" if x.has_transparency_data else "RGB")
 
 
 def plain_host(view: View) -> NDArray[Any]:

@@ -1,14 +1,18 @@
-"""Writing a file whole or not at all."""
+"""Atomic writes: a file, or a set of files, is replaced whole or not at all."""
 
 import errno
+import io
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
+
+_unfinished: set[Path] = set()
 
 
 def check_folder_for(path: Path) -> None:
@@ -20,23 +24,130 @@ def check_folder_for(path: Path) -> None:
         raise PermissionError(errno.EACCES, "its folder cannot be written", os.fspath(path))
 
 
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, an output file that cannot be written or would replace an input."""
+    check_folder_for(path)
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder", os.fspath(path))
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise ValueError(f"{path} is also an input: choose another name for the output")
+
+
+class _CheckedFile(io.BufferedRandom):
+    """Hides its descriptor: Pillow and NumPy write straight to one, and miss a full disk."""
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation("fileno")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes `path`'s place if the block succeeds. Errors name `path`."""
+    """A file that takes `path`'s place if the block succeeds. Errors of writing name `path`."""
     target = Path(os.path.realpath(path))  # writes through a link, as open() would
     if target.exists() and not (target.is_file() or target.is_dir()):
         raise ValueError(f"{os.fspath(path)} is a pipe or a device; the output must be a file")
-    partial = target.with_name(f".glimt-{os.urandom(6).hex()}.part")
-    try:
-        with partial.open("x+b") as file:
-            yield file
-        if target.is_file():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        if error.errno is None:
+    with _temporary(target.parent) as partial:
+        try:
+            with _CheckedFile(io.FileIO(partial, "x+")) as file:
+                yield file
+            _prepare_to_replace(partial, target)
+            partial.replace(target)
+        except OSError as error:
+            if error.errno is None or str(error.filename or partial) != str(partial):
+                raise  # about another file, such as an input
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextmanager
+def replacing_together(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """An empty folder, whose files all move into `folder` if the block succeeds.
+
+    Until then `folder` keeps what it had. Files named in `stale` that were not written are removed.
+    """
+    with _temporary(folder) as staging:
+        try:
+            staging.mkdir()
+            yield staging
+        except OSError as error:
+            if error.filename is None or not Path(error.filename).is_relative_to(staging):
+                raise
+            meant = folder / Path(error.filename).relative_to(staging)
+            raise OSError(error.errno, error.strerror, os.fspath(meant)) from None
+        moves = {
+            path: folder / path.relative_to(staging)
+            for path in sorted(staging.rglob("*"))
+            if path.is_file()
+        }
+        for written, target in moves.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            check_output(target, ())
+            _prepare_to_replace(written, target)
+        try:
+            for outdated in {folder / name for name in stale} - set(moves.values()):
+                outdated.unlink(missing_ok=True)
+            _move(moves)
+        except KeyboardInterrupt:
+            _move(moves)  # half of a set is worse than a late stop
             raise
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Refuse to start while another run writes to `folder`. The lock ends with its process."""
+    busy = OSError(errno.EBUSY, "another run is writing to this folder", os.fspath(folder))
+    if sys.platform == "win32":
+        try:
+            handle = os.open(folder / ".glimt.lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except FileExistsError:
+            raise busy from None
+    else:
+        import fcntl
+
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(handle)
+            raise busy from None
+        except OSError:
+            pass  # some network file systems have no locks
+    try:
+        yield
     finally:
-        if partial.is_file():
-            partial.unlink()
+        os.close(handle)
+
+
+def remove_unfinished() -> None:
+    """For a process that must exit without unwinding."""
+    for path in list(_unfinished):
+        _remove(path)
+
+
+@contextmanager
+def _temporary(folder: Path) -> Iterator[Path]:
+    path = folder / f".glimt-{os.urandom(6).hex()}.part"
+    _unfinished.add(path)
+    try:
+        yield path
+    finally:
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    _unfinished.discard(path)
+
+
+def _prepare_to_replace(written: Path, target: Path) -> None:
+    """An old file passes on its permissions, and goes only once the new one is on the disk."""
+    if target.is_file():
+        with written.open("r+b") as file:
+            os.fsync(file)
+        shutil.copymode(target, written)
+
+
+def _move(moves: dict[Path, Path]) -> None:
+    for written, target in moves.items():
+        if written.exists():
+            written.replace(target)
