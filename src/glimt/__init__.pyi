@@ -51,6 +51,7 @@ from .pipelines.tracking.tracker import RGBDTracker as RGBDTracker
 from .runtime.array import Array as Array
 from .runtime.device import Device as Device
 from .runtime.discovery import devices as devices
+from .runtime.discovery import get_device as get_device
 from .runtime.errors import DeviceError as DeviceError
 from .runtime.interchange import asarray as asarray
 from .runtime.interchange import pinned_empty as pinned_empty

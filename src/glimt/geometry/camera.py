@@ -9,10 +9,12 @@ import numpy as np
 
 from glimt.geometry.poses import Floats
 from glimt.util import arguments
+from glimt.util.public import public
 
 _UNDISTORTING_STEPS = 20  # as in camera.h
 
 
+@public
 @dataclass(frozen=True)
 class Camera:
     """A pinhole camera that looks along +z, with x to the right and y down.

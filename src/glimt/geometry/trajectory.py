@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
+from glimt.util.public import public
 
 
+@public
 @dataclass(frozen=True)
 class TrajectoryErrors:
     """How far a trajectory lies from the truth, in metres and radians.
@@ -39,6 +41,7 @@ class TrajectoryErrors:
     T_truth_world: Floats
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Trajectory:
     """The poses of the frames that could be placed. ``len`` counts those.

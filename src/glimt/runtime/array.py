@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from glimt.runtime.device import Buffer, Device
+from glimt.util.public import public
 
 DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_CUDA_MANAGED = 1, 2, 4, 13
 _ALIGNMENT = 128
 
 
+@public
 class Array:
     """An array on a device, from `glimt.asarray` or an operation on device input.
 
@@ -38,7 +40,6 @@ class Array:
     array([5, 1])
     """
 
-    __module__ = "glimt"
     __slots__ = ("__weakref__", "_strides", "buffer", "device", "dtype", "offset", "shape")
 
     def __init__(
@@ -187,16 +188,17 @@ class Array:
         with self.device.export(self) as view:
             return view.__cuda_array_interface__
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.device, self.numpy())
+    def __getstate__(self) -> tuple[Device, NDArray[Any]]:
+        return self.device, self.numpy()
+
+    def __setstate__(self, state: tuple[Device, NDArray[Any]]) -> None:
+        device, values = state
+        with device.scope():
+            buffer = Array.from_host(device, values).buffer
+        Array.__init__(self, device, buffer, values.shape, values.dtype)
 
     def __repr__(self) -> str:
         return f"glimt.Array(shape={self.shape}, dtype={self.dtype}, device='{self.device}')"
-
-
-def _restore(device: Device, values: NDArray[Any]) -> Array:
-    with device.scope():
-        return Array.from_host(device, values)
 
 
 def _is_index_array(key: object) -> bool:

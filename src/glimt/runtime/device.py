@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.runtime.errors import DeviceError
+from glimt.util.public import public
 
 if TYPE_CHECKING:
     from glimt.runtime.array import Array
@@ -53,6 +54,7 @@ class Buffer:
         self.borrowed = borrowed  # freeing it is not ordered after work on that stream
 
 
+@public
 class Device(ABC):
     """A processor that runs glimt's kernels. `glimt.devices()` lists them.
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from glimt.runtime.device import Candidate, Device, forked_error
 from glimt.runtime.errors import DeviceError
+from glimt.util.public import public
 
 _BACK_ENDS = ("cuda", "opencl", "cpu")
 _EXTRAS = {"cuda": "the 'cuda12' or 'cuda13' extra", "opencl": "the 'opencl' extra"}
@@ -60,8 +61,20 @@ def survey() -> list[Finding]:
     return findings
 
 
+@public
 def get_device(device: Device | str | None = None) -> Device:
-    """The device so named; for None, the one in GLIMT_DEVICE, else the best one found."""
+    """The device that ``device=`` would choose.
+
+    Parameters
+    ----------
+    device : Device or str, optional
+        A name such as ``"cuda:1"``. By default ``GLIMT_DEVICE``, else the best one found.
+
+    Examples
+    --------
+    >>> glimt.get_device() in glimt.devices()
+    True
+    """
     if isinstance(device, Device):
         return device
     if device is None:

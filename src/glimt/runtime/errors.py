@@ -1,10 +1,11 @@
 """The one exception that glimt defines."""
 
+from glimt.util.public import public
 
+
+@public
 class DeviceError(RuntimeError):
     """A device is missing, unusable or out of memory. The message gives the remedy."""
-
-    __module__ = "glimt"
 
 
 def out_of_memory(device: object, nbytes: int) -> DeviceError:

@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from glimt.util.public import public
 
+
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Cloud:
     """Points, with what is known of each. ``len`` counts them, and indexing picks some.

@@ -24,6 +24,7 @@ from glimt.spatial.points import (
     usable_count,
 )
 from glimt.util import arguments
+from glimt.util.public import public
 
 _METHODS = ("point_to_point", "point_to_plane")
 _NORMAL_NEIGHBORS = 30
@@ -32,6 +33,7 @@ _SETTLED = 1e-3  # a step, as a share of the residual
 _DEFAULT_SCALES = {"none": 1, "huber": 0.1, "cauchy": 0.1, "tukey": 1}  # in max_distances
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Registration:
     """Where `icp` ended, and whether that can be trusted. True if `ok`.

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.util.public import public
 
+
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
     """A model fitted to pairs of points, or the reason why none can be trusted. True if `ok`.

@@ -15,12 +15,14 @@ from glimt.runtime.copying import copy_into, plain
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import View, plain_host, view_of
 from glimt.util import arguments
+from glimt.util.public import public
 
 _TYPES = (np.dtype(np.uint8), np.dtype(np.float32))
 LONGEST_DESCRIPTOR = 32768  # a squared distance between bytes then fits an int32
 MOST_DESCRIPTORS = 1 << 28
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Matches:
     """Pairs of features, in the order of the first set. ``len`` counts them.

@@ -29,10 +29,12 @@ from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.layout import ChannelAxis
 from glimt.util import arguments
+from glimt.util.public import public
 
 DEPTH_RANGE = 0.1, 4.0
 
 
+@public
 class SIFT:
     """Lowe's scale-invariant features. With the defaults they agree with OpenCV's.
 

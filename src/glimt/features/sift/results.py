@@ -12,6 +12,7 @@ from glimt.features.sift.settings import DESCRIPTOR_TYPES, SHIFTS
 from glimt.util import arguments
 from glimt.util.archive import load_archive, save_archive
 from glimt.util.files import PathLike
+from glimt.util.public import public
 
 # Each one's type and its shape for one feature, in the order of keypoints.c.
 KEYPOINT_FIELDS: dict[str, tuple[str, tuple[int, ...]]] = {
@@ -24,6 +25,7 @@ _ARRAYS = (*KEYPOINT_FIELDS, "descriptors")
 _FORMAT = "glimt.Features", 1
 
 
+@public
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Features:
     """Keypoints and their descriptors: strongest first, or as SIFT's `keep` prefers them.

@@ -18,6 +18,7 @@ from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.util import arguments
 from glimt.util.archive import load_archive, save_archive
 from glimt.util.files import PathLike
+from glimt.util.public import public
 
 _VIEW = Kernel(
     "features/sift/level_views.c",
@@ -28,6 +29,7 @@ _VIEW = Kernel(
 _FORMAT = "glimt.ScaleSpace", 1
 
 
+@public
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ScaleSpace:
     """The blurred images that SIFT searches, from `SIFT.scale_space`.

@@ -16,11 +16,13 @@ from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.io.images.files import read_image
 from glimt.util.files import PathLike
+from glimt.util.public import public
 
 if TYPE_CHECKING:
     from glimt.io.rgbd.layouts import FrameFiles
 
 
+@public
 @dataclass(frozen=True, eq=False)
 class RGBDFrame:
     """One frame of a recording: its `timestamp`, and its `color` and `depth` images as stored."""
@@ -30,6 +32,7 @@ class RGBDFrame:
     depth: NDArray[Any]
 
 
+@public
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RGBDSequence:
     """A recording on disk. ``len`` counts its frames, an index reads one, and a slice picks some.
@@ -76,6 +79,14 @@ class RGBDSequence:
 
     def __iter__(self) -> Iterator[RGBDFrame]:
         return map(self.read, range(len(self)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"files": list(map(tuple, self.files))}  # FrameFiles is private
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from glimt.io.rgbd.layouts import FrameFiles
+
+        vars(self).update(state, files=[FrameFiles(*row) for row in state["files"]])
 
     def __repr__(self) -> str:
         return f"<glimt.RGBDSequence: {len(self)} frames, layout {self.layout}>"

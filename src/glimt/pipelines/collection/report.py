@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from glimt.util.public import public
 
+
+@public
 @dataclass(frozen=True)
 class SparseModel:
     """One reconstruction by COLMAP's mapper.
@@ -22,6 +25,7 @@ class SparseModel:
     error: float
 
 
+@public
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CollectionReport:
     """What `build_colmap_database` left in the database, and what this run added.

@@ -9,10 +9,12 @@ from glimt.features.sift.pyramid import GAINS
 from glimt.geometry.poses import Floats
 from glimt.runtime.interchange import View, view_of
 from glimt.util import arguments
+from glimt.util.public import public
 
 _DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
 
 
+@public
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrackedFrame:
     """What was known of a frame when it arrived. True if `ok`.

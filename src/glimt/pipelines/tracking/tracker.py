@@ -29,6 +29,7 @@ from glimt.runtime.discovery import get_device
 from glimt.runtime.interchange import View
 from glimt.spatial.cloud import Cloud
 from glimt.util import arguments
+from glimt.util.public import public
 from glimt.util.stopwatch import Stopwatch
 
 _CONTRAST = 0.015  # low, for bare walls and blur; max_features bounds the work in rich views
@@ -37,6 +38,7 @@ _MOST_KEYFRAMES_TO_ALIGN = 32
 _MOST_OFF_CENTRE = 0.12  # of the image's side
 
 
+@public
 class RGBDTracker:
     """Follows a colour and depth camera, one frame at a time, and maps what it sees.
 

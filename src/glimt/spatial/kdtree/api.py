@@ -28,12 +28,14 @@ from glimt.spatial.points import (
     require_type,
 )
 from glimt.util import arguments
+from glimt.util.public import public
 
 DEFAULT_LEAF_SIZE = 32
 LARGEST_LEAF = 4096
 _PICKLE_FORMAT = 1
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Neighbors:
     """Each query's neighbours, nearest first, one query after another.
@@ -81,6 +83,7 @@ class Neighbors:
         return f"<glimt.Neighbors: {len(self.indices)} of {len(self)} queries>"
 
 
+@public
 class KDTree:
     """Exact nearest neighbours, built and searched on the device.
 
@@ -113,8 +116,6 @@ class KDTree:
     >>> tree.query([[3, 0]], k=2)
     (array([[3.       , 3.1622777]], dtype=float32), array([[0, 2]], dtype=int32))
     """
-
-    __module__ = "glimt"
 
     def __init__(
         self,
