@@ -8,7 +8,7 @@ import pytest
 
 import glimt
 from glimt.runtime.device import Buffer, Device, Traits
-from glimt.runtime.source import PACKAGE_FOLDER
+from glimt.runtime.source import PACKAGE_FOLDER, assemble
 from tests import workload
 from tests.helpers import digest, run_python
 
@@ -65,6 +65,24 @@ def test_a_cuda_compile_error_carries_the_log():
     nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
     with pytest.raises(glimt.DeviceError, match=r'(?s)sm_90.*"missing" is undefined'):
         nvrtc.cubin("broken", "__global__ void broken() { missing(); }", "sm_90")
+
+
+def test_cuda_never_rounds_a_double_without_a_word():
+    nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
+    prelude = assemble(Pretend.prelude, (), {"TEAM_X": 1, "TEAM_Y": 1})
+    kept = (
+        "fma(1.0, 1.0, 1.0)",
+        "sqrt(1.0)",
+        "fabs(1.0)",
+        "floor(1.0)",
+        "rint(1.0)",
+        "max(1.0, 1.0)",
+    )
+    checks = "".join(f"static_assert(sizeof({call}) == 8);" for call in kept)
+    nvrtc.cubin("doubles", prelude + checks, "sm_90")
+    for call in "fma(1.0f, 1.0, 1.0f)", "float_bits(1.0)", "saturate(1.0)", "half_bits(1.0)":
+        with pytest.raises(glimt.DeviceError, match=r"more than one|deleted"):
+            nvrtc.cubin("mixed", prelude + f"FUNC void mixed() {{ {call}; }}", "sm_90")
 
 
 OCLGRIND = """

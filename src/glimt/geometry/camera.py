@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from glimt.geometry.poses import Floats
+from glimt.geometry.lenses import Fisheye, Pinhole
+from glimt.geometry.poses import Floats, lengths
+from glimt.runtime.source import struct_type
 from glimt.util import arguments
 from glimt.util.public import public
 
-_UNDISTORTING_STEPS = 20  # as in camera.h
+MODELS = ("pinhole", "fisheye")
 
 
 @public
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole camera that looks along +z, with x to the right and y down.
+    """A camera that looks along +z, with x to the right and y down.
 
     Parameters
     ----------
@@ -25,6 +29,9 @@ class Camera:
         Focal lengths and principal point in pixels, with the first pixel's centre at (0, 0).
     distortion : sequence of float
         OpenCV's ``k1, k2, p1, p2``, optionally followed by ``k3``, or by ``k3, k4, k5, k6``.
+        For a fisheye, its ``k1, k2, k3, k4``.
+    model : {"pinhole", "fisheye"}
+        A fisheye is OpenCV's equidistant model, as for action cameras. It may see past 90 degrees.
 
     Examples
     --------
@@ -41,9 +48,13 @@ class Camera:
     cy: float
     _: KW_ONLY
     distortion: tuple[float, ...] = ()
+    model: str = "pinhole"
 
     def __post_init__(self) -> None:
+        arguments.choice("model", self.model, MODELS)
         terms = tuple(arguments.number("distortion", k) for k in np.ravel(self.distortion).tolist())
+        if self.model == "fisheye" and len(terms) not in (0, 4):
+            raise ValueError(f"distortion has {len(terms)} numbers; a fisheye has k1, k2, k3, k4")
         if len(terms) not in (0, 4, 5, 8):
             raise ValueError(
                 f"distortion has {len(terms)} numbers; it must be k1, k2, p1, p2, optionally "
@@ -59,12 +70,12 @@ class Camera:
         )
 
     @staticmethod
-    def from_matrix(matrix: Any, *, distortion: Any = ()) -> Camera:
+    def from_matrix(matrix: Any, *, distortion: Any = (), model: str = "pinhole") -> Camera:
         """From ``[[fx, 0, cx], [0, fy, cy], [0, 0, 1]]``."""
         k = np.asarray(matrix, np.float64)
         if k.shape != (3, 3) or k[0, 1] or k[1, 0] or k[2].tolist() != [0, 0, 1]:
             raise ValueError(f"matrix={k.tolist()} must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]")
-        return Camera(k[0, 0], k[1, 1], k[0, 2], k[1, 2], distortion=distortion)
+        return Camera(k[0, 0], k[1, 1], k[0, 2], k[1, 2], distortion=distortion, model=model)
 
     @property
     def matrix(self) -> Floats:
@@ -72,52 +83,74 @@ class Camera:
 
     def project(self, points: Any) -> Floats:
         """The pixels (..., 2) of points (..., 3) in the camera's frame; NaN for those behind it."""
-        points = _coordinates("points", points, 3)
-        rays = points[..., :2] / np.where(points[..., 2:] > 0, points[..., 2:], np.nan)
-        if self.distortion:
-            stretch, shift = self._lens(rays)
-            rays = rays * stretch + shift
-        return np.asarray(rays * (self.fx, self.fy) + (self.cx, self.cy))
+        seen = lens_of(self).project(_coordinates("points", points, 3))
+        return np.asarray(seen * (self.fx, self.fy) + (self.cx, self.cy))
 
     def unproject(self, xy: Any, depth: Any) -> Floats:
         """The points (..., 3) seen at pixels (..., 2), whose z is `depth`."""
-        rays = seen = (_coordinates("xy", xy, 2) - (self.cx, self.cy)) / (self.fx, self.fy)
-        for _ in range(_UNDISTORTING_STEPS if self.distortion else 0):
-            stretch, shift = self._lens(rays)
-            rays = (seen - shift) / stretch
-        directions = np.concatenate([rays, np.ones_like(rays[..., :1])], axis=-1)
-        return np.asarray(directions * np.asarray(depth, np.float64)[..., None])
+        rays = self._directions(xy)
+        on_plane = rays / np.where(rays[..., 2:] > 0, rays[..., 2:], np.nan)
+        return np.asarray(on_plane * np.asarray(depth, np.float64)[..., None])
 
-    def _terms(self) -> tuple[float, ...]:
-        return (*self.distortion, *[0.0] * 8)[:8]
+    def rays(self, xy: Any) -> Floats:
+        """The unit vectors (..., 3) that pixels (..., 2) look along; NaN if the lens has none."""
+        rays = self._directions(xy)
+        return rays / lengths(rays)[..., None]
 
-    def _lens(self, rays: Floats) -> tuple[Floats, Floats]:
-        k1, k2, p1, p2, k3, k4, k5, k6 = self._terms()
-        x, y = rays[..., :1], rays[..., 1:]
-        r2 = x * x + y * y
-        stretch = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-        shifts = 2 * p1 * x * y + p2 * (r2 + 2 * x * x), 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
-        return stretch, np.concatenate(shifts, axis=-1)
+    def _directions(self, xy: Any) -> Floats:
+        seen = (_coordinates("xy", xy, 2) - (self.cx, self.cy)) / (self.fx, self.fy)
+        with np.errstate(all="ignore"):
+            return lens_of(self).rays(seen)
 
 
-def camera_values(camera: Camera, height: int, width: int) -> Floats:
-    """What camera.h reads from the start of a table, for images of this size."""
+def lens_of(camera: Camera) -> Pinhole | Fisheye:
+    return _lens(camera.model, camera.distortion)
+
+
+@functools.lru_cache(maxsize=4096)
+def _lens(model: str, distortion: tuple[float, ...]) -> Pinhole | Fisheye:
+    return Fisheye(distortion) if model == "fisheye" else Pinhole(distortion)
+
+
+def checked_camera(name: str, given: object) -> Camera:
+    if not isinstance(given, Camera):
+        raise TypeError(
+            f"{name} is a {type(given).__name__}; it must be a glimt.Camera, such as from "
+            "Camera.from_matrix(K)"
+        )
+    return given
+
+
+def camera_type(real: DTypeLike) -> np.dtype[Any]:
+    """camera.h's struct, in this precision."""
+    return struct_type("geometry/camera.h", "Camera", REAL=np.dtype(real))
+
+
+def camera_record(
+    camera: Camera, real: DTypeLike, size: tuple[int, ...] = (0, 0)
+) -> NDArray[np.void]:
+    """A kernel's `Camera`, for images of this (height, width). `np.stack` makes an array."""
+    lens = lens_of(camera)
+    model = 2 if camera.model == "fisheye" else bool(camera.distortion)
+    pinhole = camera.fx, camera.fy, camera.cx, camera.cy
+    fields = *pinhole, lens.radial, lens.tangential, lens.widest, size[1], size[0], model
+    return np.array(fields, camera_type(real))
+
+
+def check_fits_image(camera: Camera, height: int, width: int) -> None:
+    """Every pixel must see some point in front of the camera."""
     if not (0 < camera.cx < width and 0 < camera.cy < height):
         raise ValueError(
             f"the camera's principal point ({camera.cx:g}, {camera.cy:g}) lies outside the "
             f"{width}x{height} image: give fx, fy, cx and cy in pixels, for that size"
         )
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]]) - 0.5
-    with np.errstate(all="ignore"):
-        rays = camera.unproject(corners, 1)
-        if not np.abs(camera.project(rays) - corners).max() < 1:
-            raise ValueError(
-                f"distortion={camera.distortion} cannot be undone at the image's corners: check "
-                "that its order is k1, k2, p1, p2, k3, or undistort the images first"
-            )
-    widest = np.square(rays[:, :2]).sum(axis=1).max()
-    pinhole = camera.fx, camera.fy, camera.cx, camera.cy
-    return np.array([*pinhole, *camera._terms(), any(camera._terms()), widest, width, height])
+    if not np.isfinite(camera.unproject(corners, 1)).all():
+        order = "k1, k2, k3, k4" if camera.model == "fisheye" else "k1, k2, p1, p2, k3"
+        raise ValueError(
+            f"distortion={camera.distortion} cannot be undone at the image's corners: check "
+            f"that its order is {order}, or undistort the images first"
+        )
 
 
 def _coordinates(name: str, given: Any, count: int) -> Floats:

@@ -102,7 +102,7 @@ class Array:
     def is_plain(self) -> bool:
         """Contiguous and aligned, as kernels expect."""
         address = self.buffer.address + self.offset
-        return self._strides is None and address % self.dtype.itemsize == 0
+        return self._strides is None and address % self.dtype.alignment == 0
 
     def numpy(self) -> NDArray[Any]:
         """A NumPy copy, made once the work that produces the array is done."""

@@ -13,6 +13,10 @@ import numpy as np
 from glimt.runtime import source
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
+from glimt.runtime.structs import Defines
+
+# A struct is a NumPy record of its type, or an array of one; a `Table` is bytes.
+Argument = Array | float | bytes | np.void | np.ndarray[Any, Any] | None
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -40,12 +44,15 @@ class Kernel:
     def shape(self, device: Device) -> Mapping[str, int]:
         return self.shapes[device.traits.kind]
 
-    def on(self, device: Device, **defines: int | np.dtype[Any]) -> Variant:
-        """The kernel for `device`, with these #defines. It compiles when it first runs."""
-        key = (device, *defines.items())
+    def on(self, device: Device, header: str = "", /, **defines: int | np.dtype[Any]) -> Variant:
+        """The kernel for `device`, with these #defines. It compiles when it first runs.
+
+        A `header` comes before the kernel's file, for a kernel that is generic in what it defines.
+        """
+        key = (device, header, *defines.items())
         variant = self._variants.get(key)
         if variant is None:
-            fresh = Variant(self, device, {**self.shape(device), **defines})
+            fresh = Variant(self, device, header, {**self.shape(device), **defines})
             variant = self._variants.setdefault(key, fresh)
         return variant
 
@@ -53,16 +60,21 @@ class Kernel:
 class Variant:
     """One specialisation of a kernel. Calling it with tiles and arguments makes a `Launch`."""
 
-    def __init__(self, kernel: Kernel, device: Device, defines: source.Defines) -> None:
+    def __init__(self, kernel: Kernel, device: Device, header: str, defines: Defines) -> None:
         self.name = kernel.name
-        self.path = kernel.path
+        self.paths = (header, kernel.path) if header else (kernel.path,)
         self.device = device
         self.defines = defines
         self.team = (self["TEAM_X"], self["TEAM_Y"])
-        self.parameters = source.read_parameters(kernel.path, kernel.name, defines)
+        self.parameters = source.read_parameters(self.paths, kernel.name, defines)
         self.layout = struct.Struct("".join(p.struct_code for p in self.parameters))
         self.program: Any = None
         self._pointers = [(i, p.dtype) for i, p in enumerate(self.parameters) if p.is_pointer]
+        self._structs = [
+            (i, p.dtype)
+            for i, p in enumerate(self.parameters)
+            if p.dtype.names and not p.is_pointer
+        ]
 
     def __getitem__(self, define: str) -> int:
         value = self.defines[define]
@@ -70,14 +82,14 @@ class Variant:
         return value
 
     def text(self) -> str:
-        return source.assemble(self.device.prelude, self.path, self.defines)
+        return source.assemble(self.device.prelude, self.paths, self.defines)
 
     def build(self) -> None:
         # Two threads may both build; either result serves.
         if self.program is None:
             self.program = self.device.build(self)
 
-    def __call__(self, tiles: tuple[int, ...], *arguments: Array | float | bytes | None) -> Launch:
+    def __call__(self, tiles: tuple[int, ...], *arguments: Argument) -> Launch:
         if len(arguments) != len(self.parameters):
             names = ", ".join(p.name for p in self.parameters)
             raise TypeError(f"{self.name}({names}) was given {len(arguments)} arguments")
@@ -90,6 +102,10 @@ class Variant:
                 values[index] = 0
             else:
                 raise self._mismatch(index, array)
+        for index, dtype in self._structs:
+            if getattr(values[index], "dtype", None) != dtype or values[index].size != 1:
+                raise self._mismatch(index, values[index])
+            values[index] = values[index].tobytes()
         try:
             packed = self.layout.pack(*values)
         except (struct.error, OverflowError, TypeError):
@@ -101,7 +117,10 @@ class Variant:
         parameter = self.parameters[index]
         wanted = f"an array of {parameter.dtype} on {self.device}"
         if not parameter.is_pointer:
-            wanted = f"a number that fits {parameter.dtype}"
+            is_struct = parameter.dtype.names
+            wanted = (
+                f"one {parameter.c_type}" if is_struct else f"a number that fits {parameter.dtype}"
+            )
         return TypeError(f"{self.name}: {parameter.name} must be {wanted}, not {given!r}")
 
 

@@ -1,14 +1,16 @@
 // The kernel dialect. cuda.h, opencl.h or cpu.h comes before this file and defines:
 //
 //   u8 i16 u16 u32 i64 u64          integer types; `int` has 32 bits
-//   double                          where traits.float64: operators, sqrt fabs floor rint min max
+//   double                          where traits.float64: operators, fma sqrt fabs floor rint min max,
+//                                   double_bits and bits_double
 //   KERNEL(name)(parameters) { }    a kernel. FUNC marks a helper, always inlined
 //   GLOBAL, SHARED, IN_SHARED       device memory; an array that a team shares; a pointer into one
 //   TILE_X, TILE_Y, TILE_Z, TILES_X which tile this team makes, and how many lie along x
 //   LANE_X, LANE_Y                  this lane's place in its TEAM_X x TEAM_Y team; on the CPU, 1 x 1
 //   team_sync()                     a barrier that orders SHARED memory
-//   global_add, global_exchange     atomics on 32-bit integers; they return the old value
-//   shared_add, shared_max          atomics in SHARED memory; they return nothing
+//   global_add, _min, _max          atomics on 32-bit integers; they return the old value
+//   global_exchange(p, v), global_compare_exchange(p, expected, v)
+//   shared_add, _min, _max          atomics in SHARED memory; they return nothing
 //   advance(p, count, bytes)        p moved on by count * bytes, both at least 0, in one instruction
 //   lowest_bit(u32)                 the index of the lowest set bit
 //   pick_bytes(a, b, which)         on a GPU, a word of the bytes of a (0 to 3) and b (4 to 7) that
@@ -33,6 +35,9 @@
 //   saturated_u8(v), _u16, _i16     where SATURATED is defined: a float as a pixel, in one instruction
 //   dot_words(sum, a, b)            sum + the dot product of the DOT_WIDTH bytes packed in the word a
 //                                   and in each word of b; b's bytes are stored less DOT_BIAS
+//
+// A parameter may be a `typedef struct`, or point to one; source.py's struct_type gives its NumPy type.
+// primitives/maths has vectors, normal equations, losses and sums, in either precision.
 //
 // Results must not depend on the team's size or on VECTOR.
 

@@ -2,41 +2,21 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-PACKAGE_FOLDER = Path(__file__).parent.parent
+from glimt.runtime.structs import NUMBER_TYPES, Defines, dtype_in
 
-Defines = Mapping[str, int | np.dtype[Any]]
+PACKAGE_FOLDER = Path(__file__).parent.parent
 
 TABLE = np.dtype((np.void, 132 * 4))  # the prelude's Table
 
-_DTYPES: dict[str, np.dtype[Any]] = {
-    "u8": np.dtype(np.uint8),
-    "i16": np.dtype(np.int16),
-    "u16": np.dtype(np.uint16),
-    "int": np.dtype(np.int32),
-    "u32": np.dtype(np.uint32),
-    "i64": np.dtype(np.int64),
-    "u64": np.dtype(np.uint64),
-    "float": np.dtype(np.float32),
-    "double": np.dtype(np.float64),
-    "Table": TABLE,
-}
-C_TYPES = {dtype: name for name, dtype in _DTYPES.items()}
-_STRUCT_CODES = {
-    "int": "i",
-    "u32": "I",
-    "i64": "q",
-    "u64": "Q",
-    "float": "f",
-    "double": "d",
-    "Table": f"0f{TABLE.itemsize}s",
-}
+C_TYPES = {dtype: name for name, dtype in NUMBER_TYPES.items()}
+_STRUCT_CODES = {"int": "i", "u32": "I", "i64": "q", "u64": "Q", "float": "f", "double": "d"}
 
 _INCLUDE = re.compile(r'#include "(.+)"')
 _PARAMETER = re.compile(r"(GLOBAL (const |UNORDERED )?)?(\w+) (\*(?:restrict )?)?(\w+)")
@@ -45,23 +25,28 @@ _PARAMETER = re.compile(r"(GLOBAL (const |UNORDERED )?)?(\w+) (\*(?:restrict )?)
 @dataclass(frozen=True)
 class Parameter:
     name: str
+    c_type: str
     dtype: np.dtype[Any]
     is_pointer: bool
     access: str  # of a pointer: "const", "UNORDERED" or ""
 
     @property
     def struct_code(self) -> str:
-        return "Q" if self.is_pointer else _STRUCT_CODES[C_TYPES[self.dtype]]
+        if self.is_pointer:
+            return "Q"
+        if self.dtype.kind == "V":  # aligned by a count of 0, and then its bytes
+            return f"0{'q' if self.dtype.alignment == 8 else 'i'}{self.dtype.itemsize}s"
+        return _STRUCT_CODES[C_TYPES[self.dtype]]
 
 
-def assemble(prelude: str, path: str, defines: Defines) -> str:
+def assemble(prelude: str, paths: Sequence[str], defines: Defines) -> str:
     """One self-contained text. Only integers and type names can enter it from outside."""
     lines = [
         f"#define {name} {C_TYPES[value] if isinstance(value, np.dtype) else int(value)}"
         for name, value in defines.items()
     ]
     seen: set[str] = set()
-    for part in (prelude, "runtime/prelude.h", path):
+    for part in (prelude, "runtime/prelude.h", *paths):
         lines += _expand(part, seen)
     return "\n".join(lines) + "\n"
 
@@ -74,15 +59,31 @@ def find_signature(text: str, name: str) -> re.Match[str]:
     return found
 
 
-def read_parameters(path: str, name: str, defines: Defines) -> tuple[Parameter, ...]:
+def read_parameters(paths: tuple[str, ...], name: str, defines: Defines) -> tuple[Parameter, ...]:
+    """Of the kernel in the last of the files."""
     parameters = []
-    for declaration in find_signature(_read(path), name)[1].split(","):
+    for declaration in find_signature(_read(paths[-1]), name)[1].split(","):
         parts = _PARAMETER.fullmatch(" ".join(declaration.split()))
-        dtype = parts and (defines[parts[3]] if parts[3] in defines else _DTYPES.get(parts[3]))
-        if parts is None or not isinstance(dtype, np.dtype) or bool(parts[1]) != bool(parts[4]):
-            raise ValueError(f"{path}: cannot read the parameter {declaration.strip()!r} of {name}")
-        parameters.append(Parameter(parts[5], dtype, bool(parts[4]), (parts[2] or "").strip()))
+        if parts is None or bool(parts[1]) != bool(parts[4]):
+            raise ValueError(
+                f"{paths[-1]}: cannot read the parameter {declaration.strip()!r} of {name}"
+            )
+        dtype = TABLE if parts[3] == "Table" else dtype_in(_whole(paths), parts[3], defines)
+        access = (parts[2] or "").strip()
+        parameters.append(Parameter(parts[5], parts[3], dtype, bool(parts[4]), access))
     return tuple(parameters)
+
+
+@functools.cache
+def struct_type(path: str, name: str, **defines: int | np.dtype[Any]) -> np.dtype[Any]:
+    """The NumPy type of a struct in this header. Kernels take arrays of it, and single values."""
+    return dtype_in(_whole((path,)), name, defines)
+
+
+@functools.cache
+def _whole(paths: tuple[str, ...]) -> str:
+    seen: set[str] = set()
+    return "\n".join(line for path in paths for line in _expand(path, seen))
 
 
 @functools.cache

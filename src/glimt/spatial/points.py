@@ -76,8 +76,7 @@ def as_coordinates(call: Call, view: View, dtype: np.dtype[Any]) -> Array:
 
 def typed(kernel: Kernel, like: Array, dimensions: int, **defines: int | np.dtype[Any]) -> Variant:
     """A kernel that includes real.h, for coordinates of `like`'s device and type."""
-    wide = like.dtype == FLOAT64
-    return kernel.on(like.device, COORDINATE=like.dtype, WIDE=wide, DIM=dimensions, **defines)
+    return kernel.on(like.device, REAL=like.dtype, DIM=dimensions, **defines)
 
 
 def tiles(kernel: Variant, count: int) -> tuple[int]:

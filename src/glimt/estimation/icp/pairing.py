@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.geometry import poses
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.spatial.kdtree import search
@@ -16,12 +17,12 @@ from glimt.spatial.points import PER_POINT, tiles, typed
 
 Matrix = NDArray[np.float64]
 
-LOSSES = ("none", "huber", "cauchy", "tukey")  # in icp_sums.c's order
+LOSSES = ("none", "huber", "cauchy", "tukey")  # in losses.h's order
 _SUM_COUNT = 35
-_RUNS = {"RUNS": 64, "RUN": 8}  # the same everywhere, since they fix the order of the sums
+_STRANDS = {"STRANDS": 64, "RUN": 8}  # the same everywhere, since they fix the order of the sums
 _TRANSFORM = Kernel("estimation/icp/transform_points.c", "transform_points", **PER_POINT)
 _SUMS = Kernel(
-    "estimation/icp/normal_equations.c", "icp_sums", gpu={"TEAM_X": 64, **_RUNS}, cpu=_RUNS
+    "estimation/icp/normal_equations.c", "icp_sums", gpu={"TEAM_X": 64, **_STRANDS}, cpu=_STRANDS
 )
 
 
@@ -49,12 +50,8 @@ class Sums:
         return np.asarray(np.linalg.lstsq(self.hessian, -self.gradient, rcond=1e-6)[0], float)
 
     def motion(self, twist: Matrix) -> Matrix:
-        x, y, z = turn = twist[:3] / self.radius
-        angle, cross = np.linalg.norm(turn), np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-        half = np.sinc(angle / (2 * np.pi))
-        rotation = np.eye(3) + np.sinc(angle / np.pi) * cross + half * half / 2 * cross @ cross
-        motion = np.eye(4)
-        motion[:3, :3], motion[:3, 3] = rotation, self.pivot - rotation @ self.pivot + twist[3:]
+        motion = poses.from_twist(twist / np.repeat([self.radius, 1], 3))
+        motion[:3, 3] += self.pivot - motion[:3, :3] @ self.pivot
         return motion
 
 
@@ -70,7 +67,7 @@ class Pairing:
 
     def pair_at(self, pose: Matrix, reach: float | None = None) -> None:
         source = self.source
-        kernel = _TRANSFORM.on(source.device, COORDINATE=source.dtype)
+        kernel = _TRANSFORM.on(source.device, REAL=source.dtype)
         motion = Array.from_host(source.device, pose[:3].astype(source.dtype))
         kernel(tiles(kernel, len(source)), source, motion, self._moved, len(source)).run()
         # The points move together, so the order that suited the first pose suits them all.
@@ -81,7 +78,7 @@ class Pairing:
         """Over the latest pairs. It also fills `residuals`."""
         source, kernel = self.source, typed(_SUMS, self.source, 3)
         pivot = pivot.astype(source.dtype).astype(np.float64)
-        teams = ceil_div(len(source), kernel["RUNS"] * kernel["RUN"])
+        teams = ceil_div(len(source), kernel["STRANDS"] * kernel["RUN"])
         rows = Array.empty(source.device, (teams, _SUM_COUNT), source.dtype)
         pairs = self._moved, self.target, self.normals if to_planes else None, self._partners
         options = len(source), len(self.target), LOSSES.index(loss), scale

@@ -5,7 +5,7 @@
 // Scores are integers, so no order of summing matters. Sets of under `fewest` pairs are left alone.
 // A row of the team takes one hypothesis at a time, and a team TILE of them, for the set TILE_Y.
 #include "estimation/ransac/sampling.h"
-#include "geometry/vectors.h"
+#include "estimation/ransac/vectors.h"
 
 #define FULL_SCORE 64
 

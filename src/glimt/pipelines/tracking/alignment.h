@@ -3,19 +3,16 @@
 #include "geometry/camera.h"
 
 typedef struct { float zoom, x, y, parallax; } Alignment;
-typedef struct { float x, y; } Pixel;
-
-// It follows the camera in their table.
-#define ALIGNMENT_OF(t) {t.at[16], t.at[17], t.at[18], t.at[19]}
+typedef struct { Camera camera; Alignment alignment; } Calibration;
 
 // `nearness` is 1 / z.
-FUNC Pixel in_color(Alignment a, Camera c, float x, float y, float nearness) {
-  const Pixel p = {x + (a.zoom - 1.0f) * (x - c.cx) + a.x + a.parallax * nearness, y + (a.zoom - 1.0f) * (y - c.cy) + a.y};
+FUNC Vec2 in_color(Alignment a, Camera c, float x, float y, float nearness) {
+  const Vec2 p = {x + (a.zoom - 1.0f) * (x - c.cx) + a.x + a.parallax * nearness, y + (a.zoom - 1.0f) * (y - c.cy) + a.y};
   return p;
 }
 
-FUNC Pixel in_depth(Alignment a, Camera c, float x, float y, float nearness) {
-  const Pixel p = {(x - c.cx - a.x - a.parallax * nearness) / a.zoom + c.cx, (y - c.cy - a.y) / a.zoom + c.cy};
+FUNC Vec2 in_depth(Alignment a, Camera c, float x, float y, float nearness) {
+  const Vec2 p = {(x - c.cx - a.x - a.parallax * nearness) / a.zoom + c.cx, (y - c.cy - a.y) / a.zoom + c.cy};
   return p;
 }
 

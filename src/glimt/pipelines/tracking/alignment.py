@@ -44,7 +44,7 @@ class Alignment(NamedTuple):
     parallax: float = 0.0
 
 
-def find_alignment(color: Array, metres: Array, intrinsics: bytes) -> Alignment | None:
+def find_alignment(color: Array, metres: Array, intrinsics: NDArray[np.void]) -> Alignment | None:
     """None if the frame does not tell.
 
     Only another zoom counts as a sign of two cameras: a shift alone also comes of a moving camera
@@ -94,7 +94,9 @@ def depth_edges(metres: NDArray[np.float32], height: int, width: int) -> NDArray
 
 
 class Scorer:
-    def __init__(self, color: Array, edges: NDArray[np.float32], intrinsics: bytes) -> None:
+    def __init__(
+        self, color: Array, edges: NDArray[np.float32], intrinsics: NDArray[np.void]
+    ) -> None:
         self._gray = gaussian_blur(to_gray(color), 1.5, dtype=np.float32)
         self._edges = Array.from_host(color.device, np.ascontiguousarray(edges))
         reach = max(round(color.shape[1] / 320), 1)

@@ -14,7 +14,7 @@ enum { VALID, AGREE, CONFLICT = AGREE + 2, GRAYS = CONFLICT + 2, GRAY_SQUARES = 
 
 #define GRAY_NOISE 4.0f  // a variance; it makes two blank walls alike
 
-FUNC void compare(float *sum, int side, GLOBAL const float *cell, Vec point, Grid other, float noise) {
+FUNC void compare(float *sum, int side, GLOBAL const float *cell, Vec3 point, Grid other, float noise) {
   if (cell[CELL_POINT + 2] == 0.0f) return;
   sum[VALID] += 1.0f;
   GLOBAL const float *seen = cell_showing(other, point);
@@ -29,8 +29,8 @@ FUNC void compare(float *sum, int side, GLOBAL const float *cell, Vec point, Gri
 }
 
 FUNC void add_inlier(float *sum, Motion m, GLOBAL const float *match, int pitch) {
-  const Vec p = vec_at(match + MATCH_TARGET * pitch, pitch), gap = minus(moved(m, vec_at(match + MATCH_SOURCE * pitch, pitch)), p);
-  if (!(inner(gap, gap) < match[MATCH_SQUARED_THRESHOLD * pitch])) return;
+  const Vec3 p = vec3_at(match + MATCH_TARGET * pitch, pitch), gap = sub3(moved(m, vec3_at(match + MATCH_SOURCE * pitch, pitch)), p);
+  if (!(dot3(gap, gap) < match[MATCH_SQUARED_THRESHOLD * pitch])) return;
   const float at[3] = {p.x, p.y, p.z};
   sum[INLIERS] += 1.0f, sum[THRESHOLDS] += match[MATCH_SQUARED_THRESHOLD * pitch];
   UNROLLED(a, 3) sum[POINTS + a] += at[a], sum[SQUARES + a] += at[a] * at[a], sum[PRODUCTS + a] += at[a] * at[(a + 1) % 3];
@@ -42,24 +42,24 @@ FUNC float covariance(IN_SHARED const float *totals, int product, int first, int
 
 KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const float *restrict cells,
                     GLOBAL float *restrict links, int slot, int pitch, int fewest, int columns,
-                    int rows, float noise, Table intrinsics) {
-  SHARED float partial[RUNS * SUMS], totals[SUMS];
+                    int rows, float noise, Calibration calibration) {
+  SHARED float strands[STRAND_SCRATCH(SUMS)], totals[SUMS];
   GLOBAL float *link = links + (i64)TILE_X * LINK_FIELDS;
   if (link[LINK_INLIERS] < fewest) return;
   const Motion m = motion_at(link + LINK_MOTION);
-  const Grid view = grid_of(cells, TILE_X, columns, rows, intrinsics), frame = grid_of(cells, slot, columns, rows, intrinsics);
-  FOR_TEAM(run, RUNS) {
+  const Grid view = grid_of(cells, TILE_X, columns, rows, calibration), frame = grid_of(cells, slot, columns, rows, calibration);
+  FOR_STRANDS(strand) {
     float sum[SUMS];
-    UNROLLED(s, SUMS) sum[s] = 0.0f;
-    for (int i = run; i < counts[TILE_X]; i += RUNS) add_inlier(sum, m, sets + (i64)TILE_X * MATCH_ROWS * pitch + i, pitch);
-    for (int i = run; i < columns * rows; i += RUNS) {
+    clear_sums(sum, SUMS);
+    for (int i = strand; i < counts[TILE_X]; i += STRANDS) add_inlier(sum, m, sets + (i64)TILE_X * MATCH_ROWS * pitch + i, pitch);
+    for (int i = strand; i < columns * rows; i += STRANDS) {
       GLOBAL const float *earlier = view.cells + i * CELL_FIELDS, *later = frame.cells + i * CELL_FIELDS;
-      compare(sum, 0, earlier, moved(m, vec_at(earlier + CELL_POINT, 1)), frame, noise);
-      compare(sum, 1, later, moved_back(m, vec_at(later + CELL_POINT, 1)), view, noise);
+      compare(sum, 0, earlier, moved(m, vec3_at(earlier + CELL_POINT, 1)), frame, noise);
+      compare(sum, 1, later, moved_back(m, vec3_at(later + CELL_POINT, 1)), view, noise);
     }
-    UNROLLED(s, SUMS) partial[run * SUMS + s] = sum[s];
+    store_strand(strands, strand, sum, SUMS);
   }
-  add_up(totals, partial);
+  add_strands(totals, strands, SUMS);
   if (LANE != 0) return;
 
   const float agreeing = max(totals[AGREE] + totals[AGREE + 1], 1.0f), inliers = max(totals[INLIERS], 1.0f);

@@ -33,8 +33,8 @@ _MATCH_ROWS = 8  # as in view.h
 _RATIO = 0.85
 _ICP_STEPS = 4
 
-_RUNS = {"RUNS": 256}  # the same everywhere, since it fixes the order of the sums
-_PER_LINK: dict[str, Any] = {"gpu": {"TEAM_X": 256, **_RUNS}, "cpu": _RUNS}
+_STRANDS = {"STRANDS": 256}  # the same everywhere, since it fixes the order of the sums
+_PER_LINK: dict[str, Any] = {"gpu": {"TEAM_X": 256, **_STRANDS}, "cpu": _STRANDS}
 _PAIR_POINTS = Kernel("pipelines/tracking/pair_points.c", "pair_points", **_PER_LINK)
 _REFIT = Kernel("pipelines/tracking/refit_motions.c", "refit_motions", **_PER_LINK)
 _CHECK = Kernel("pipelines/tracking/check_links.c", "check_links", **_PER_LINK)

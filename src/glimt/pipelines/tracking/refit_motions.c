@@ -3,8 +3,8 @@
 // Further steps, `icp_steps` of them, also lay the view's cells on the frame's, point to plane.
 // It writes the link's motion, its information and its inliers; 0 inliers if there is no fit.
 // A team takes the set of the slot of its number.
-#include "pipelines/tracking/equations.h"
 #include "pipelines/tracking/link.h"
+#include "primitives/maths/losses.h"
 
 #define MATCH_STEPS 4
 #define CELL_WEIGHT 16.0f  // a cell averages many pixels, but they share much of their error
@@ -14,60 +14,79 @@
 #define LEAST_RELIEF 0.005f  // the mean squared slope that a sensor's own ripples could make
 
 // After the equations come the matches' inliers, or the weighted sums of the cells' points and their squares.
-enum { INLIERS = EQUATION_SUMS, POINTS = EQUATION_SUMS, SQUARES = POINTS + 3 };
+enum { EQUATIONS = EQUATION_SUMS(6), INLIERS = EQUATIONS, POINTS = EQUATIONS, SQUARES = POINTS + 3 };
 
 FUNC void add_match(float *sum, Motion m, GLOBAL const float *match, int pitch, float noise) {
-  const Vec source = vec_at(match + MATCH_SOURCE * pitch, pitch), target = vec_at(match + MATCH_TARGET * pitch, pitch);
-  const Vec point = moved(m, source), gap = minus(point, target);
-  const float share = inner(gap, gap) / match[MATCH_SQUARED_THRESHOLD * pitch];
+  const Vec3 source = vec3_at(match + MATCH_SOURCE * pitch, pitch), target = vec3_at(match + MATCH_TARGET * pitch, pitch);
+  const Vec3 point = moved(m, source), gap = sub3(point, target);
+  const float share = dot3(gap, gap) / match[MATCH_SQUARED_THRESHOLD * pitch];
   if (!(share < 4.0f)) return;
   // The covariance is across * I + a a' + b b'. The rows of its inverse Cholesky factor whiten the gap.
   const float across = match[MATCH_VARIANCE * pitch];
-  const Vec a = times(turned(m, source), sqrt(depth_variance(source.z, noise)) / source.z);
-  const Vec b = times(target, sqrt(depth_variance(target.z, noise)) / target.z);
-  const Vec first = plus(times(a, a.x), times(b, b.x)), second = plus(times(a, a.y), times(b, b.y));
+  const Vec3 a = scale3(rotated(m, source), sqrt(depth_variance(source.z, noise)) / source.z);
+  const Vec3 b = scale3(target, sqrt(depth_variance(target.z, noise)) / target.z);
+  const Vec3 first = add3(scale3(a, a.x), scale3(b, b.x)), second = add3(scale3(a, a.y), scale3(b, b.y));
   const float ix = 1.0f / sqrt(across + first.x), yx = first.y * ix, zx = first.z * ix;
   const float iy = 1.0f / sqrt(across + second.y - yx * yx), zy = (second.z - zx * yx) * iy;
   const float iz = 1.0f / sqrt(max(across + a.z * a.z + b.z * b.z - zx * zx - zy * zy, across));
-  const Vec u = vec(ix, 0.0f, 0.0f), v = vec(-yx * ix * iy, iy, 0.0f), w = times(vec(-zx * ix - zy * v.x, -zy * iy, 1.0f), iz);
-  const Vec error = vec(inner(u, gap), inner(v, gap), inner(w, gap));
-  const float weight = CAUCHY_WIDTH / (CAUCHY_WIDTH + inner(error, error));
-  add_equation(sum, point, u, error.x, weight), add_equation(sum, point, v, error.y, weight), add_equation(sum, point, w, error.z, weight);
+  const Vec3 u = vec3(ix, 0.0f, 0.0f), v = vec3(-yx * ix * iy, iy, 0.0f), w = scale3(vec3(-zx * ix - zy * v.x, -zy * iy, 1.0f), iz);
+  const Vec3 error = vec3(dot3(u, gap), dot3(v, gap), dot3(w, gap));
+  const float weight = robust_weight(CAUCHY_LOSS, squared3(error) / CAUCHY_WIDTH);
+  add_twist_equation(sum, point, u, error.x, weight), add_twist_equation(sum, point, v, error.y, weight), add_twist_equation(sum, point, w, error.z, weight);
   sum[INLIERS] += share < 1.0f ? 1.0f : 0.0f;
 }
 
 FUNC float cell_variance(GLOBAL const float *cell, float noise) {
-  const Vec p = vec_at(cell + CELL_POINT, 1);
+  const Vec3 p = vec3_at(cell + CELL_POINT, 1);
   const float bend = 1.0f + RIM_BEND * (p.x * p.x + p.y * p.y) / (p.z * p.z);
   return depth_variance(p.z, noise) * bend * bend;
 }
 
 FUNC void add_cell(float *sum, Motion m, GLOBAL const float *cell, Grid frame, float noise) {
-  const Vec normal = turned(m, vec_at(cell + CELL_NORMAL, 1)), point = moved(m, vec_at(cell + CELL_POINT, 1));
-  GLOBAL const float *partner = inner(normal, normal) > 0.0f ? cell_showing(frame, point) : 0;
+  const Vec3 normal = rotated(m, vec3_at(cell + CELL_NORMAL, 1)), point = moved(m, vec3_at(cell + CELL_POINT, 1));
+  GLOBAL const float *partner = dot3(normal, normal) > 0.0f ? cell_showing(frame, point) : 0;
   if (!partner) return;
-  const Vec other_normal = vec_at(partner + CELL_NORMAL, 1), gap = minus(point, vec_at(partner + CELL_POINT, 1));
+  const Vec3 other_normal = vec3_at(partner + CELL_NORMAL, 1), gap = sub3(point, vec3_at(partner + CELL_POINT, 1));
   const float reach = depth_tolerance(point.z, noise);
-  if (!(inner(normal, other_normal) > 0.8f && inner(gap, gap) < reach * reach)) return;
-  const Vec along = unit(plus(normal, other_normal));
-  const float residual = inner(along, gap), variance = cell_variance(partner, noise) + cell_variance(cell, noise);
+  if (!(dot3(normal, other_normal) > 0.8f && dot3(gap, gap) < reach * reach)) return;
+  const Vec3 along = unit3(add3(normal, other_normal));
+  const float residual = dot3(along, gap), variance = cell_variance(partner, noise) + cell_variance(cell, noise);
   const float weight = CELL_WEIGHT * CAUCHY_WIDTH / (CAUCHY_WIDTH * variance + residual * residual);
-  add_equation(sum, point, along, residual, weight);
+  add_twist_equation(sum, point, along, residual, weight);
   sum[POINTS] += weight * point.x, sum[POINTS + 1] += weight * point.y, sum[POINTS + 2] += weight * point.z;
-  sum[SQUARES] += weight * inner(point, point);
+  sum[SQUARES] += weight * dot3(point, point);
+}
+
+// Multiplies the equations by H / (H + yardstick), where H is their Hessian. Directions in which H is well
+// above the yardstick keep their weight, and those well below it lose theirs.
+FUNC void mute_weak_directions(float *sum, const float *yardstick) {
+  float both[TRIANGLE(6)], muted[EQUATIONS];
+  UNROLLED(i, TRIANGLE(6)) both[i] = sum[i] + yardstick[i];
+  const bool is_definite = factor_ldlt(both, 6);
+  UNROLLED(a, 6) {
+    float row[6];
+    UNROLLED(k, 6) row[k] = sum[SYMMETRIC(a, k)];
+    solve_ldlt(both, 6, row);
+    UNROLLED(b, 7) if (b <= a || b == 6) {  // the gradient is stored as a seventh row
+      float total = 0.0f;
+      UNROLLED(k, 6) total = fma(row[k], sum[SYMMETRIC(k, b)], total);
+      muted[SYMMETRIC(a, b)] = total;
+    }
+  }
+  UNROLLED(i, EQUATIONS) sum[i] = is_definite ? muted[i] : 0.0f;
 }
 
 // A sensor bends a flat wall a little, and the same way in every frame, so the cells would hold back a
 // camera that slides along it. The yardstick is what they would say if each could feel a motion in any
 // direction, times LEAST_RELIEF.
 FUNC void keep_what_shape_tells(float *sum) {
-  const float weight = sum[HESSIAN + LOWER(3, 3)] + sum[HESSIAN + LOWER(4, 4)] + sum[HESSIAN + LOWER(5, 5)];
-  const Vec middle = times(vec(sum[POINTS], sum[POINTS + 1], sum[POINTS + 2]), 1.0f / weight);
-  float yardstick[EQUATION_SUMS];
-  UNROLLED(s, EQUATION_SUMS) yardstick[s] = 0.0f;
+  const float weight = sum[LOWER(3, 3)] + sum[LOWER(4, 4)] + sum[LOWER(5, 5)];
+  const Vec3 middle = scale3(vec3(sum[POINTS], sum[POINTS + 1], sum[POINTS + 2]), 1.0f / weight);
+  float yardstick[EQUATIONS];
+  UNROLLED(s, EQUATIONS) yardstick[s] = 0.0f;
   UNROLLED(a, 3) {
-    add_equation(yardstick, middle, vec(a == 0, a == 1, a == 2), 0.0f, LEAST_RELIEF * weight);
-    yardstick[LOWER(a, a)] += LEAST_RELIEF * (2.0f / 3.0f) * max(sum[SQUARES] - weight * inner(middle, middle), 0.0f);
+    add_twist_equation(yardstick, middle, vec3(a == 0, a == 1, a == 2), 0.0f, LEAST_RELIEF * weight);
+    yardstick[LOWER(a, a)] += LEAST_RELIEF * (2.0f / 3.0f) * max(sum[SQUARES] - weight * dot3(middle, middle), 0.0f);
   }
   ROLLED for (int pass = 0; pass < 2; pass++) mute_weak_directions(sum, yardstick);  // twice makes a sharp edge
 }
@@ -75,8 +94,8 @@ FUNC void keep_what_shape_tells(float *sum) {
 KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const float *restrict motions,
                       GLOBAL const int *restrict scores, GLOBAL const float *restrict cells,
                       GLOBAL float *restrict links, int slot, int pitch, int fewest, int columns, int rows, int icp_steps,
-                      float noise, Table intrinsics) {
-  SHARED float partial[RUNS * SUMS], of_matches[SUMS], of_cells[SUMS];
+                      float noise, Calibration calibration) {
+  SHARED float strands[STRAND_SCRATCH(SUMS)], of_matches[SUMS], of_cells[SUMS];
   SHARED int best[1];
   const int count = counts[TILE_X];
   GLOBAL float *link = links + (i64)TILE_X * LINK_FIELDS;
@@ -92,28 +111,29 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
 
   Motion m = motion_at(motions + 12 * ((i64)TILE_X * HYPOTHESES + best[0] % HYPOTHESES));
   GLOBAL const float *matches = sets + (i64)TILE_X * MATCH_ROWS * pitch;
-  const Grid view = grid_of(cells, TILE_X, columns, rows, intrinsics), frame = grid_of(cells, slot, columns, rows, intrinsics);
+  const Grid view = grid_of(cells, TILE_X, columns, rows, calibration), frame = grid_of(cells, slot, columns, rows, calibration);
   float sum[SUMS];
   ROLLED for (int step = 0; step < MATCH_STEPS + icp_steps; step++) {
-    FOR_TEAM(run, RUNS) {
-      UNROLLED(s, SUMS) sum[s] = 0.0f;
-      ROLLED for (int i = run; i < count; i += RUNS) add_match(sum, m, matches + i, pitch, noise);
-      UNROLLED(s, SUMS) partial[run * SUMS + s] = sum[s];
+    FOR_STRANDS(strand) {
+      clear_sums(sum, SUMS);
+      ROLLED for (int i = strand; i < count; i += STRANDS) add_match(sum, m, matches + i, pitch, noise);
+      store_strand(strands, strand, sum, SUMS);
     }
-    add_up(of_matches, partial);
-    FOR_TEAM(run, RUNS) {
-      UNROLLED(s, SUMS) sum[s] = 0.0f;
-      ROLLED for (int i = run; i < (step < MATCH_STEPS ? 0 : columns * rows); i += RUNS)
+    add_strands(of_matches, strands, SUMS);
+    FOR_STRANDS(strand) {
+      clear_sums(sum, SUMS);
+      ROLLED for (int i = strand; i < (step < MATCH_STEPS ? 0 : columns * rows); i += STRANDS)
         add_cell(sum, m, view.cells + i * CELL_FIELDS, frame, noise);
-      UNROLLED(s, SUMS) partial[run * SUMS + s] = sum[s];
+      store_strand(strands, strand, sum, SUMS);
     }
-    add_up(of_cells, partial);
+    add_strands(of_cells, strands, SUMS);
     UNROLLED(s, SUMS) sum[s] = of_cells[s];
     if (sum[SQUARES] > 0.0f) keep_what_shape_tells(sum);
-    UNROLLED(s, EQUATION_SUMS) sum[s] += of_matches[s];
-    m = improved(m, sum);
+    UNROLLED(s, EQUATIONS) sum[s] += of_matches[s];
+    if (LANE == 0) UNROLLED(i, TRIANGLE(6)) link[LINK_INFORMATION + i] = sum[i];
+    float twist[6];
+    if (gauss_newton_step(sum, 6, twist)) m = after_twist(m, twist);  // else a direction is open, and m stays
   }
   if (LANE != 0) return;
-  UNROLLED(i, 21) link[LINK_INFORMATION + i] = sum[HESSIAN + i];
   store_motion(link + LINK_MOTION, m), link[LINK_INLIERS] = of_matches[INLIERS];
 }

@@ -3,12 +3,12 @@
 // A team makes TEAM_Y rows of TILE_W pixels.
 #include "pipelines/tracking/alignment.h"
 
-KERNEL(register_depth)(GLOBAL const float *restrict depth, GLOBAL float *restrict registered, int width, int height, Table intrinsics) {
-  const Camera camera = CAMERA_OF(intrinsics);
-  const Alignment alignment = ALIGNMENT_OF(intrinsics);
+KERNEL(register_depth)(GLOBAL const float *restrict depth, GLOBAL float *restrict registered, int width, int height, Calibration calibration) {
+  const Camera camera = calibration.camera;
+  const Alignment alignment = calibration.alignment;
   const int y = TILE_Y * TEAM_Y + LANE_Y;
   if (y >= height) return;
-  const Pixel left = in_depth(alignment, camera, resized(0.0f, width, camera.width), resized(y, height, camera.height), 0.0f);
+  const Vec2 left = in_depth(alignment, camera, resized(0.0f, width, camera.width), resized(y, height, camera.height), 0.0f);
   const float row = rint(resized(left.y, camera.height, height)), start = resized(left.x, camera.width, width);
   const float step = 1.0f / alignment.zoom, parallax = alignment.parallax * step * width / camera.width;
   FOR_X(i, min(TILE_W, width - TILE_X * TILE_W)) {

@@ -10,15 +10,15 @@ FUNC float contrast(GLOBAL const float *p, int step, float half_level) {
 }
 
 KERNEL(score_alignments)(GLOBAL const float *restrict gray, GLOBAL const float *restrict edges, GLOBAL const float *restrict alignments,
-                         GLOBAL float *restrict scores, int edge_count, int count, int reach, float half_level, Table intrinsics) {
-  const Camera camera = CAMERA_OF(intrinsics);
+                         GLOBAL float *restrict scores, int edge_count, int count, int reach, float half_level, Calibration calibration) {
+  const Camera camera = calibration.camera;
   const int width = (int)camera.width, margin = 5 * reach;
   FOR_TEAM(j, min(TILE, count - TILE_X * TILE)) {
     GLOBAL const float *given = alignments + 4 * (TILE_X * TILE + j);
     const Alignment alignment = {given[0], given[1], given[2], given[3]};
     float sum = 0.0f;
     for (int i = 0; i < edge_count; i++) {
-      const Pixel at = in_color(alignment, camera, edges[4 * i], edges[4 * i + 1], edges[4 * i + 2]);
+      const Vec2 at = in_color(alignment, camera, edges[4 * i], edges[4 * i + 1], edges[4 * i + 2]);
       if (!(at.x >= margin && at.x < camera.width - margin - 1 && at.y >= margin && at.y < camera.height - margin - 1)) continue;
       GLOBAL const float *p = gray + (i64)(at.y + 0.5f) * width + (int)(at.x + 0.5f);
       const int step = edges[4 * i + 3] != 0.0f ? reach : reach * width;

@@ -6,15 +6,17 @@ import numpy as np
 
 from glimt.features.sift.pyramid import GAINS
 from glimt.features.sift.results import Features
-from glimt.geometry.camera import camera_values
+from glimt.geometry.camera import camera_record, check_fits_image
 from glimt.pipelines.tracking.alignment import Alignment
 from glimt.pipelines.tracking.settings import Settings
 from glimt.runtime.array import Array
 from glimt.runtime.copying import copy_into
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, ceil_div, round_up, table
+from glimt.runtime.kernel import Kernel, ceil_div, round_up
+from glimt.runtime.source import struct_type
 from glimt.spatial.cloud import Cloud
 
+_CALIBRATION = struct_type("pipelines/tracking/alignment.h", "Calibration")
 _PER_PIXEL = {"gpu": {"TEAM_X": 64, "TEAM_Y": 4, "TILE_W": 64}, "cpu": {"TILE_W": 4096}}
 _CLEAN = Kernel("pipelines/tracking/clean_depth.c", "clean_depth", **_PER_PIXEL)
 _REGISTER = Kernel("pipelines/tracking/register_depth.c", "register_depth", **_PER_PIXEL)
@@ -47,7 +49,8 @@ class Views:
     def __init__(self, device: Device, settings: Settings, size: Size, depth_size: Size) -> None:
         self.device, self.settings = device, settings
         self.size, self.depth_size = size, depth_size
-        self._camera = camera_values(settings.camera, *size)
+        check_fits_image(settings.camera, *size)
+        self._camera = camera_record(settings.camera, np.float32, size)
         self.align(Alignment())
         self.capacity = round_up(settings.max_features, 16)
         pixels = math.prod(depth_size)
@@ -73,7 +76,8 @@ class Views:
         return sum(array.nbytes for array in self._arrays)
 
     def align(self, alignment: Alignment) -> None:
-        self.alignment, self.intrinsics = alignment, table(self._camera, np.array(alignment))
+        self.alignment = alignment
+        self.intrinsics = np.array((self._camera, tuple(alignment)), _CALIBRATION)
 
     def reserve(self, slots: int) -> None:
         if slots <= self.slots:

@@ -26,6 +26,13 @@ typedef _Bool bool;
 
 #define global_add(p, v) __atomic_fetch_add(p, v, __ATOMIC_RELAXED)
 #define global_exchange(p, v) __atomic_exchange_n(p, v, __ATOMIC_RELAXED)
+#define global_compare_exchange(p, expected, v)                                          \
+  ({ __typeof_unqual__(*(p)) found_ = expected;                                          \
+     __atomic_compare_exchange_n(p, &found_, v, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);  \
+     found_; })
+#define global_min(p, v) __atomic_fetch_min(p, v, __ATOMIC_RELAXED)
+#define global_max(p, v) __atomic_fetch_max(p, v, __ATOMIC_RELAXED)
+#define shared_min(p, v) ((void)(*(p) = min(*(p), v)))
 #define shared_add(p, v) ((void)(*(p) += (v)))
 #define shared_max(p, v) ((void)(*(p) = max(*(p), v)))
 #define advance(p, count, bytes) ((__typeof__((p) + 0))((u8 *)(p) + (i64)(count) * (bytes)))
@@ -63,7 +70,7 @@ typedef VECTOR_OF(int, VECTOR) Ints;
 #define ORDERED(T)                                  \
   OVERLOAD T min(T a, T b) { return a < b ? a : b; } \
   OVERLOAD T max(T a, T b) { return a > b ? a : b; }
-#define REAL(F, I)                                                             \
+#define FLOATING(F, I)                                                         \
   OVERLOAD F fma(F a, F b, F c) { return __builtin_elementwise_fma(a, b, c); } \
   OVERLOAD F sqrt(F v) { return __builtin_elementwise_sqrt(v); }               \
   OVERLOAD F fabs(F v) { return __builtin_elementwise_abs(v); }                \
@@ -72,8 +79,10 @@ typedef VECTOR_OF(int, VECTOR) Ints;
   OVERLOAD I float_bits(F v) { return __builtin_bit_cast(I, v); }              \
   OVERLOAD F bits_float(I v) { return __builtin_bit_cast(F, v); }
 ORDERED(int) ORDERED(u32) ORDERED(i64) ORDERED(u64) ORDERED(float) ORDERED(Ints) ORDERED(Floats)
-REAL(float, int) REAL(Floats, Ints)
-ORDERED(double) REAL(double, i64)
+FLOATING(float, int) FLOATING(Floats, Ints)
+ORDERED(double) FLOATING(double, i64)
+#define double_bits(v) float_bits((double)(v))
+#define bits_double(v) bits_float((i64)(v))
 
 #define MIN_AS(name, type)                                             \
   FUNC Ints name(Ints a, Ints b) {                                     \

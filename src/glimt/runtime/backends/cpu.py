@@ -63,7 +63,7 @@ class CpuDevice(Device):
 
     def __init__(self) -> None:
         found = (ctypes.c_int * 3)()
-        text = source.assemble(self.prelude, "runtime/prelude.h", {"TEAM_X": 1, "TEAM_Y": 1})
+        text = source.assemble(self.prelude, (), {"TEAM_X": 1, "TEAM_Y": 1})
         _load("a test kernel", text + _PROBE).probe(found)
         threads = _thread_count()
         traits = Traits(
@@ -95,9 +95,7 @@ class CpuDevice(Device):
         return nullcontext(_as_numpy(array))
 
     def build(self, variant: Variant) -> Any:
-        fields = "".join(
-            f"{source.C_TYPES[p.dtype]} {'*' * p.is_pointer}{p.name}; " for p in variant.parameters
-        )
+        fields = "".join(f"{p.c_type} {'*' * p.is_pointer}{p.name}; " for p in variant.parameters)
         arguments = ", ".join(f"a->{p.name}" for p in variant.parameters)
         entry = _ENTRY.format(fields=fields, name=variant.name, arguments=arguments)
         return _load(variant.name, variant.text() + entry).run

@@ -25,6 +25,10 @@ typedef unsigned long long u64;
 
 #define global_add(p, v) atomicAdd(p, v)
 #define global_exchange(p, v) atomicExch(p, v)
+#define global_compare_exchange(p, expected, v) atomicCAS(p, expected, v)
+#define global_min(p, v) atomicMin(p, v)
+#define global_max(p, v) atomicMax(p, v)
+#define shared_min(p, v) ((void)atomicMin(p, v))
 #define shared_add(p, v) ((void)atomicAdd(p, v))
 #define shared_max(p, v) ((void)atomicMax(p, v))
 #define lowest_bit(v) (__ffs(v) - 1)
@@ -40,10 +44,22 @@ template <class T> FUNC T *advance(T *p, int count, int bytes) {
 }
 
 #define VECTOR 1
-#define float_bits(v) __float_as_int(v)
 #define bits_float(v) __int_as_float(v)
-#define fma(a, b, c) __fmaf_rn(a, b, c)
-#define saturate(v) __saturatef(v)
+#define double_bits(v) __double_as_longlong(v)
+#define bits_double(v) __longlong_as_double(v)
+
+// CUDA's intrinsics would round a double to a float without a word, and its own fma widens a mix of the two.
+// With these overloads each keeps its precision, or does not compile.
+FUNC float exact_fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+FUNC double exact_fma(double a, double b, double c) { return __fma_rn(a, b, c); }
+#define fma(a, b, c) exact_fma(a, b, c)
+FUNC int float_bits(float v) { return __float_as_int(v); }
+FUNC float clamp_to_unit(float v) { return __saturatef(v); }
+#define saturate(v) clamp_to_unit(v)
+__device__ int float_bits(double) = delete;
+__device__ float clamp_to_unit(double) = delete;
+__device__ int half_bits(double) = delete;
+
 FUNC int half_bits(float v) {
   u16 bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(v));

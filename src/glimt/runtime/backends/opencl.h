@@ -26,6 +26,10 @@ typedef ulong u64;
 
 #define global_add(p, v) atomic_add(p, v)
 #define global_exchange(p, v) atomic_xchg(p, v)
+#define global_compare_exchange(p, expected, v) atomic_cmpxchg(p, expected, v)
+#define global_min(p, v) atomic_min(p, v)
+#define global_max(p, v) atomic_max(p, v)
+#define shared_min(p, v) ((void)atomic_min(p, v))
 #define shared_add(p, v) ((void)atomic_add(p, v))
 #define shared_max(p, v) ((void)atomic_max(p, v))
 FUNC int lowest_bit(u32 v) { return 31 - (int)clz(v & -v); }
@@ -55,6 +59,8 @@ FUNC GLOBAL u8 *advance_bytes(GLOBAL u8 *p, int count, int bytes) {
 #define VECTOR 1
 #define float_bits(v) as_int(v)
 #define bits_float(v) as_float(v)
+#define double_bits(v) as_long(v)
+#define bits_double(v) as_double(v)
 #define saturate(v) clamp(v, 0.0f, 1.0f)
 FUNC int half_bits(float v) {
   u16 bits;

@@ -200,16 +200,19 @@ def _with_offsets(variant: Variant) -> str:
     signature = source.find_signature(text, variant.name)
     pointers = [p for p in variant.parameters if p.is_pointer]
     declared = "".join(f", i64 {p.name}_offset" for p in pointers)
-    applied = "".join(f" {p.name} += {p.name}_offset;" for p in pointers)
+    applied = "".join(
+        f" {p.name} = (GLOBAL {p.c_type} *)((GLOBAL u8 *){p.name} + {p.name}_offset);"
+        if p.dtype.names
+        else f" {p.name} += {p.name}_offset;"
+        for p in pointers
+    )
     body = signature.end()
     return text[: signature.end(1)] + declared + ") {" + applied + text[body:]
 
 
 def _kernel_object(program: Any, variant: Variant) -> Any:
     kernel = cl.Kernel(program, variant.name)
-    types = [
-        None if p.is_pointer or p.dtype == source.TABLE else p.dtype for p in variant.parameters
-    ]
+    types = [None if p.is_pointer or p.dtype.kind == "V" else p.dtype for p in variant.parameters]
     offsets = [np.dtype(np.int64) for p in variant.parameters if p.is_pointer]
     kernel.set_scalar_arg_dtypes(types + offsets)
     return kernel
@@ -219,7 +222,11 @@ def _arguments(launch: Launch) -> list[Any]:
     values, offsets = [], []
     for value, parameter in zip(launch.arguments, launch.variant.parameters, strict=True):
         if parameter.is_pointer:
-            offsets.append(0 if value is None else value.offset // value.dtype.itemsize)
+            # A struct's offset is in bytes, since it need not be a multiple of its size.
+            unit = 1 if parameter.dtype.names else parameter.dtype.itemsize
+            offsets.append(0 if value is None else value.offset // unit)
+        elif parameter.dtype.names:
+            value = value.tobytes()
         values.append(value.buffer.owner if type(value) is Array else value)
     return values + offsets
 

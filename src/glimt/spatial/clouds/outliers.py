@@ -86,7 +86,7 @@ def _near_enough(
     k = max(min(k + 1, tree.held), 1)
     distances, _ = search.nearest(tree, queries, k, math.inf)
     means = Array.empty(distances.device, queries.shape, distances.dtype)
-    kernel = _MEANS.on(means.device, COORDINATE=means.dtype)
+    kernel = _MEANS.on(means.device, REAL=means.dtype)
     kernel(tiles(kernel, len(means)), distances, means, len(means), k).run()
     spacing = means.numpy().astype(np.float64)
     usable = spacing[np.isfinite(spacing)]

@@ -4,8 +4,8 @@
 // A team takes TILE places.
 #include "spatial/real.h"
 
-KERNEL(voxel_means)(GLOBAL const COORDINATE *restrict values, GLOBAL const int *restrict order,
-                    GLOBAL const i64 *restrict voxels, GLOBAL COORDINATE *restrict means, int count,
+KERNEL(voxel_means)(GLOBAL const REAL *restrict values, GLOBAL const int *restrict order,
+                    GLOBAL const i64 *restrict voxels, GLOBAL REAL *restrict means, int count,
                     int unit) {
   FOR_TEAM(j, min(TILE, count - TILE_X * TILE)) {
     const int first = TILE_X * TILE + j;

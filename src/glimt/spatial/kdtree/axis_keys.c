@@ -3,9 +3,9 @@
 // counted in unusable[tile]. A team takes TILE points.
 #include "spatial/real.h"
 
-KERNEL(axis_keys)(GLOBAL const COORDINATE *restrict points, GLOBAL const int *restrict order,
+KERNEL(axis_keys)(GLOBAL const REAL *restrict points, GLOBAL const int *restrict order,
                   GLOBAL KEY *restrict keys, GLOBAL u32 *restrict unusable, int count, int stride,
-                  int first_axis, int axes, COORDINATE cell) {
+                  int first_axis, int axes, REAL cell) {
   SHARED int found;
   if (LANE == 0) found = 0;
   team_sync();

@@ -2,9 +2,9 @@
 // A team takes TILE leaves.
 #include "spatial/kdtree/tree.h"
 
-KERNEL(fill_leaves)(GLOBAL const COORDINATE *restrict points, GLOBAL const int *restrict list,
-                    GLOBAL COORDINATE *restrict coordinates, GLOBAL int *restrict indices,
-                    GLOBAL COORDINATE *restrict boxes, GLOBAL int *restrict lowest, int count, int depth,
+KERNEL(fill_leaves)(GLOBAL const REAL *restrict points, GLOBAL const int *restrict list,
+                    GLOBAL REAL *restrict coordinates, GLOBAL int *restrict indices,
+                    GLOBAL REAL *restrict boxes, GLOBAL int *restrict lowest, int count, int depth,
                     int leaf_bits) {
   FOR_TEAM(j, min(TILE, (1 << depth) - TILE_X * TILE)) {
     const int leaf = TILE_X * TILE + j, start = leaf << leaf_bits;

@@ -3,7 +3,7 @@
 // ABREAST of them at once, so that their loads overlap.
 #include "spatial/kdtree/tree.h"
 
-KERNEL(locate)(GLOBAL const COORDINATE *restrict queries, GLOBAL const COORDINATE *restrict splits,
+KERNEL(locate)(GLOBAL const REAL *restrict queries, GLOBAL const REAL *restrict splits,
                GLOBAL const u8 *restrict axes, GLOBAL u32 *restrict keys, int count, int levels) {
   FOR_TEAM(j, TILE / ABREAST) {
     int row[ABREAST], node[ABREAST];

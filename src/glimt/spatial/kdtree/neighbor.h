@@ -1,7 +1,7 @@
 // A squared distance and an index, ordered by the first and then by the second.
 #include "spatial/real.h"
 
-#if WIDE
+#if IS_DOUBLE
 typedef struct { Real squared; int index; } Neighbor;
 FUNC Neighbor neighbor(Real squared, int index) {
   const Neighbor made = {squared, index};

@@ -74,12 +74,12 @@ FUNC void write_row(Kept *kept, GLOBAL Real *distances, GLOBAL int *found, int m
 }
 #endif
 
-KERNEL(search)(GLOBAL const COORDINATE *restrict coordinates, GLOBAL const int *restrict indices,
-               GLOBAL const COORDINATE *restrict boxes, GLOBAL const int *restrict lowest, int count,
-               int depth, int leaf_bits, int missing, GLOBAL const COORDINATE *restrict queries,
+KERNEL(search)(GLOBAL const REAL *restrict coordinates, GLOBAL const int *restrict indices,
+               GLOBAL const REAL *restrict boxes, GLOBAL const int *restrict lowest, int count,
+               int depth, int leaf_bits, int missing, GLOBAL const REAL *restrict queries,
                GLOBAL const int *restrict order, int items, int width, int height,
-               GLOBAL const COORDINATE *restrict radii, COORDINATE radius, int k,
-               GLOBAL const i64 *restrict offsets, GLOBAL COORDINATE *distances, GLOBAL int *found) {
+               GLOBAL const REAL *restrict radii, REAL radius, int k,
+               GLOBAL const i64 *restrict offsets, GLOBAL REAL *distances, GLOBAL int *found) {
 #if KEEP == IN_TEAM_MEMORY
   SHARED Neighbor heaps[SLOTS * TEAM];
 #endif

@@ -4,9 +4,9 @@
 // A team takes TILE places: whole nodes, or part of one.
 #include "spatial/kdtree/tree.h"
 
-KERNEL(split_nodes)(GLOBAL const COORDINATE *restrict points, GLOBAL const int *restrict lists,
-                    GLOBAL u8 *restrict sides, GLOBAL COORDINATE *restrict boxes,
-                    GLOBAL COORDINATE *restrict splits, GLOBAL u8 *restrict axes, int count, int stride,
+KERNEL(split_nodes)(GLOBAL const REAL *restrict points, GLOBAL const int *restrict lists,
+                    GLOBAL u8 *restrict sides, GLOBAL REAL *restrict boxes,
+                    GLOBAL REAL *restrict splits, GLOBAL u8 *restrict axes, int count, int stride,
                     int level, int bits) {
   SHARED u8 widest[TILE / (2 * GROUP)];
   const int first = TILE_X * TILE, length = min(TILE, count - first);

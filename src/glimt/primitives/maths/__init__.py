@@ -1,0 +1,1 @@
+"""Small maths for kernels, in either precision: vectors, normal equations, losses and sums."""
