@@ -1,14 +1,19 @@
+import io
 import os
+import struct
+import zlib
+from types import SimpleNamespace
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 import skimage.data
-import tifffile
-from PIL import Image
+from PIL import Image, ImageOps
 
 import glimt
-from tests.helpers import assert_same_bytes, random_image
+from glimt.io.images.files import open_image
+from tests.helpers import assert_same_bytes, full_disk, random_image
 
 PHOTO = skimage.data.astronaut()[60:160, 150:310]
 
@@ -26,6 +31,13 @@ PHOTO = skimage.data.astronaut()[60:160, 150:310]
         ("a.tiff", (5, 7), np.float32),
         ("a.ppm", (5, 7, 3), np.uint8),
         ("a.bmp", (5, 7, 3), np.uint8),
+        *[(f"a.{x}", (5, 7, n), np.uint16) for x in ("png", "tif", "jp2") for n in (2, 3, 4)],
+        ("a.ppm", (5, 7, 3), np.uint16),
+        ("a.jp2", (5, 7), np.uint16),
+        ("a.jp2", (5, 7, 4), np.uint8),
+        ("a.tif", (3, 4, 3), np.float32),
+        ("a.tif", (5, 3), np.int16),
+        ("a.tif", (1, 1), np.float64),
     ],
 )
 def test_what_is_written_is_read_back(tmp_path, name, shape, dtype):
@@ -44,13 +56,17 @@ def test_what_is_written_is_read_back(tmp_path, name, shape, dtype):
         ("a.png", 4, []),
         ("a.ppm", 3, []),
         ("a.tif", 3, []),
-        ("a.tif", 3, [cv2.IMWRITE_TIFF_COMPRESSION, 1]),
+        ("a.tif", 4, [cv2.IMWRITE_TIFF_COMPRESSION, 1]),
+        ("a.jp2", 3, [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000]),
     ],
 )
 def test_16_bit_colour_keeps_its_depth(tmp_path, name, channels, options):
     image = random_image(np.random.default_rng(1), (70, 90, channels), np.uint16)
     assert cv2.imwrite(str(tmp_path / name), image[..., [2, 1, 0, 3][:channels]], options)
     assert_same_bytes(glimt.read_image(tmp_path / name), image)
+    glimt.write_image(tmp_path / name, image)
+    read = cv2.imread(str(tmp_path / name), cv2.IMREAD_UNCHANGED)
+    assert_same_bytes(read[..., [2, 1, 0, 3][:channels]], image)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -86,22 +102,89 @@ def test_a_file_cut_short_is_named(tmp_path, suffix, kept):
         glimt.read_image(path)
 
 
-def test_deep_files_are_right_or_refused(tmp_path):
-    planes = random_image(np.random.default_rng(2), (3, 6, 7), np.uint16)
-    tifffile.imwrite(tmp_path / "white.tif", planes[0], photometric="miniswhite")
-    assert_same_bytes(glimt.read_image(tmp_path / "white.tif"), 65535 - planes[0])
-    tifffile.imwrite(tmp_path / "planar.tif", planes, photometric="rgb", planarconfig="separate")
-    (tmp_path / "12.ppm").write_bytes(b"P6 7 6 4095 " + (planes >> 4).astype(">u2").tobytes())
-    for name in ("planar.tif", "12.ppm"):
-        with pytest.raises(ValueError, match=f"{name}.*full depth"):
-            glimt.read_image(tmp_path / name)
+@pytest.mark.parametrize("magic", ["P2", "P5", "P3", "P6"])
+@pytest.mark.parametrize("largest", [255, 256, 4095, 65535])
+def test_pnm_values_are_as_stored(magic, largest):
+    shape = (6, 7) if magic in ("P2", "P5") else (6, 7, 3)
+    dtype = np.dtype("u1" if largest < 256 else "u2")
+    values = np.random.default_rng(2).integers(0, largest, shape, dtype)
+    text = " ".join(map(str, values.ravel())).encode()
+    body = text if magic in ("P2", "P3") else values.astype(dtype.newbyteorder(">")).tobytes()
+    header = f"{magic}\n# a comment\n7 6\n{largest}\n".encode()
+    assert_same_bytes(glimt.read_image(header + body), values)
+    with pytest.raises(ValueError, match="cannot read"):
+        glimt.read_image(header + body[:30])
 
 
-def test_a_stack_of_signed_pages(tmp_path):
-    pages = random_image(np.random.default_rng(3), (2, 6, 7), np.int16)
-    tifffile.imwrite(tmp_path / "a.tif", pages, photometric="minisblack")
-    with pytest.warns(UserWarning, match="only the first"):
-        assert_same_bytes(glimt.read_image(tmp_path / "a.tif"), pages[0])
+@pytest.mark.parametrize(
+    ("bits", "kind", "key", "row", "expected"),
+    [
+        (1, 0, [1], b"\x80", [[255, 0], [0, 255]]),
+        (2, 0, [2], b"\x90", [[170, 0], [85, 255]]),
+        (4, 0, [15], b"\xf3", [[255, 0], [51, 255]]),
+        (8, 0, [7], b"\7\3", [[7, 0], [3, 255]]),
+        (16, 0, [258], b"\1\2\1\3", [[258, 0], [259, 65535]]),
+        (16, 2, [1, 1, 1], b"\0\1" * 5 + b"\0\2", [[1, 1, 1, 0], [1, 1, 2, 65535]]),
+    ],
+)
+def test_a_pngs_transparent_colour_at_every_depth(bits, kind, key, row, expected):
+    chunks = [
+        b"IHDR" + struct.pack(">2I5B", 2, 1, bits, kind, 0, 0, 0),
+        b"tRNS" + np.array(key, ">u2").tobytes(),
+        b"IDAT" + zlib.compress(b"\0" + row),
+        b"IEND",
+    ]
+    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
+    assert glimt.read_image(b"\x89PNG\r\n\x1a\n" + b"".join(framed)).tolist() == [expected]
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_deep_avif_fills_16_bits(bits):
+    deep = np.rint(PHOTO / 255 * (2**bits - 1)).astype(np.uint16)
+    read = glimt.read_image(imagecodecs.avif_encode(deep, 100, speed=10, bitspersample=bits))
+    assert read.dtype == np.uint16
+    np.testing.assert_allclose(read / 257, PHOTO, atol=0.2)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".ppm"])
+def test_bytes_and_file_objects(tmp_path, suffix):
+    image, path = PHOTO * np.uint16(250), tmp_path / f"a{suffix}"
+    glimt.write_image(path, image)
+    content = path.read_bytes()
+    after_other_data = io.BytesIO(b"abc" + content)
+    after_other_data.seek(3)
+    only_reads = SimpleNamespace(read=lambda: content)
+    with path.open("rb") as file:
+        for source in (content, memoryview(content), file, after_other_data, only_reads):
+            assert_same_bytes(glimt.read_image(source), image)
+        assert not file.closed
+    with path.open() as text, pytest.raises(TypeError, match="binary"):
+        glimt.read_image(text)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "palette.tif", "a.webp"])
+@pytest.mark.parametrize("orientation", [2, 5, 6, 7, 8])
+def test_an_opened_image_is_as_stored(tmp_path, name, orientation):
+    exif = Image.Exif()
+    exif.update({0x0112: orientation, 0x010F: "Maker"})
+    picture = Image.fromarray(PHOTO).convert("P" if "palette" in name else "RGB")
+    picture.save(tmp_path / name, exif=exif)
+    with (tmp_path / name).open("rb") as file:
+        image = open_image(file)
+        assert (image.size, image.orientation) == (PHOTO.shape[:2], orientation)
+        assert image.exif[0x010F] == "Maker"
+        assert np.abs(image.pixels() - np.asarray(picture.convert("RGB"), int)).mean() < 5
+    with Image.open(io.BytesIO((tmp_path / name).read_bytes())) as reference:
+        expected = np.asarray(ImageOps.exif_transpose(reference).convert("RGB"))
+    assert_same_bytes(glimt.read_image(tmp_path / name), expected)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif", ".bmp", ".ppm", ".jp2", ".png", ".tga"])
+def test_a_full_disk_keeps_the_old_file(tmp_path, suffix):
+    (path := tmp_path / f"a{suffix}").write_text("precious")
+    with pytest.raises(OSError, match=f"too large.*a{suffix}"), full_disk(2000):
+        glimt.write_image(path, PHOTO)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
 def test_a_header_past_the_limit_is_refused(tmp_path):

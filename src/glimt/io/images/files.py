@@ -1,48 +1,47 @@
-"""Image files, through Pillow."""
+"""Reading and writing image files."""
 
 from __future__ import annotations
 
+import io
 import os
-import struct
-import sys
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.io.images.encoding import encode
 from glimt.runtime.interchange import plain_host, view_of
 from glimt.util import arguments
 from glimt.util.files import PathLike, replacing
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
-    from PIL.ImageFile import ImageFile
+    from glimt.io.images.stored import StoredImage
 
-_BITS_PER_SAMPLE, _PHOTOMETRIC, _PLANAR = 258, 262, 284  # TIFF tags
+HEIF_SUFFIXES = (".heic", ".heif", ".hif")
 _WRITTEN = ("PNG", "JPEG", "TIFF", "WEBP", "AVIF", "BMP", "PPM", "TGA", "GIF", "JPEG2000", "PDF")
-_OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-# Pillow would narrow such pixels, or drop their alpha, to suit any other format.
-_FORMATS_THAT_HOLD = {
-    "I;16": ("PNG", "TIFF", "PPM"),
-    "F": ("TIFF",),
-    "LA": ("PNG", "TIFF", "WEBP", "AVIF", "TGA"),
-    "RGBA": ("PNG", "TIFF", "WEBP", "AVIF", "TGA"),
-}
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
 
-def read_image(path: PathLike) -> NDArray[Any]:
+def read_image(path: PathLike | bytes | BinaryIO) -> NDArray[Any]:
     """Read a picture as a viewer shows it, at its own depth.
 
     EXIF rotation is applied, and palette and CMYK files become RGB. A file of several frames gives
     its first. The limit is Pillow's, 179 megapixels; ``PIL.Image.MAX_IMAGE_PIXELS`` raises it.
 
+    Parameters
+    ----------
+    path : str, path, bytes or binary file
+        A file's name, its content, or a file that is read from where it stands and left open.
+
     Returns
     -------
     numpy.ndarray
-        (H, W) for grey, else (H, W, C): grey and alpha, RGB or RGBA. uint8, or uint16 or float32
-        where the file is.
+        (H, W) for grey, else (H, W, C): grey and alpha, RGB or RGBA. uint8 or uint16; a TIFF
+        gives its own type.
 
     Raises
     ------
@@ -51,85 +50,67 @@ def read_image(path: PathLike) -> NDArray[Any]:
     ValueError
         If it is not an image, or is damaged or cut short.
     """
-    from PIL import Image, UnidentifiedImageError
+    from glimt.io.images.stored import upright
 
-    with open(path, "rb") as file:
+    with ExitStack() as stack:
+        file, name = _opened(path, stack)
         try:
-            return _decode(file)
-        except UnidentifiedImageError:
-            raise ValueError(f"{os.fspath(path)} is not an image that Pillow can read") from None
-        except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
-            raise ValueError(f"cannot read the image {os.fspath(path)}: {error}") from None
+            image = open_image(file)
+            pixels = upright(image.pixels(), image.orientation)
+        except (ValueError, ImportError) as error:
+            kind = ValueError if isinstance(error, ValueError) else ImportError
+            raise kind(f"cannot read {name}: {error}") from None
+    for note in image.notes:
+        warnings.warn(f"{name} {note}", stacklevel=2)
+    return pixels
 
 
-def _decode(file: BinaryIO) -> NDArray[Any]:
-    from PIL import Image
+def open_image(file: BinaryIO) -> StoredImage:
+    """Reads the header of a seekable file, and refuses one past the limit before its pixels."""
+    from glimt.io.images.stored import as_value_errors
 
-    picture = Image.open(file)
-    if picture.format != "MPO" and getattr(
-        picture, "is_animated", False
-    ):  # MPO: a camera's preview
-        warnings.warn(f"{file.name} has several frames; only the first is read", stacklevel=3)
-    tags = getattr(picture, "tag_v2", {})
-    is_deep = max(tags.get(_BITS_PER_SAMPLE, (8,))) > 8
-    is_planar = tags.get(_PLANAR) == 2 and len(picture.getbands()) > 1
-    if (is_deep and is_planar) or any(map(_has_odd_depth, picture.tile)):
-        raise ValueError("its layout cannot be read at full depth; save it as a 16-bit PNG")
-    if _is_deep_color(picture):
-        high, low = (_one_byte_of_each_sample(Image.open(file), low) for low in (False, True))
-        return np.asarray(high.astype(np.uint16) << 8 | low)
-    pixels = _upright_pixels(picture)
-    if picture.format == "PPM" and pixels.dtype == np.int32:  # how Pillow holds a 16-bit PGM
-        return pixels.astype(np.uint16)
-    if pixels.dtype == np.int32 and tags.get(_BITS_PER_SAMPLE) == (16,):
-        return pixels.astype(np.int16)
-    if pixels.dtype.itemsize == 2 and tags.get(_PHOTOMETRIC) == 0:  # white is 0
-        pixels = ~pixels
-    return plain_host(pixels)
+    with as_value_errors():
+        file.seek(0)
+        start = file.read(64)
+        file.seek(0)
+        if start.startswith(_TIFF_SIGNATURES):
+            from glimt.io.images.tiff import TiffImage
+
+            return TiffImage(file)
+        if is_heif(start):
+            from glimt.io.images.heif import HeifImage
+
+            return HeifImage(file)
+        from glimt.io.images.pillow import PillowImage
+
+        return PillowImage(file)
 
 
-def _upright_pixels(picture: Image) -> NDArray[Any]:
-    from PIL import ImageOps
-
-    ImageOps.exif_transpose(picture, in_place=True)
-    if not picture.mode.startswith(("I", "F")):
-        mode = "L" if picture.mode in ("1", "L", "LA", "La") else "RGB"
-        mode += "A" if picture.has_transparency_data else ""
-        picture = picture if picture.mode == mode else picture.convert(mode)
-    return np.array(picture)
+def is_heif(start: bytes) -> bool:
+    """By a file's first bytes. AVIF has the same container, but is Pillow's."""
+    return start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avif" not in start
 
 
-def _raw_mode(tile: Any) -> str:
-    if tile.codec_name == "ppm" and tile.args == ("RGB", 65535):
-        return "RGB;16B"
-    return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
-
-
-def _has_odd_depth(tile: Any) -> bool:
-    """A colour PPM that Pillow would narrow to 8 bits."""
-    if not tile.codec_name.startswith("ppm") or not isinstance(tile.args, tuple):
-        return False
-    is_whole_range = tile.codec_name == "ppm" and tile.args[1] == 65535
-    return bool(tile.args[0] == "RGB" and tile.args[1] > 255 and not is_whole_range)
-
-
-def _is_deep_color(picture: ImageFile) -> bool:
-    return any(
-        _raw_mode(tile).startswith(("RGB;16", "RGBA;16", "RGBX;16")) for tile in picture.tile
-    )
-
-
-def _one_byte_of_each_sample(picture: ImageFile, low: bool) -> NDArray[Any]:
-    """Pillow keeps the high byte of 16-bit colour. Told the other byte order, it keeps the low."""
-    for index, tile in enumerate(picture.tile):
-        raw = _raw_mode(tile)
-        raw = raw[:-1] + _OTHER_BYTE_ORDER[raw[-1]] if low else raw
-        if tile.codec_name == "ppm":
-            picture.tile[index] = tile._replace(codec_name="raw", args=raw)
-        else:
-            args = (raw, *tile.args[1:]) if isinstance(tile.args, tuple) else raw
-            picture.tile[index] = tile._replace(args=args)
-    return _upright_pixels(picture)
+def _opened(source: Any, stack: ExitStack) -> tuple[BinaryIO, str]:
+    """A seekable file that starts with the image, and what messages call it."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source), "the image"
+    if isinstance(source, str | os.PathLike):
+        source = stack.enter_context(open(source, "rb"))  # noqa: SIM115
+    elif not hasattr(source, "read") or isinstance(source, io.TextIOBase):
+        raise TypeError(
+            f"path is a {type(source).__name__}; it must be a file's name, its bytes, "
+            "or a file opened in binary mode"
+        )
+    name = getattr(source, "name", None)
+    name = name if isinstance(name, str) and name else "the image"
+    if (
+        isinstance(source, io.BufferedReader | io.BytesIO)
+        and source.seekable()
+        and not source.tell()
+    ):
+        return source, name
+    return io.BytesIO(source.read()), name
 
 
 def write_image(path: PathLike, image: Any, *, quality: int = 95) -> None:
@@ -139,31 +120,21 @@ def write_image(path: PathLike, image: Any, *, quality: int = 95) -> None:
     ----------
     path : str or path
     image : (H, W) or (H, W, C) array
-        uint8 with up to four channels; grey uint16 (PNG, TIFF, PGM); grey float32 (TIFF); or bool,
-        as black and white. Values are never rescaled; a format that cannot hold them is refused.
+        With up to four channels: uint8; uint16 (PNG, TIFF, PNM, JPEG 2000); any other real type
+        (TIFF); or bool, as black and white. Values are never rescaled; a format that cannot hold
+        them is refused.
     quality : int
         From 1 to 100, for JPEG, WebP and AVIF.
     """
-    from PIL import Image
-
     quality = arguments.integer("quality", quality, 1, 100)
     file_format = image_format(path)
-    picture = Image.fromarray(_storable(image))
-    if file_format not in _FORMATS_THAT_HOLD.get(picture.mode, (file_format,)):
-        held = "alpha" if picture.mode.endswith("A") else "more than 8 bits"
-        suffix = ".tif" if picture.mode == "F" else ".png"
-        raise ValueError(f"{os.fspath(path)}: {file_format} cannot hold {held}; use {suffix}")
-    options = {"quality": quality} if file_format in ("JPEG", "WEBP", "AVIF") else {}
+    pixels = _storable(image, file_format)
+    try:
+        content = encode(pixels, file_format, quality)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
     with replacing(path) as file:
-        try:
-            picture.save(file, file_format, **options)
-        except (OSError, ValueError, struct.error) as error:
-            if getattr(error, "errno", None):
-                raise
-            size = f"{picture.height} x {picture.width}"
-            raise ValueError(
-                f"{os.fspath(path)}: {file_format} cannot hold {size}: {error}"
-            ) from None
+        file.write(content)
 
 
 def image_format(path: PathLike) -> str:
@@ -182,7 +153,8 @@ def image_suffixes() -> set[str]:
     from PIL import Image
 
     formats = Image.registered_extensions()
-    return {suffix for suffix, name in formats.items() if name in _WRITTEN and name != "PDF"}
+    usual = {suffix for suffix, name in formats.items() if name in _WRITTEN and name != "PDF"}
+    return usual | set(HEIF_SUFFIXES)
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -192,7 +164,7 @@ def image_files(folder: Path) -> list[Path]:
     return [path for path in files if path.suffix.lower() in suffixes]
 
 
-def _storable(image: Any) -> NDArray[Any]:
+def _storable(image: Any, file_format: str) -> NDArray[Any]:
     pixels = plain_host(view_of(image, "image"))
     if pixels.shape[2:] == (1,):
         pixels = pixels[..., 0]
@@ -200,11 +172,9 @@ def _storable(image: Any) -> NDArray[Any]:
         raise ValueError(f"image has shape {pixels.shape}; it must be (H, W) or (H, W, 1 to 4)")
     if pixels.dtype == bool:
         return np.where(pixels, 255, 0).astype(np.uint8)
-    if pixels.dtype != np.uint8 and (
-        pixels.ndim == 3 or pixels.dtype not in (np.uint16, np.float32)
-    ):
+    if pixels.dtype not in (np.uint8, np.uint16, np.float32) and file_format != "TIFF":
         raise TypeError(
-            f"image is {pixels.dtype} of shape {pixels.shape}; a file takes uint8, or grey "
-            "uint16 or float32: scale and convert it first"
+            f"image is {pixels.dtype}, which only TIFF holds: scale and convert it to uint8 "
+            "or uint16 first"
         )
     return pixels

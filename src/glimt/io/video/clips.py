@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from glimt.image.color.formats import Format, is_format
+from glimt.io.images.files import HEIF_SUFFIXES
 from glimt.io.video.turning import Turn
 from glimt.util.files import PathLike
 
@@ -63,4 +64,4 @@ def is_image_name(path: PathLike) -> bool:
 def _is_image_suffix(suffix: str) -> bool:
     from PIL import Image
 
-    return suffix in Image.registered_extensions()
+    return suffix in Image.registered_extensions() or suffix in HEIF_SUFFIXES
