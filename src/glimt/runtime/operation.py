@@ -1,11 +1,12 @@
-"""Running an operation that turns an image into one of the same shape.
+"""Running an operation that turns an image into one array.
 
 Options are checked, and launches planned, once for each combination of options, shape and type.
+Parameters, such as a matrix or a threshold, go into the planned launches at each call.
 """
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, Layout, layout_of
-from glimt.runtime.plan import Plan, Scratch
+from glimt.runtime.plan import Parameters, Plan, Scratch
 from glimt.runtime.staging import MOST_STAGED_BYTES, Band, bands_of, run_in_bands
 from glimt.util import arguments
 
@@ -25,13 +26,17 @@ T = TypeVar("T")
 
 
 class Operation(NamedTuple):
-    """`launches` gets the source and the target shaped (frames, height, width, channels)."""
+    """`launches` gets the source and the target shaped (frames, height, width, channels).
+
+    With `result_shape`, which is given the image's shape and layout, the target has that shape.
+    """
 
     launches: Callable[[Array, Array, Scratch], list[Launch]]
     reach: int | None  # rows on each side that a result depends on; None if on where it lies too
     types: tuple[np.dtype[Any], ...] = PIXEL_TYPES
     result_type: DTypeLike | None = None  # unless `dtype=` or `out=` says; by default the image's
-    converts: bool = True  # may the result's type differ from the image's?
+    converts: bool = True  # may the caller choose the result's type?
+    result_shape: Callable[[tuple[int, ...], Layout], tuple[int, ...]] | None = None
 
 
 class Values(NamedTuple):
@@ -65,37 +70,48 @@ def apply(
     out: Any,
     device: Device | str | None,
     stream: object,
+    parameters: Parameters | None = None,
+    arrays: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Run `describe(*options)`, which also checks the options."""
-    if device is None and type(image) is Array and image.is_plain and _suits(out, image):
+    """Run `describe(*options)`, which also checks the options.
+
+    Every kernel parameter that is named in `parameters` gets that number or record, and every one
+    named in `arrays` gets that array, moved to the device. The caller has checked their types.
+    """
+    if device is None and not arrays and type(image) is Array and _are_ready(image, out):
         # Everything is where the kernels want it. This is the path of a loop over frames.
         out_type = None if out is None else out.dtype
         with image.device.scope(stream):
             job = _job(describe, options, image.shape, image.dtype, dtype, out_type, channel_axis)
-            target = Array.empty(image.device, image.shape, job.result_type) if out is None else out
-            job.plan(image.device, image.shape).run(image, target)
-        return target
+            shape = job.result_shape
+            target = Array.empty(image.device, shape, job.result_type) if out is None else out
+            if target.shape == shape:  # `Call` words the error
+                job.plan(image.device, image.shape).run(image, target, parameters)
+                return target
 
-    with Call(device, stream, image, out=out) as call:
+    with Call(device, stream, image, *(arrays or {}).values(), out=out) as call:
         view, out_view = view_of(image, "image"), call.out_view()
         out_type = None if out_view is None else out_view.dtype
         job = _job(describe, options, view.shape, view.dtype, dtype, out_type, channel_axis)
-        if isinstance(view, np.ndarray) and job.bands and not call.device.traits.host_memory:
+        may_stage = not (arrays or call.device.traits.host_memory)
+        if may_stage and isinstance(view, np.ndarray) and job.bands:
             result = np.empty(view.shape, job.result_type) if out_view is None else out_view
             if isinstance(result, np.ndarray) and _can_fill(result, view):
-                run_in_bands(
-                    call.device, functools.partial(job.plan, call.device), job.bands, view, result
-                )
+                plan_for = functools.partial(job.plan, call.device)
+                run_in_bands(call.device, plan_for, job.bands, view, result, parameters)
                 return result if out is None else out
         source = call.input(view)
-        target = call.output(view.shape, job.result_type)
-        job.plan(call.device, view.shape).run(source, target)
+        if arrays:
+            moved = {name: call.input(view_of(array, name)) for name, array in arrays.items()}
+            parameters = {**(parameters or {}), **moved}
+        target = call.output(job.result_shape, job.result_type)
+        job.plan(call.device, view.shape).run(source, target, parameters)
         return call.result(target)
 
 
-def _suits(out: object, image: Array) -> bool:
-    return out is None or (
-        type(out) is Array and out.shape == image.shape and takes_results_directly(out, image)
+def _are_ready(image: Array, out: object) -> bool:
+    return image.is_plain and (
+        out is None or (type(out) is Array and takes_results_directly(out, image))
     )
 
 
@@ -121,18 +137,22 @@ class _Job:
         self._shape = shape
         self._layout: Layout = layout_of(shape, channel_axis)
         self._image_type = arguments.element_type("image", image_type, operation.types)
-        wanted = (t for t in (dtype, out_type, operation.result_type) if t is not None)
-        result_type = next(wanted, image_type) if operation.converts else image_type
-        self.result_type = arguments.element_type(
-            "the result's dtype", result_type, operation.types
-        )
+        usual = operation.result_type
+        self.result_type = self._image_type if usual is None else np.dtype(usual)
+        chosen = out_type if dtype is None else dtype
+        if operation.converts and chosen is not None:
+            self.result_type = arguments.element_type("the result's dtype", chosen, operation.types)
+        reshape = operation.result_shape
+        self.result_shape = shape if reshape is None else reshape(shape, self._layout)
         if out_type is not None and out_type.newbyteorder("=") != self.result_type:
             raise ValueError(f"out has type {out_type}; it must have {self.result_type}")
         self._plans: dict[tuple[Device, int, tuple[int, ...]], Plan] = {}
 
     @functools.cached_property
     def bands(self) -> list[Band]:
-        """Empty if the image is, or if it cannot be cut small enough to stage."""
+        """Empty if the image is, if it changes shape, or if it cannot be cut small enough."""
+        if self._operation.result_shape is not None:
+            return []
         itemsize = max(self._image_type.itemsize, self.result_type.itemsize)
         row_axis = len(self._shape) - (
             3 if self._layout.channel_axis == len(self._shape) - 1 else 2
@@ -154,9 +174,9 @@ class _Job:
             if len(self._plans) > 32:  # streams come and go
                 self._plans.clear()
             frames = layout_of(shape, self._layout.channel_axis).as_interleaved()[:4]
-            plan = Plan(
-                device, self._operation.launches, frames, self._image_type, self.result_type
-            )
+            launches, reshape = self._operation.launches, self._operation.result_shape
+            results = frames if reshape is None else self.result_shape
+            plan = Plan(device, launches, frames, self._image_type, results, self.result_type)
             self._plans[key] = plan
         return plan
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import struct
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,36 +17,41 @@ from glimt.runtime.kernel import Launch
 
 Scratch = Callable[[tuple[int, ...], DTypeLike], Array]  # gives a temporary array
 Planner = Callable[[Array, Array, Scratch], list[Launch]]
+Parameters = Mapping[str, Any]  # a number, a record or an Array for each kernel parameter named
 
 _ADDRESS = struct.Struct("Q")
 _MOST_KEPT_BYTES = 1 << 28
 
 
 class Plan:
-    """The planner gets stand-ins for the source, the target and its temporaries."""
+    """The planner gets stand-ins for the source, the target and its temporaries.
+
+    For a kernel parameter that `run` will be given, it passes any value of the right type.
+    """
 
     def __init__(
         self,
         device: Device,
         planner: Planner,
-        shape: tuple[int, ...],
+        source_shape: tuple[int, ...],
         source_type: np.dtype[Any],
+        target_shape: tuple[int, ...],
         target_type: np.dtype[Any],
     ) -> None:
         self._device = device
         scratch = Arena(device)
         self._stand_ins = [Buffer(None, 0), Buffer(None, 0), scratch.buffer]
-        source = Array(device, self._stand_ins[0], shape, source_type)
-        target = Array(device, self._stand_ins[1], shape, target_type)
-        launches = planner(source, target, scratch) if source.size else []
+        source = Array(device, self._stand_ins[0], source_shape, source_type)
+        target = Array(device, self._stand_ins[1], target_shape, target_type)
+        launches = planner(source, target, scratch) if target.size else []
         self._scratch_bytes = scratch.nbytes
-        self._steps = [(launch, self._open_slots(launch)) for launch in launches]
+        self._steps = [(launch, self._open_slots(launch), _places(launch)) for launch in launches]
 
-    def run(self, source: Array, target: Array) -> None:
-        """Both are plain, and do not overlap."""
+    def run(self, source: Array, target: Array, parameters: Parameters | None = None) -> None:
+        """All arrays are plain, and none overlaps `target`."""
         device, nbytes = self._device, self._scratch_bytes
         real = source, target, kept_memory(device, "scratch", nbytes) if nbytes else target
-        for launch, slots in self._steps:
+        for launch, slots, places in self._steps:
             arguments, packed = list(launch.arguments), bytearray(launch.packed)
             for index, position, role, offset, dtype in slots:
                 array = real[role]
@@ -54,21 +59,49 @@ class Plan:
                     array = array.part(offset, (), dtype)
                 arguments[index] = array
                 _ADDRESS.pack_into(packed, position, array.buffer.address + array.offset)
+            if parameters:
+                _set_parameters(arguments, packed, places, parameters)
             Launch(launch.variant, launch.tiles, arguments, bytes(packed)).run()
 
     def _open_slots(self, launch: Launch) -> list[tuple[int, int, int, int, np.dtype[Any]]]:
-        codes = [parameter.struct_code for parameter in launch.variant.parameters]
         return [
-            (
-                index,
-                struct.calcsize("".join(codes[:index]) + "0Q"),
-                self._stand_ins.index(array.buffer),
-                array.offset,
-                array.dtype,
+            (index, position, self._stand_ins.index(array.buffer), array.offset, array.dtype)
+            for array, (index, position, _) in zip(
+                launch.arguments, _places(launch).values(), strict=True
             )
-            for index, array in enumerate(launch.arguments)
             if isinstance(array, Array) and array.buffer in self._stand_ins
         ]
+
+
+class _Place(NamedTuple):
+    """Where a kernel parameter lies among a launch's arguments, and in their packed form."""
+
+    number: int
+    position: int
+    layout: struct.Struct
+
+
+def _places(launch: Launch) -> dict[str, _Place]:
+    places, codes = {}, ""
+    for number, parameter in enumerate(launch.variant.parameters):
+        layout = struct.Struct(parameter.struct_code)
+        codes += parameter.struct_code
+        places[parameter.name] = _Place(number, struct.calcsize(codes) - layout.size, layout)
+    return places
+
+
+def _set_parameters(
+    arguments: list[Any], packed: bytearray, places: dict[str, _Place], parameters: Parameters
+) -> None:
+    for name, value in parameters.items():
+        if name in places:
+            number, position, layout = places[name]
+            arguments[number] = value
+            if type(value) is Array:
+                value = value.buffer.address + value.offset
+            elif isinstance(value, np.void | np.ndarray):
+                value = value.tobytes()
+            layout.pack_into(packed, position, value)
 
 
 class _Kept(threading.local):

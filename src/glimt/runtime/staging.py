@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import is_plain_host
 from glimt.runtime.kernel import ceil_div
-from glimt.runtime.plan import Plan, kept_memory
+from glimt.runtime.plan import Parameters, Plan, kept_memory
 from glimt.util.threads import in_background
 
 _LARGEST_BAND = 1 << 22  # bytes
@@ -99,10 +99,20 @@ def run_in_bands(
     bands: Sequence[Band],
     source: NDArray[Any],
     target: NDArray[Any],
+    parameters: Parameters | None,
 ) -> None:
-    """`source` and `target` do not overlap."""
+    """`source` and `target` have one shape, and do not overlap."""
+
+    def queue_band(leaving: NDArray[Any], arriving: NDArray[Any], skipped: int) -> None:
+        pixels = kept_memory(device, "in", leaving.nbytes).part(0, leaving.shape, leaving.dtype)
+        device.upload(pixels, leaving, wait=False)
+        results = kept_memory(device, "out", leaving.size * arriving.itemsize)
+        plan_for(leaving.shape).run(pixels, results.part(0, (), arriving.dtype), parameters)
+        wanted = results.part(skipped * arriving.itemsize, arriving.shape, arriving.dtype)
+        device.download(arriving, wanted, wait=False)
+
     if len(bands) == 1 and is_plain_host(source) and is_plain_host(target):
-        _queue_band(device, plan_for(source.shape), source, target, 0)
+        queue_band(source, target, 0)
         device.marker()()
         return
     if device not in _lanes.of:
@@ -134,9 +144,7 @@ def run_in_bands(
                     wanted = target[band.written]
                     arriving = wanted if writes_directly else lane.pinned_like("out", wanted)
                     with lane.queue:
-                        _queue_band(
-                            device, plan_for(leaving.shape), leaving, arriving, band.skipped
-                        )
+                        queue_band(leaving, arriving, band.skipped)
                         lane.unfinished = device.marker(), arriving, wanted
     finally:
         list(_in_turn([lane.finish for lane in lanes], shares))
@@ -156,14 +164,3 @@ def _in_turn(tasks: list[Callable[[], None]], shares: bool) -> Generator[int, No
         for future in started:
             if not future.cancel():
                 future.exception()  # waits, so that nothing is still writing
-
-
-def _queue_band(
-    device: Device, plan: Plan, leaving: NDArray[Any], arriving: NDArray[Any], skipped: int
-) -> None:
-    pixels = kept_memory(device, "in", leaving.nbytes).part(0, leaving.shape, leaving.dtype)
-    device.upload(pixels, leaving, wait=False)
-    results = kept_memory(device, "out", leaving.size * arriving.itemsize)
-    plan.run(pixels, results.part(0, (), arriving.dtype))
-    wanted = results.part(skipped * arriving.itemsize, arriving.shape, arriving.dtype)
-    device.download(arriving, wanted, wait=False)
