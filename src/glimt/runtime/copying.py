@@ -1,11 +1,13 @@
-"""Copies within a device, between any strides and alignments."""
+"""Copies within a device and out of it, between any strides and alignments."""
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from glimt.runtime.array import Array
+from glimt.runtime.base_array import AnyArray, BaseArray
 from glimt.runtime.kernel import Kernel, ceil_div
 
 _COPY = Kernel(
@@ -14,16 +16,24 @@ _COPY = Kernel(
 _KERNEL_AXES = 4
 
 
-def plain(array: Array) -> Array:
+def plain(array: AnyArray) -> AnyArray:
     """The array itself if it is contiguous and aligned, else such a copy."""
     if array.is_plain:
         return array
-    result = Array.empty(array.device, array.shape, array.dtype)
+    result = array.empty(array.device, array.shape, array.dtype)
     copy_into(result, array)
     return result
 
 
-def copy_into(target: Array, source: Array) -> None:
+def downloaded(array: BaseArray) -> NDArray[Any]:
+    values = np.empty(array.shape, array.dtype)
+    if values.size:
+        with array.device.scope():
+            array.device.download(values, plain(array))
+    return values
+
+
+def copy_into(target: BaseArray, source: BaseArray) -> None:
     """Copy between arrays of one shape and type that do not overlap."""
     if not source.size:
         return
@@ -50,7 +60,7 @@ def copy_into(target: Array, source: Array) -> None:
         ).run()
 
 
-def _merged_axes(source: Array, target: Array) -> list[tuple[int, int, int]]:
+def _merged_axes(source: BaseArray, target: BaseArray) -> list[tuple[int, int, int]]:
     """The fewest (length, source step, target step) that cover both. The last is a run of bytes."""
     axes = [(source.dtype.itemsize, 1, 1)]
     for length, *steps in reversed(

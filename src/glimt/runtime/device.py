@@ -1,4 +1,4 @@
-"""What every back end provides."""
+"""What every back end provides, and what it may ask of the arrays and kernels it is given."""
 
 from __future__ import annotations
 
@@ -7,18 +7,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.runtime.errors import DeviceError
+from glimt.runtime.source import Parameter
 from glimt.util.public import public
 
-if TYPE_CHECKING:
-    from glimt.runtime.array import Array
-    from glimt.runtime.kernel import Launch, Variant
-
+DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_CUDA_MANAGED = 1, 2, 4, 13
 _NO_SCOPE = nullcontext()
 
 
@@ -54,6 +52,45 @@ class Buffer:
         self.borrowed = borrowed  # freeing it is not ordered after work on that stream
 
 
+class Region(Protocol):
+    """Some of a buffer: a `BaseArray`."""
+
+    buffer: Buffer
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def nbytes(self) -> int: ...
+
+
+class Program(Protocol):
+    """A kernel with all its #defines: a `kernel.Variant`."""
+
+    name: str
+    team: tuple[int, int]
+    parameters: tuple[Parameter, ...]
+    is_pointer: tuple[bool, ...]  # for each parameter
+    program: Any  # what `Device.build` returned
+
+    def text(self) -> str: ...
+
+
+class Dispatch(Protocol):
+    """A program with its tiles and arguments: a `kernel.Launch`."""
+
+    tiles: tuple[int, ...]
+    arguments: Sequence[Any]  # a pointer's is a `Region` or None
+    packed: bytes
+
+    @property
+    def variant(self) -> Program: ...
+    @property
+    def teams(self) -> int: ...
+
+
 @public
 class Device(ABC):
     """A processor that runs glimt's kernels. `glimt.devices()` lists them.
@@ -81,11 +118,6 @@ class Device(ABC):
     def __repr__(self) -> str:
         return f"<glimt.Device {self.name}: {self.description}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from glimt.runtime.discovery import get_device
-
-        return get_device, (self.name,)
-
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for all the work queued on this device."""
@@ -94,21 +126,24 @@ class Device(ABC):
     def allocate(self, nbytes: int) -> Buffer: ...
 
     @abstractmethod
-    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
-        """Copy between contiguous arrays. Unless it waits, keep `source` until a `marker`."""
+    def upload(self, target: Region, source: NDArray[Any], wait: bool = True) -> None:
+        """Copy between contiguous arrays.
+
+        Unless it waits, leave `source` unchanged until a `marker`. If it is pinned, keep it too.
+        """
 
     @abstractmethod
-    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
+    def download(self, target: NDArray[Any], source: Region, wait: bool = True) -> None:
         """Copy between contiguous arrays, after the work that makes `source`."""
 
     @abstractmethod
-    def build(self, variant: Variant) -> Any:
+    def build(self, variant: Program) -> Any:
         """Compile and load a kernel. `launch` finds the result in `variant.program`."""
 
     @abstractmethod
-    def launch(self, launch: Launch) -> None: ...
+    def launch(self, launch: Dispatch) -> None: ...
 
-    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+    def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
         """A function that repeats the launches as cheaply as the back end can."""
 
         def replay() -> None:
@@ -141,11 +176,11 @@ class Device(ABC):
     def pinned_bytes(self, nbytes: int) -> NDArray[np.uint8]:
         return np.empty(nbytes, np.uint8)
 
-    def export(self, array: Array) -> AbstractContextManager[Any]:
+    def export(self, array: Region) -> AbstractContextManager[Any]:
         """A view of `array` in the back end's own library, to hand on through DLPack."""
         raise BufferError(f"arrays on {self} cannot be shared through DLPack: use .numpy()")
 
-    def hand_back(self, array: Array) -> None:
+    def hand_back(self, array: Region) -> None:
         """Order the work so far before its owner's next use of another library's array."""
         self.synchronize()
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
+import copyreg
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from glimt.runtime.device import Candidate, Device, forked_error
@@ -140,8 +140,7 @@ def _list(back_end: str) -> list[Candidate] | str:
     with _lock:
         if back_end not in _listed:
             try:
-                module = importlib.import_module(f"glimt.runtime.backends.{back_end}")
-                _listed[back_end] = module.candidates()
+                _listed[back_end] = _lister_of(back_end)()
             except ModuleNotFoundError as error:
                 remedy = _EXTRAS.get(back_end, "its dependencies")
                 _listed[back_end] = f"{error.name} is not installed: install glimt with {remedy}"
@@ -150,14 +149,30 @@ def _list(back_end: str) -> list[Candidate] | str:
         return _listed[back_end]
 
 
+def _lister_of(back_end: str) -> Callable[[], list[Candidate]]:
+    """Importing a back end loads its driver, so each waits until it is needed."""
+    if back_end == "cuda":
+        from glimt.runtime.backends.cuda import candidates
+    elif back_end == "opencl":
+        from glimt.runtime.backends.opencl import candidates
+    else:
+        from glimt.runtime.backends.cpu import candidates
+    return candidates
+
+
 def _open(candidate: Candidate) -> Device | str:
     with _lock:
         if candidate.name not in _opened:
             try:
-                _opened[candidate.name] = candidate.open()
+                device = _opened[candidate.name] = candidate.open()
+                copyreg.pickle(type(device), _pickled_by_name)
             except Exception as error:
                 _opened[candidate.name] = _one_line(error)
         return _opened[candidate.name]
+
+
+def _pickled_by_name(device: Device) -> tuple[Callable[[str], Device], tuple[str]]:
+    return get_device, (device.name,)
 
 
 def _one_line(error: Exception) -> str:

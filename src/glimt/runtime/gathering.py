@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from glimt.runtime.array import Array
-from glimt.runtime.copying import plain
-from glimt.runtime.interchange import view_of
+from glimt.runtime.base_array import AnyArray, BaseArray
+from glimt.runtime.copying import downloaded, plain
+from glimt.runtime.foreign import shared_as
 from glimt.runtime.kernel import Kernel, ceil_div
 
 _GATHER = Kernel(
@@ -14,21 +14,21 @@ _GATHER = Kernel(
 )
 
 
-def gather(array: Array, key: object) -> Array:
+def gather(array: AnyArray, key: object) -> AnyArray:
     device = array.device
     with device.scope():
-        indices = view_of(key, "the index")
+        indices = shared_as(type(array), key, "the index")
         if (
-            isinstance(indices, Array)
+            isinstance(indices, BaseArray)
             and indices.device is device
             and indices.dtype in (np.int32, np.int64)
             and array.size
         ):
-            indices, failed = plain(indices), Array.from_host(device, np.zeros(1, np.int32))
+            indices, failed = plain(indices), array.from_host(device, np.zeros(1, np.int32))
         else:
-            indices, failed = Array.from_host(device, _checked(indices, len(array))), None
+            indices, failed = array.from_host(device, _checked(indices, len(array))), None
         array = plain(array)
-        result = Array.empty(device, indices.shape + array.shape[1:], array.dtype)
+        result = array.empty(device, indices.shape + array.shape[1:], array.dtype)
         row_bytes = math.prod(array.shape[1:]) * array.dtype.itemsize
         unit = np.dtype(f"u{math.gcd(8, row_bytes, array.buffer.address + array.offset)}")
         count = result.nbytes // unit.itemsize
@@ -43,13 +43,13 @@ def gather(array: Array, key: object) -> Array:
             len(array),
             row_bytes // unit.itemsize,
         ).run()
-        if failed is not None and failed.numpy()[0]:
+        if failed is not None and downloaded(failed)[0]:
             _checked(indices, len(array))
         return result
 
 
 def _checked(key: object, length: int) -> np.ndarray:
-    indices = np.asarray(key)
+    indices = downloaded(key) if isinstance(key, BaseArray) else np.asarray(key)
     if indices.dtype == bool:
         if indices.shape != (length,):
             raise IndexError(

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from glimt.runtime import source
-from glimt.runtime.array import Array
+from glimt.runtime.base_array import BaseArray
 from glimt.runtime.device import Device
 from glimt.runtime.structs import Defines
 
 # A struct is a NumPy record of its type, or an array of one; a `Table` is bytes.
-Argument = Array | float | bytes | np.void | np.ndarray[Any, Any] | None
+Argument = BaseArray | float | bytes | np.void | np.ndarray[Any, Any] | None
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -69,6 +69,7 @@ class Variant:
         self.parameters = source.read_parameters(self.paths, kernel.name, defines)
         self.layout = struct.Struct("".join(p.struct_code for p in self.parameters))
         self.program: Any = None
+        self.is_pointer = tuple(p.is_pointer for p in self.parameters)
         self._pointers = [(i, p.dtype) for i, p in enumerate(self.parameters) if p.is_pointer]
         self._structs = [
             (i, p.dtype)
@@ -96,7 +97,11 @@ class Variant:
         values: list[Any] = list(arguments)
         for index, dtype in self._pointers:
             array = arguments[index]
-            if type(array) is Array and array.dtype == dtype and array.device is self.device:
+            if (
+                isinstance(array, BaseArray)
+                and array.dtype == dtype
+                and array.device is self.device
+            ):
                 values[index] = array.buffer.address + array.offset
             elif array is None:
                 values[index] = 0
@@ -183,13 +188,13 @@ def table(*parts: np.ndarray[Any, Any]) -> bytes:
     return packed.ljust(source.TABLE.itemsize, b"\0")
 
 
-def constant(device: Device, values: np.ndarray[Any, Any]) -> Array:
+def constant(device: Device, values: np.ndarray[Any, Any]) -> BaseArray:
     """A read-only table on the device. A small one is uploaded once while it stays in use."""
     upload = _constant if values.nbytes <= 1 << 16 else _constant.__wrapped__
     return upload(device, device.queue_id(), values.dtype, values.tobytes())
 
 
 @functools.lru_cache(maxsize=256)
-def _constant(device: Device, queue_id: int, dtype: np.dtype[Any], data: bytes) -> Array:
+def _constant(device: Device, queue_id: int, dtype: np.dtype[Any], data: bytes) -> BaseArray:
     # One copy a queue, since sharing a buffer would make the queues wait for each other.
-    return Array.from_host(device, np.frombuffer(data, dtype))
+    return BaseArray.from_host(device, np.frombuffer(data, dtype))

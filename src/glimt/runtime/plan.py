@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from glimt.runtime.arena import Arena
 from glimt.runtime.array import Array
+from glimt.runtime.base_array import BaseArray
 from glimt.runtime.device import Buffer, Device
 from glimt.runtime.kernel import Launch
 
@@ -97,7 +98,7 @@ def _set_parameters(
         if name in places:
             number, position, layout = places[name]
             arguments[number] = value
-            if type(value) is Array:
+            if isinstance(value, BaseArray):
                 value = value.buffer.address + value.offset
             elif isinstance(value, np.void | np.ndarray):
                 value = value.tobytes()

@@ -21,7 +21,7 @@ LARGEST_COORDINATE = {FLOAT32: 1e18, FLOAT64: 1e150}  # real.h's
 PER_POINT = {"gpu": {"TEAM_X": 256, "TILE": 256}, "cpu": {"TILE": 4096}}
 _CONVERT = Kernel("spatial/convert.c", "convert_coordinates", **PER_POINT)
 _AXIS_KEYS = Kernel(
-    "spatial/kdtree/axis_keys.c",
+    "spatial/axis_keys.c",
     "axis_keys",
     gpu={"TEAM_X": 256, "TILE": 2048},
     cpu={"TILE": 16384},

@@ -1,7 +1,6 @@
 """The search for nearest descriptors. nearest.h says what it leaves behind."""
 
-from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +31,6 @@ _MMA_GROUP = 8
 _GPU_TEAMS = 1024
 _GPU_TEAMS_FOR_PAIRS = 4096  # they run for longer, so the last ones must be a smaller share
 _CPU_TEAMS_PER_THREAD = 8
-
-_uploads: deque[Any] = deque(maxlen=16)  # OpenCL waits for a copy when this lets go of it
 
 
 class Nearest(NamedTuple):
@@ -85,7 +82,6 @@ def send(device: Device, table: NDArray[np.int32]) -> Array:
     """A copy on the device, made without waiting for the work queued there."""
     array, values = Array.empty(device, table.shape, np.int32), np.array(table, np.int32, order="C")
     device.upload(array, values, wait=False)
-    _uploads.append((device.marker(), values))
     return array
 
 

@@ -16,11 +16,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.runtime import source
-from glimt.runtime.array import DLPACK_CPU, Array
 from glimt.runtime.backends.cache import cached_binary
-from glimt.runtime.device import Buffer, Candidate, Device, Traits
+from glimt.runtime.device import (
+    DLPACK_CPU,
+    Buffer,
+    Candidate,
+    Device,
+    Dispatch,
+    Program,
+    Region,
+    Traits,
+)
 from glimt.runtime.errors import DeviceError, out_of_memory
-from glimt.runtime.kernel import Launch, Variant
 from glimt.util.threads import cores, in_background
 
 _FLAGS = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
@@ -85,22 +92,22 @@ class CpuDevice(Device):
         address = memory.ctypes.data
         return Buffer(memory, address + -address % _CACHE_LINE)
 
-    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
+    def upload(self, target: Region, source: NDArray[Any], wait: bool = True) -> None:
         _as_numpy(target)[...] = source
 
-    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
+    def download(self, target: NDArray[Any], source: Region, wait: bool = True) -> None:
         target[...] = _as_numpy(source)
 
-    def export(self, array: Array) -> AbstractContextManager[Any]:
+    def export(self, array: Region) -> AbstractContextManager[Any]:
         return nullcontext(_as_numpy(array))
 
-    def build(self, variant: Variant) -> Any:
+    def build(self, variant: Program) -> Any:
         fields = "".join(f"{p.c_type} {'*' * p.is_pointer}{p.name}; " for p in variant.parameters)
         arguments = ", ".join(f"a->{p.name}" for p in variant.parameters)
         entry = _ENTRY.format(fields=fields, name=variant.name, arguments=arguments)
         return _load(variant.name, variant.text() + entry).run
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: Dispatch) -> None:
         teams = launch.teams
         threads = min(self.traits.processors, teams)
         work = _Work(0, teams, max(1, teams // (threads * _CLAIMS_PER_THREAD)), *launch.tiles[:2])
@@ -129,7 +136,7 @@ def _join(helpers: list[Any]) -> None:
             helper.result()
 
 
-def _as_numpy(array: Array) -> NDArray[Any]:
+def _as_numpy(array: Region) -> NDArray[Any]:
     memory = array.buffer.owner
     offset = array.buffer.address - memory.ctypes.data + array.offset
     return np.ndarray(array.shape, array.dtype, memory, offset, array.strides)

@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import compress
 from typing import Any
 
 import cupy
@@ -17,12 +18,19 @@ import numpy as np
 from cupy.cuda import driver, runtime
 from numpy.typing import NDArray
 
-from glimt.runtime.array import DLPACK_CUDA, Array
 from glimt.runtime.backends import nvrtc
 from glimt.runtime.backends.cuda_launch import ArgumentBlock, Graph, failure, grids
-from glimt.runtime.device import Buffer, Candidate, Device, Traits
+from glimt.runtime.device import (
+    DLPACK_CUDA,
+    Buffer,
+    Candidate,
+    Device,
+    Dispatch,
+    Program,
+    Region,
+    Traits,
+)
 from glimt.runtime.errors import DeviceError, out_of_memory
-from glimt.runtime.kernel import Launch, Variant
 
 _current_stream = cupy.cuda.get_current_stream
 
@@ -41,10 +49,6 @@ def candidates() -> list[Candidate]:
         Candidate(f"cuda:{index}", name, True, functools.partial(CudaDevice, index, name))
         for index, name in enumerate(names)
     ]
-
-
-def index_holding(address: int) -> int:
-    return int(runtime.pointerGetAttributes(address).device if address else runtime.getDevice())
 
 
 class _PerThread(threading.local):
@@ -141,13 +145,13 @@ class CudaDevice(Device):
         wait: Callable[[], None] = _current_stream().synchronize
         return wait
 
-    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
+    def upload(self, target: Region, source: NDArray[Any], wait: bool = True) -> None:
         self._transfer(target, target.buffer.address + target.offset, source.ctypes.data, wait)
 
-    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
+    def download(self, target: NDArray[Any], source: Region, wait: bool = True) -> None:
         self._transfer(source, target.ctypes.data, source.buffer.address + source.offset, wait)
 
-    def _transfer(self, array: Array, target: int, source: int, wait: bool) -> None:
+    def _transfer(self, array: Region, target: int, source: int, wait: bool) -> None:
         stream = _current_stream()
         self._take_over([array.buffer], stream)
         try:
@@ -159,7 +163,7 @@ class CudaDevice(Device):
         if self._held:
             self._release_finished()
 
-    def build(self, variant: Variant) -> int:
+    def build(self, variant: Program) -> int:
         return self._load(variant.name, variant.text(), variant.name)
 
     def _load(self, label: str, text: str, name: str) -> int:
@@ -170,10 +174,11 @@ class CudaDevice(Device):
             except driver.CUDADriverError as error:
                 raise failure(f"loading {label}", error) from None
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: Dispatch) -> None:
         stream = _current_stream()
-        borrowed = self._take_over([a.buffer for a in launch.arguments if type(a) is Array], stream)
         variant, block = launch.variant, self._thread.arguments
+        arrays = compress(launch.arguments, variant.is_pointer)
+        borrowed = self._take_over([a.buffer for a in arrays if a is not None], stream)
         for grid, packed in grids(launch):
             extra = block.holding(packed)
             try:
@@ -185,9 +190,14 @@ class CudaDevice(Device):
         if borrowed:
             self._hold(borrowed, stream)
 
-    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+    def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
         graph = Graph(launches, self.traits.processors)
-        buffers = {a.buffer for launch in launches for a in launch.arguments if type(a) is Array}
+        buffers = {
+            array.buffer
+            for launch in launches
+            for array in compress(launch.arguments, launch.variant.is_pointer)
+            if array is not None
+        }
 
         def replay() -> None:
             stream = _current_stream()
@@ -198,8 +208,15 @@ class CudaDevice(Device):
 
         return replay
 
-    def borrow(self, foreign: Any) -> Array:
-        """Another library's array, shared, and ordered after the work that produces it."""
+    @staticmethod
+    def index_holding(address: int) -> int:
+        return int(runtime.pointerGetAttributes(address).device if address else runtime.getDevice())
+
+    def borrow(self, foreign: Any) -> tuple[Any, ...]:
+        """Share another library's array, ordered after the work that produces it.
+
+        Returns its buffer, shape, type, offset and strides.
+        """
         stream = _current_stream()
         if isinstance(foreign, cupy.ndarray):
             view, stream = foreign, self._thread.callers_stream or stream
@@ -208,10 +225,10 @@ class CudaDevice(Device):
         else:
             view = cupy.asarray(foreign)  # waits for the stream that the interface names
         buffer = Buffer((view, foreign), view.data.ptr, stream, borrowed=True)
-        return Array(self, buffer, view.shape, view.dtype, 0, view.strides)
+        return buffer, view.shape, view.dtype, 0, view.strides
 
     @contextmanager
-    def export(self, array: Array) -> Iterator[Any]:
+    def export(self, array: Region) -> Iterator[Any]:
         address = array.buffer.address + array.offset
         with self.scope():
             stream = _current_stream()
@@ -220,7 +237,7 @@ class CudaDevice(Device):
             pointer = cupy.cuda.MemoryPointer(memory, 0)
             yield cupy.ndarray(array.shape, array.dtype, pointer, array.strides)
 
-    def hand_back(self, array: Array) -> None:
+    def hand_back(self, array: Region) -> None:
         if isinstance(array.buffer.owner[1], cupy.ndarray):
             self._take_over([array.buffer], self._thread.callers_stream or _current_stream())
         else:  # DLPack does not say on which stream the owner will read

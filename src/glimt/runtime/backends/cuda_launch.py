@@ -9,8 +9,8 @@ from typing import Any
 from cuda.bindings import driver
 
 from glimt.runtime.backends.dependencies import direct_dependencies, on_longest_chain
+from glimt.runtime.device import Dispatch
 from glimt.runtime.errors import DeviceError
-from glimt.runtime.kernel import Launch
 
 _GRID_LIMIT = 65535  # along y and z
 _FIRST_TILE = struct.Struct("ii")  # the two parameters that cuda.h adds to every kernel
@@ -35,7 +35,7 @@ class ArgumentBlock:
         return self._address
 
 
-def grids(launch: Launch) -> Iterator[tuple[tuple[int, ...], bytes]]:
+def grids(launch: Dispatch) -> Iterator[tuple[tuple[int, ...], bytes]]:
     """Grids within CUDA's limits that cover the launch, each with its arguments."""
     across, down, deep = launch.tiles
     if down <= _GRID_LIMIT and deep <= _GRID_LIMIT:
@@ -50,7 +50,7 @@ def grids(launch: Launch) -> Iterator[tuple[tuple[int, ...], bytes]]:
 class Graph:
     """Launches that overlap wherever their signatures allow."""
 
-    def __init__(self, launches: Sequence[Launch], processors: int) -> None:
+    def __init__(self, launches: Sequence[Dispatch], processors: int) -> None:
         (graph,) = _checked(driver.cuGraphCreate(0))
         try:
             _add_nodes(graph, launches, processors)
@@ -64,7 +64,7 @@ class Graph:
         _checked(driver.cuGraphLaunch(self._executable, stream))
 
 
-def _add_nodes(graph: Any, launches: Sequence[Launch], processors: int) -> None:
+def _add_nodes(graph: Any, launches: Sequence[Dispatch], processors: int) -> None:
     dependencies = direct_dependencies(launches)
     critical = on_longest_chain(dependencies)
     urgent = driver.CUkernelNodeAttrValue()

@@ -7,11 +7,11 @@ different ways, or both write them.
 
 from collections.abc import Sequence
 
-from glimt.runtime.array import Array
-from glimt.runtime.kernel import Launch
+from glimt.runtime.base_array import BaseArray
+from glimt.runtime.device import Dispatch
 
 
-def direct_dependencies(launches: Sequence[Launch]) -> list[list[int]]:
+def direct_dependencies(launches: Sequence[Dispatch]) -> list[list[int]]:
     """For each launch, the earlier ones that it waits for, less those that others imply."""
     uses = [_uses(launch) for launch in launches]
     ancestors: list[set[int]] = []
@@ -37,12 +37,12 @@ def on_longest_chain(direct: Sequence[Sequence[int]]) -> list[bool]:
     return [b + a == max(before) for b, a in zip(before, after, strict=True)]
 
 
-def _uses(launch: Launch) -> list[tuple[Array, str]]:
+def _uses(launch: Dispatch) -> list[tuple[BaseArray, str]]:
     pairs = zip(launch.arguments, launch.variant.parameters, strict=True)
-    return [(array, parameter.access) for array, parameter in pairs if isinstance(array, Array)]
+    return [(array, parameter.access) for array, parameter in pairs if isinstance(array, BaseArray)]
 
 
-def _conflict(first: list[tuple[Array, str]], second: list[tuple[Array, str]]) -> bool:
+def _conflict(first: list[tuple[BaseArray, str]], second: list[tuple[BaseArray, str]]) -> bool:
     return any(
         (access != other_access or not access) and array.may_overlap(other)
         for array, access in first

@@ -13,13 +13,22 @@ import pyopencl.tools
 from numpy.typing import NDArray
 
 from glimt.runtime import source
-from glimt.runtime.array import DLPACK_OPENCL, Array
 from glimt.runtime.backends.cache import compile_log
-from glimt.runtime.copying import copy_into
-from glimt.runtime.device import Buffer, Candidate, Device, Traits
+from glimt.runtime.base_array import BaseArray
+from glimt.runtime.copying import copy_into, downloaded
+from glimt.runtime.device import (
+    DLPACK_OPENCL,
+    Buffer,
+    Candidate,
+    Device,
+    Dispatch,
+    Program,
+    Region,
+    Traits,
+)
 from glimt.runtime.errors import DeviceError, out_of_memory
-from glimt.runtime.kernel import Launch, Variant
 
+_COPIES_IN_FLIGHT = 16
 _LANES_NEEDED = 256
 _TEAM_MEMORY_NEEDED = 32 * 1024
 
@@ -60,9 +69,10 @@ def _open(name: str, handle: Any) -> Device:
             "local memory: use device='cpu'"
         )
     device = OpenCLDevice(name, handle)
-    sent, received = Array.from_host(device, np.array([7, 0])), Array.empty(device, (2,), np.int64)
+    sent = BaseArray.from_host(device, np.array([7, 0]))
+    received = BaseArray.empty(device, (2,), np.int64)
     copy_into(received, sent)
-    if received.numpy()[0] != 7:
+    if downloaded(received)[0] != 7:
         raise DeviceError("a test kernel gave a wrong result: update the driver")
     return device
 
@@ -126,16 +136,17 @@ class OpenCLDevice(Device):
             owner = owner.base
         return isinstance(owner, cl.MemoryMap)
 
-    def upload(self, target: Array, source: NDArray[Any], wait: bool = True) -> None:
+    def upload(self, target: Region, source: NDArray[Any], wait: bool = True) -> None:
         self._copy(target.buffer.owner, source, dst_offset=target.offset, is_blocking=wait)
 
-    def download(self, target: NDArray[Any], source: Array, wait: bool = True) -> None:
+    def download(self, target: NDArray[Any], source: Region, wait: bool = True) -> None:
         self._copy(target, source.buffer.owner, src_offset=source.offset, is_blocking=wait)
 
     def _copy(self, target: Any, source: Any, **options: Any) -> None:
         event = cl.enqueue_copy(self._queue, target, source, **options)
         if not options["is_blocking"]:
-            self._copies.append(event)  # PyOpenCL waits for a copy whose event is dropped
+            # The event keeps the host's array alive, and PyOpenCL waits for one that is dropped.
+            self._copies = [*self._copies[-_COPIES_IN_FLIGHT:], event]
 
     def marker(self) -> Callable[[], None]:
         copies, self._copies = self._copies, []
@@ -143,7 +154,7 @@ class OpenCLDevice(Device):
         self._queue.flush()
         return lambda: cl.wait_for_events(events)
 
-    def build(self, variant: Variant) -> Any:
+    def build(self, variant: Program) -> Any:
         """Drivers keep a cache of their own, so only the time taken tells a fresh compile."""
         notice = threading.Timer(
             0.25, compile_log.info, ("compiling %s for %s", variant.name, self)
@@ -163,14 +174,14 @@ class OpenCLDevice(Device):
         finally:
             notice.cancel()
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: Dispatch) -> None:
         kernel = launch.variant.program[1]
         with self._lock:
             kernel.set_args(*_arguments(launch))
             self._enqueue(kernel, *_sizes(launch))
         self._queue.flush()
 
-    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+    def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
         """Each launch gets a kernel object of its own, whose arguments are set once."""
         steps = []
         for launch in launches:
@@ -194,7 +205,7 @@ class OpenCLDevice(Device):
             ) from None
 
 
-def _with_offsets(variant: Variant) -> str:
+def _with_offsets(variant: Program) -> str:
     """OpenCL has no pointers into a buffer, so each pointer gets an offset to add on entry."""
     text = variant.text()
     signature = source.find_signature(text, variant.name)
@@ -210,7 +221,7 @@ def _with_offsets(variant: Variant) -> str:
     return text[: signature.end(1)] + declared + ") {" + applied + text[body:]
 
 
-def _kernel_object(program: Any, variant: Variant) -> Any:
+def _kernel_object(program: Any, variant: Program) -> Any:
     kernel = cl.Kernel(program, variant.name)
     types = [None if p.is_pointer or p.dtype.kind == "V" else p.dtype for p in variant.parameters]
     offsets = [np.dtype(np.int64) for p in variant.parameters if p.is_pointer]
@@ -218,19 +229,20 @@ def _kernel_object(program: Any, variant: Variant) -> Any:
     return kernel
 
 
-def _arguments(launch: Launch) -> list[Any]:
+def _arguments(launch: Dispatch) -> list[Any]:
     values, offsets = [], []
     for value, parameter in zip(launch.arguments, launch.variant.parameters, strict=True):
         if parameter.is_pointer:
             # A struct's offset is in bytes, since it need not be a multiple of its size.
             unit = 1 if parameter.dtype.names else parameter.dtype.itemsize
             offsets.append(0 if value is None else value.offset // unit)
+            value = None if value is None else value.buffer.owner
         elif parameter.dtype.names:
             value = value.tobytes()
-        values.append(value.buffer.owner if type(value) is Array else value)
+        values.append(value)
     return values + offsets
 
 
-def _sizes(launch: Launch) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _sizes(launch: Dispatch) -> tuple[tuple[int, ...], tuple[int, ...]]:
     (across, down, deep), (team_x, team_y) = launch.tiles, launch.variant.team
     return (across * team_x, down * team_y, deep), (team_x, team_y, 1)
