@@ -12,6 +12,7 @@ from .features.sift.api import SIFT as SIFT
 from .features.sift.results import Features as Features
 from .features.sift.scale_space import ScaleSpace as ScaleSpace
 from .geometry.camera import Camera as Camera
+from .geometry.reconstruction import Reconstruction as Reconstruction
 from .geometry.trajectory import Trajectory as Trajectory
 from .geometry.trajectory import TrajectoryErrors as TrajectoryErrors
 from .image.color.gray import to_gray as to_gray
@@ -36,6 +37,8 @@ from .image.morphology.operations import opening as opening
 from .image.morphology.operations import top_hat as top_hat
 from .io.clouds.files import read_cloud as read_cloud
 from .io.clouds.files import write_cloud as write_cloud
+from .io.colmap.model.files import read_reconstruction as read_reconstruction
+from .io.colmap.model.files import write_reconstruction as write_reconstruction
 from .io.images.files import read_image as read_image
 from .io.images.files import write_image as write_image
 from .io.rgbd.sequences import RGBDFrame as RGBDFrame

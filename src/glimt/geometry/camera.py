@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -121,6 +122,13 @@ def checked_camera(name: str, given: object) -> Camera:
     return given
 
 
+def checked_cameras(name: str, given: Any) -> tuple[Camera, ...]:
+    """From one camera or several."""
+    if isinstance(given, str | dict) or not isinstance(given, Iterable):
+        return (checked_camera(name, given),)
+    return tuple(checked_camera(f"{name}[{i}]", camera) for i, camera in enumerate(given))
+
+
 def camera_type(real: DTypeLike) -> np.dtype[Any]:
     """camera.h's struct, in this precision."""
     return struct_type("geometry/camera.h", "Camera", REAL=np.dtype(real))
@@ -135,6 +143,10 @@ def camera_record(
     pinhole = camera.fx, camera.fy, camera.cx, camera.cy
     fields = *pinhole, lens.radial, lens.tangential, lens.widest, size[1], size[0], model
     return np.array(fields, camera_type(real))
+
+
+def camera_records(cameras: Sequence[Camera], real: DTypeLike) -> NDArray[np.void]:
+    return np.array([camera_record(camera, real) for camera in cameras], camera_type(real))
 
 
 def check_fits_image(camera: Camera, height: int, width: int) -> None:

@@ -85,6 +85,12 @@ def get_device(device: Device | str | None = None) -> Device:
     return _named(device, "device")
 
 
+def with_float64(device: Device | str | None) -> Device:
+    """That device, or `cpu` in place of one that has no double precision."""
+    chosen = get_device(device)
+    return chosen if chosen.traits.float64 else get_device("cpu")
+
+
 def names_of_its_kind(device: Device) -> list[str]:
     """The GPUs of a GPU's back end, without opening them; any other device stands alone."""
     gpus = [c.name for c in _candidates(device.name.partition(":")[0]) if c.is_gpu]
