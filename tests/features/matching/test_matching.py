@@ -1,4 +1,6 @@
+import dataclasses
 import itertools
+import pickle
 
 import cv2
 import numpy as np
@@ -90,6 +92,28 @@ def test_real_features_match_as_opencvs_matcher_says(device):
     np.testing.assert_allclose(matches.distances, [m.distance for m in expected], rtol=1e-6)
     source, target = matches.points(a, b)
     assert np.mean(np.abs(source - target)[:, 1] < 2) > 0.9  # the pair is rectified
+
+
+def test_plain_sift_and_rootsift_are_never_matched(tmp_path):
+    image = skimage.data.camera()[100:220, 150:300]
+    plain, sift = glimt.SIFT()(image), glimt.SIFT(normalization="root")
+    root = sift(image)
+    root.save(tmp_path / "root.npz")
+    for same in (
+        root[:50].numpy(),
+        sift.batch([image])[0],
+        sift.describe(image, plain),
+        glimt.Features.load(tmp_path / "root.npz"),
+        pickle.loads(pickle.dumps(root)),
+    ):
+        assert len(glimt.match(root, same)) == len(same)
+        with pytest.raises(ValueError, match="a has normalization='l2' and b has 'root'"):
+            glimt.match(plain, same)
+    with pytest.raises(ValueError, match=r"features\[1\] has normalization='root' and features\[0"):
+        glimt.match_pairs([plain, root], [(0, 0), (1, 0)])
+    like_with_like = glimt.match_pairs([plain, root, root.descriptors], [(0, 0), (1, 1), (1, 2)])
+    assert list(map(len, like_with_like)) == [len(plain)] * 3
+    assert len(glimt.match(dataclasses.replace(root, normalization=None), root)) == len(root)
 
 
 def test_floats_are_close_to_float64_and_the_same_everywhere():

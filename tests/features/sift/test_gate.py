@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -42,6 +43,7 @@ def test_recorded_frames_equal_the_full_result_filtered(device, data):
         assert few.found == len(expected)
 
 
+@pytest.mark.filterwarnings("ignore:depth has size")
 @pytest.mark.parametrize("size", [(201, 233), (100, 116), (67, 500), (1, 1)])
 def test_any_resolution_and_type(device, size):
     sift = glimt.SIFT(device=device)
@@ -54,6 +56,30 @@ def test_any_resolution_and_type(device, size):
         assert_same_features(sift(SMALL, depth=same, depth_scale=0.001), expected)
     assert_same_features(sift(SMALL, depth=depth / 1000), expected)
     assert_same_features(sift(SMALL, depth=np.float32(depth), depth_scale=0.001), expected)
+
+
+@pytest.mark.parametrize(
+    ("size", "remedy"),
+    [((233, 201), "turn it"), ((58, 50), "turn it"), ((150, 233), "register it")],
+)
+def test_depth_of_another_shape_gives_a_warning(size, remedy):
+    sift, depth = glimt.SIFT(), np.ones(size, np.float32)
+    for call in (
+        lambda: sift(SMALL, depth=depth),
+        lambda: sift.detect(sift.scale_space(SMALL), depth=glimt.asarray(depth[..., None])),
+        lambda: sift.batch(SMALL[None], depth=depth[None]),
+        lambda: sift.batch([SMALL], depth=[depth]),
+    ):
+        with pytest.warns(UserWarning, match=rf"\({size[0]}, {size[1]}\).*\(201, 233\).*{remedy}"):
+            call()
+
+
+@pytest.mark.filterwarnings("error")
+def test_depth_that_was_only_resized_gives_none():
+    sift = glimt.SIFT()
+    for zoom, rounding in itertools.product((0.02, 0.1, 1 / 3, 0.5, 2.7), (np.floor, np.ceil)):
+        size = rounding(np.multiply(SMALL.shape, zoom)).astype(int)
+        assert set(sift(SMALL, depth=np.ones(size)).depth) == {1}
 
 
 @pytest.mark.parametrize(

@@ -39,12 +39,13 @@ def test_round_trips(device, tmp_path):
         sift(glimt.asarray(SMALL, device=device), depth=np.ones((1, 1))),
         sift.detect(SMALL),
         sift(SMALL[:1]),
-        glimt.SIFT(dtype="f4")(SMALL),
+        glimt.SIFT(dtype="f4", normalization="root")(SMALL),
     ):
         features.save(path)
         loaded = glimt.Features.load(path)
         assert_same_bytes(loaded, features)
         assert (loaded.depth is None) == (features.depth is None)
+        assert loaded.normalization == features.normalization
 
 
 @pytest.mark.parametrize(
@@ -58,6 +59,7 @@ def test_round_trips(device, tmp_path):
         ({"descriptors": np.zeros((2, 128))}, "descriptors is float64"),
         ({"xy": np.array([{}, {}])}, "damaged"),
         ({"origin": "middle"}, "origin='middle'"),
+        ({"normalization": "l1"}, "normalization='l1'"),
     ],
 )
 def test_other_archives_are_refused(tmp_path, change, message):
@@ -94,6 +96,8 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
 
 def test_a_pickle_without_the_optional_fields_opens():
     features = glimt.SIFT()(SMALL)
-    for name in ("depth", "origin", "skipped_octaves", "timings"):
+    for name in ("depth", "normalization", "origin", "skipped_octaves", "timings"):
         del vars(features)[name]
-    assert_same_bytes(pickle.loads(pickle.dumps(features))[:5], features[:5])
+    loaded = pickle.loads(pickle.dumps(features))[:5]
+    assert_same_bytes(loaded, glimt.SIFT()(SMALL)[:5])
+    assert (loaded.normalization, loaded.origin, loaded.skipped_octaves) == (None, "center", 0)

@@ -1,3 +1,5 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -92,6 +94,21 @@ def test_every_code_path_gives_the_same_bytes(device, variant, monkeypatch):
     monkeypatch.setattr(separable, "_MOST_UNROLLED_TAPS", 0)
     assert_same_bytes(results(), usual)
     operation._cached_job.cache_clear()
+
+
+def test_random_pairs_of_sizes_draw_on_few_kernels(cpu, monkeypatch):
+    monkeypatch.setattr(separable, "_MOST_UNEQUAL_LENGTHS", 1)
+    used, launch = set(), cpu.launch
+    monkeypatch.setattr(cpu, "launch", lambda each: used.add(each.variant) or launch(each))
+    image = random_image(np.random.default_rng(0), (20, 30), np.float32)
+    for down, across in itertools.permutations(range(2, 8), 2):
+        sigmas, sizes = (down / 4, across / 4), (2 * down + 1, 2 * across + 1)
+        blurred = glimt.gaussian_blur(image, sigmas, device=cpu)
+        expected = ndimage.gaussian_filter(image, sigmas, mode="nearest")
+        np.testing.assert_allclose(blurred, expected, atol=1e-6)
+        expected = ndimage.uniform_filter(image, sizes, mode="nearest")
+        np.testing.assert_allclose(glimt.box_blur(image, sizes, device=cpu), expected, atol=1e-6)
+    assert sorted(variant.name for variant in used) == ["long_columns", "long_rows", "separable"]
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -65,7 +65,8 @@ def match(
     Parameters
     ----------
     a, b : Features, or (N, D) arrays
-        Both uint8 or both float32. One that holds NaN or infinity matches nothing.
+        Both uint8 or both float32, and of one `normalization`. A descriptor that holds NaN or
+        infinity matches nothing.
     ratio : float or None
         Lowe's test: the distance must be under `ratio` times that of the second nearest. With only
         one candidate, nothing passes it. None turns it off.
@@ -84,6 +85,7 @@ def match(
     [[0, 2], [1, 0]]
     """
     tests = batched.checked_tests(ratio, cross_check, max_distance)
+    require_one_normalization(a, "a", b, "b")
     a, b = _described(a, "a"), _described(b, "b")
     with Call(device, stream, a, b) as call:
         first, second = _descriptors(a, "a"), _descriptors(b, "b")
@@ -126,8 +128,13 @@ def match_pairs(
     [[[0, 1], [2, 0]], [[1, 0]]]
     """
     tests = batched.checked_tests(ratio, cross_check, max_distance)
+    features = list(features)
     given = [_described(x, f"features[{i}]") for i, x in enumerate(features)]
-    used, places = np.unique(_checked_pairs(pairs, len(given)), return_inverse=True)
+    pairs = _checked_pairs(pairs, len(given))
+    if len(set(map(_normalization_of, features))) > 1:
+        for i, j in pairs.tolist():
+            require_one_normalization(features[i], f"features[{i}]", features[j], f"features[{j}]")
+    used, places = np.unique(pairs, return_inverse=True)
     results: list[Matches] = []
     with Call(device, stream, *given) as call:
         sets = {f"features[{i}]": _descriptors(given[i], f"features[{i}]") for i in used}
@@ -139,6 +146,20 @@ def match_pairs(
             *found, counts = batched.select(nearest, descriptors.dtype, tests)
             results += _split(call, found, counts.numpy().tolist())
     return results
+
+
+def require_one_normalization(first: Any, first_name: str, second: Any, second_name: str) -> None:
+    """Plain SIFT matched with RootSIFT gives fewer matches, which look sound."""
+    kinds = _normalization_of(first), _normalization_of(second)
+    if None not in kinds and kinds[0] != kinds[1]:
+        raise ValueError(
+            f"{first_name} has normalization={kinds[0]!r} and {second_name} has {kinds[1]!r}, "
+            "whose descriptors cannot be compared: use one SIFT for both, or its describe for one"
+        )
+
+
+def _normalization_of(given: Any) -> str | None:
+    return given.normalization if isinstance(given, Features) else None
 
 
 def _checked_pairs(pairs: Any, count: int) -> np.ndarray:

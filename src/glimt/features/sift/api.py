@@ -255,6 +255,7 @@ class SIFT:
         """
         given = keypoints if isinstance(keypoints, Features) else None
         origin = self._settings.origin if given is None else given.origin
+        normalization = self._settings.normalization
         inputs = _pixels_of(image), keypoints if given is None else given.xy, rectangles
         with Call(self._device, stream, *inputs) as call, self._turn():
             columns = own_keypoints.columns_of(keypoints, rectangles)
@@ -266,13 +267,14 @@ class SIFT:
                 if count:
                     raise ValueError(f"an image of size {source.size} is too small to describe")
                 empty = no_features(call, self._settings.dtype, "depth" in columns)
-                return Features(**empty, found=0, origin=origin)
+                return Features(**empty, normalization=normalization, found=0, origin=origin)
             columns, descriptors = own_keypoints.described(workspace, columns, origin)
             place = np.asarray if call.returns_numpy else functools.partial(_uploaded, call.device)
             fields: dict[str, Any] = {name: place(values) for name, values in columns.items()}
             return Features(
                 **fields,
                 descriptors=call.result(descriptors),
+                normalization=normalization,
                 found=count if given is None else given.found,
                 origin=origin,
                 skipped_octaves=workspace.pyramid.extent.first_octave - self._settings.first_octave,

@@ -1,5 +1,7 @@
 """One device's memory for a SIFT object, and the passage of frames through it."""
 
+from typing import Any
+
 import numpy as np
 
 from glimt.features.sift.block import Copy, no_features
@@ -71,12 +73,14 @@ class Extractor:
     ) -> list[Features]:
         settings, stopwatch = self._settings, Stopwatch(self.device) if timed else None
         kind = settings.dtype if describes else None, gate.has_depth
+        labels: dict[str, Any] = {
+            "normalization": settings.normalization if describes else None,
+            "origin": settings.origin,
+        }
         budget = self._first_budget(source, source.count - first)
         if budget is None:
             fields = no_features(call, *kind)
-            return [
-                Features(**fields, found=0, origin=settings.origin, timings={} if timed else None)
-            ]
+            return [Features(**fields, **labels, found=0, timings={} if timed else None)]
 
         while True:
             workspace = self._workspace_for(budget)
@@ -101,12 +105,12 @@ class Extractor:
         copies = copy.frames(call, counts)
         if stopwatch:
             stopwatch.lap("download")
-        origin, skipped = settings.origin, budget.extent.first_octave - settings.first_octave
+        skipped = budget.extent.first_octave - settings.first_octave
         return [
             Features(
                 **fields,
+                **labels,
                 found=count,
-                origin=origin,
                 skipped_octaves=skipped,
                 timings=stopwatch.per_item(len(counts)) if stopwatch else None,
             )

@@ -1,6 +1,7 @@
 """The mask and the depth image that keypoints must pass."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from glimt.util import arguments
 _MASK_TYPES = (np.dtype(bool), np.dtype(np.uint8))
 _DEPTH_TYPES = (np.dtype(np.uint16), np.dtype(np.float32))
 _LONGEST_DEPTH_SIDE = 1 << 18
+_MOST_STRETCH = 1.03  # between the depth's proportions and the image's
 _FLOATS = np.finfo(np.float32)
 
 # As refine.c's last parameters.
@@ -85,7 +87,24 @@ class Gate:
             )
         if not isinstance(view, np.ndarray) or view.dtype.kind == "b":
             arguments.element_type("depth", view.dtype, _DEPTH_TYPES)
+        _note_other_proportions(self._size, sides)
         return view
+
+
+def _note_other_proportions(size: tuple[int, int], depth_size: tuple[int, ...]) -> None:
+    """Depth that is turned, cropped or from an unregistered camera gives plausible wrong values."""
+    (height, width), (rows, columns) = size, depth_size
+    # Resizing rounds each side by up to a pixel.
+    is_taller = (rows - 1) * width > _MOST_STRETCH * (columns + 1) * height
+    is_wider = (columns - 1) * height > _MOST_STRETCH * (rows + 1) * width
+    if (is_taller or is_wider) and height and width:
+        is_turned = (rows > columns) != (height > width) and rows != columns
+        remedy = "turn it as the image was turned" if is_turned else "register it to the image"
+        warnings.warn(
+            f"depth has size {tuple(depth_size)} and the image {size}, which is another shape, so "
+            f"the depth is stretched to fit: unless it shows the same view, {remedy}",
+            stacklevel=1,
+        )
 
 
 def _limits(dtype: np.dtype[Any], scale: Any, span: Any) -> tuple[float, float, float]:

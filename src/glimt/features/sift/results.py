@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.features.sift.settings import DESCRIPTOR_TYPES, SHIFTS
+from glimt.features.sift.settings import DESCRIPTOR_TYPES, NORMALIZATIONS, SHIFTS
 from glimt.util import arguments
 from glimt.util.archive import load_archive, save_archive
 from glimt.util.files import PathLike
@@ -22,6 +22,7 @@ KEYPOINT_FIELDS: dict[str, tuple[str, tuple[int, ...]]] = {
     "depth": ("float32", ()),
 }
 _ARRAYS = (*KEYPOINT_FIELDS, "descriptors")
+_SCALARS = ("normalization", "found", "origin", "skipped_octaves")
 _FORMAT = "glimt.Features", 1
 
 
@@ -49,6 +50,8 @@ class Features:
     depth : (N,) float32, or None without a depth image
         In metres.
     descriptors : (N, 128) uint8 or float32, or None from `SIFT.detect`
+    normalization : {"l2", "root"}, or None if unknown or without descriptors
+        `match` refuses to compare descriptors of the two kinds.
     found : int
         How many there were before `max_features` applied.
     origin : {"center", "corner"}
@@ -67,6 +70,7 @@ class Features:
     layer: Any
     depth: Any = None
     descriptors: Any = None
+    normalization: str | None = dataclasses.field(default=None, compare=False)
     found: int
     origin: str = dataclasses.field(default="center", compare=False)
     skipped_octaves: int = dataclasses.field(default=0, compare=False)
@@ -96,8 +100,8 @@ class Features:
 
     def save(self, path: PathLike) -> None:
         """Write a ``.npz`` file with an entry for each field but `timings`, whole or not at all."""
-        rest = {name: getattr(self, name) for name in ("found", "origin", "skipped_octaves")}
-        entries = {name: np.asarray(value) for name, value in (self._arrays() | rest).items()}
+        stored = {name: getattr(self, name) for name in (*_ARRAYS, *_SCALARS)}
+        entries = {name: np.asarray(value) for name, value in stored.items() if value is not None}
         _from_entries(entries)  # never write what would not load
         save_archive(path, *_FORMAT, entries)
 
@@ -141,5 +145,11 @@ def _from_entries(entries: dict[str, NDArray[Any]]) -> Features:
             arrays[name] = array.astype(dtype, casting="same_kind", copy=False)
     origin = str(entries["origin"])
     arguments.choice("origin", origin, tuple(SHIFTS))
+    normalization = None
+    if "normalization" in entries:
+        normalization = str(entries["normalization"])
+        arguments.choice("normalization", normalization, NORMALIZATIONS)
     found, skipped = int(entries["found"]), int(entries["skipped_octaves"])
-    return Features(**arrays, found=found, origin=origin, skipped_octaves=skipped)
+    return Features(
+        **arrays, normalization=normalization, found=found, origin=origin, skipped_octaves=skipped
+    )

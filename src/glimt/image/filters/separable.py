@@ -38,6 +38,9 @@ _MOST_UNROLLED_TAPS = 65
 _CHAIN = 128
 _WIDEST_HALO = 128
 _SMALL_BELOW = 2048  # values for each of the device's processors
+_MOST_UNEQUAL_LENGTHS = 6
+
+_unequal_lengths: set[tuple[int, int]] = set()  # those that have a one-pass kernel
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ def image_launches(
     """For arrays shaped (frames, height, width, channels)."""
     frames, height, width, channels = source.shape
     source, target = (a.part(0, (frames, height, width * channels)) for a in (source, target))
+    if weights.fit_one_pass(channels) and not _earns_a_kernel(weights):
+        return _two_passes(source, target, scratch, weights, border, width, channels)
     if len(weights.across) <= max(_CHAIN, 4 * width):
         return separable_launches(
             source, target, scratch, weights, border, width=width, channels=channels
@@ -79,6 +84,19 @@ def image_launches(
         *_two_passes(source, summed, scratch, down, border, width, channels),
         *_two_passes(summed, target, scratch, across, outside, width, channels),
     ]
+
+
+def _earns_a_kernel(weights: Weights) -> bool:
+    """The one-pass kernel compiles for each pair of lengths, and random sigmas give hundreds.
+
+    So only the first few unequal pairs get one. Two passes give the same bytes for any lengths.
+    """
+    lengths = len(weights.down), len(weights.across)
+    if lengths[0] == lengths[1] or 1 in lengths:
+        return True
+    if len(_unequal_lengths) < _MOST_UNEQUAL_LENGTHS:
+        _unequal_lengths.add(lengths)
+    return lengths in _unequal_lengths
 
 
 def separable_launches(
