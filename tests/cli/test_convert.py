@@ -140,3 +140,33 @@ def test_the_frames_before_a_cut_are_written(command, shots):
     Path("clip.y4m").write_bytes(Path("clip.y4m").read_bytes()[:-9])
     assert "cut short" in command("convert", "clip.y4m", "out").err
     assert len(images("out/*")) == 1
+
+
+@pytest.mark.parametrize(
+    ("out", "frames", "expected"),
+    [
+        ("100%done/", "3", ["100%done/000003.png"]),
+        ("100%done", "3", ["100%done/000003.png"]),
+        ("v1.png/", "3", ["v1.png/000003.png"]),
+        ("50%%dark_%02d.png", "3", ["50%dark_03.png"]),
+        ("50%%dark.png", "3:5", ["50%dark_000003.png", "50%dark_000004.png"]),
+        ("5%%.png", "3", ["5%%.png"]),
+        ("5%.png", "3:5", ["5%_000003.png", "5%_000004.png"]),
+    ],
+)
+def test_percent_signs_in_the_output(command, raw, out, frames, expected):
+    command("convert", "clip.nv12", out, "--size", "70x48", "--frames", frames, *TAGS)
+    assert sorted(p.as_posix() for p in Path().rglob("*.png") if p.is_file()) == expected
+
+
+def test_a_star_is_the_only_wildcard(command):
+    for name in ("a[1]x.png", "a[1]y.png", "a1x.png", "b%d.png", "b1.png", "b2.png"):
+        glimt.write_image(name, IMAGES[0])
+    assert "2 frames" in command("convert", "a[1]*.png", "out.y4m").err
+    assert "1 frame" in command("convert", "b%d.png", "out.y4m").err
+
+
+def test_an_earlier_runs_frames_are_noted(command, raw):
+    arguments = "convert", "clip.nv12", "out", "--size", "70x48", *TAGS, "--frames"
+    assert "did not write" not in command(*arguments, ":5").err
+    assert "also holds 3 such" in command(*arguments, ":2").err

@@ -53,7 +53,7 @@ def test_folders_name_clashes_and_a_bad_file(command):
     Path("b/notes.txt").write_text("stray")
     outcome = command("features", "a", "b", "b/3.png", "--out", "x/y")
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
-    assert "skipped: cannot read the image b/4.png" in outcome.err
+    assert "skipped a file: cannot read the image b/4.png" in outcome.err
     assert "of 5 images" in outcome.out
     assert written("x/y") == ["1.bmp.npz", "1.png.npz", "3.npz", "a_2.png.npz", "b_2.png.npz"]
     assert_same_bytes(glimt.Features.load("x/y/b_2.png.npz"), glimt.SIFT()(SMALL[3:]))
@@ -138,3 +138,25 @@ def test_refusals(refusal, arguments, message):
     save("a.keypoints.jpg", SMALL[1:])
     Path("empty.png").touch()
     assert message in refusal("features", *arguments.split())
+
+
+def test_its_own_pictures_are_no_input_the_next_time(command):
+    save("p/a.png")
+    for _ in range(2):
+        assert command("features", "p", "--out", "p", "--draw").status == 0
+    assert written("p") == ["a.keypoints.jpg", "a.npz", "a.png"]
+
+
+def test_no_name_leads_out_of_the_folder(command):
+    command("convert", save("a.png"), "clip.y4m")
+    Path("clip.y4m").rename("...y4m")
+    assert command("features", "...y4m", "--out", "x/y").status == 0
+    assert written("x") == ["y/...y4m/000000.npz"]
+
+
+@pytest.mark.parametrize("arguments", ["features a.png", "match a.png a.png"])
+def test_a_12_bit_photo_gets_a_hint(command, arguments):
+    save("a.png", SMALL * np.uint16(16))
+    assert "at most 12 of its 16 bits" in command(*arguments.split()).err
+    save("a.png", SMALL * np.uint16(256))
+    assert "bits" not in command(*arguments.split()).err

@@ -8,7 +8,7 @@ from PIL import ImageShow
 from scipy import ndimage
 
 import glimt
-from tests.helpers import assert_same_bytes
+from tests.helpers import assert_same_bytes, full_disk
 
 PHOTO = skimage.data.chelsea()
 EDGES = "-3 0 -1 0 2; 0 -1 0 2 0; -1 0 4 0 -1; 0 2 0 -1 0; 2 0 -1 0 -3"
@@ -122,3 +122,20 @@ def test_quality_and_show(command, monkeypatch):
 )
 def test_failures_are_one_line(refusal, arguments, cause):
     assert cause in refusal(*arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "dtype"),
+    [("a.png", 40001, np.uint16), ("a.tif", 40001, np.uint16), ("a.tif", 0.25, np.float64)],
+)
+def test_deep_colour_stays_deep(command, name, value, dtype):
+    glimt.write_image(name, np.full((9, 9, 3), value, dtype))
+    assert command("morph", "erode", name, f"out-{name}").status == 0
+    assert (glimt.read_image(f"out-{name}") == value).all()
+
+
+def test_a_full_disk_stops_a_folder_at_once(command, refusal):
+    glimt.write_image("second.jpg", PHOTO)
+    assert command("morph", "erode", ".", "out").status == 0
+    with full_disk(2000):
+        assert "too large" in refusal("morph", "erode", ".", "out")

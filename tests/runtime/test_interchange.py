@@ -42,3 +42,8 @@ def test_a_palettes_transparency_becomes_alpha():
     picture.info["transparency"] = 0
     alpha = glimt.asarray(picture).numpy()[..., 3]
     np.testing.assert_array_equal(alpha == 0, np.asarray(picture) == 0)
+
+
+def test_a_view_too_large_to_copy_gives_the_bytes_needed(cpu):
+    with pytest.raises(glimt.DeviceError, match="400,000,000,000,000 bytes"):
+        glimt.asarray(np.broadcast_to(np.uint8(0), (20_000_000, 20_000_000)), device=cpu)

@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from glimt.pipelines.monitor import Monitor
 from glimt.util.files import check_output as check_output
 from glimt.util.stopwatch import Stopwatch
 
@@ -63,3 +64,23 @@ def duration(seconds: float) -> str:
 def print_timings(stopwatch: Stopwatch) -> None:
     for stage, seconds in [*stopwatch.seconds.items(), ("total", sum(stopwatch.seconds.values()))]:
         note(f"{stage:<12}{duration(seconds):>11}")
+
+
+class TerminalMonitor(Monitor):
+    _has_skipped = False
+
+    def progress(
+        self, items: Iterable[T], description: str, total: int | None = None
+    ) -> Iterable[T]:
+        return progress(items, description, total)
+
+    def skipped(self, reason: str) -> None:
+        self._has_skipped = True
+        note(f"glimt: skipped {reason}")
+
+    def finish(self) -> None:
+        """Prints the timings if asked to, and fails the command if an input was skipped."""
+        if self.timed:
+            print_timings(self.stopwatch)
+        if self._has_skipped:
+            raise typer.Exit(1)

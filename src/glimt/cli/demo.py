@@ -1,39 +1,14 @@
-"""`glimt demo`: each scene does one job on real photos, and checks it against the truth."""
+"""`glimt demo`."""
 
-import importlib
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption, duration, print_timings
-from glimt.cli.filter import NAMED_WEIGHTS
-from glimt.cli.match import verdict
-from glimt.features.sift.api import SIFT
-from glimt.geometry import poses
-from glimt.geometry.camera import Camera
-from glimt.geometry.projective import project
-from glimt.image.color.yuv import rgb_to_yuv, yuv_to_rgb
-from glimt.image.filters.linear import correlate, gaussian_blur
-from glimt.image.morphology import footprints, operations
-from glimt.io.images.files import write_image
-from glimt.io.weights import parse_weights
-from glimt.pipelines.pair import MatchedPair, match_pair
-from glimt.pipelines.tracking.tracker import RGBDTracker
-from glimt.runtime.device import Device
+from glimt.cli.common import DeviceOption, TimingsOption, duration, print_timings, say
 from glimt.runtime.discovery import get_device
-from glimt.runtime.interchange import asarray
 from glimt.util.stopwatch import Stopwatch
-
-_VIEW = np.array([[0.74, -0.33, 190], [0.26, 0.62, -5], [0.0004, -0.00025, 1]])
-# The motorcycle's cameras. The right one's principal point lies further right by _SHIFT pixels.
-_LEFT_CAMERA, _BASELINE, _SHIFT = Camera(994.978, 994.978, 311.193, 254.877), 0.193001, 31.086
-_RENDERED_VIEWS = 6
 
 
 def demo(
@@ -42,167 +17,13 @@ def demo(
     timings: TimingsOption = False,
 ) -> None:
     """Show what glimt does, on photos that come with scikit-image. Needs no files or network."""
-    try:
-        photos = importlib.import_module("skimage.data")
-    except ImportError:
-        raise ImportError(
-            "the demo needs scikit-image: install glimt with the 'demo' extra"
-        ) from None
-    start = time.perf_counter()
-    stage = _Stage(get_device(device), out, timings)
-    out.mkdir(parents=True, exist_ok=True)
-    typer.echo(f"Running on {stage.device} ({stage.device.description})")
-    for scene in (_stereo_pair, _slanted_view, _filters, _tracking):
-        scene(stage, photos)
-    typer.echo(
-        f"\nDone in {duration(time.perf_counter() - start)}, with any compiling and the drawing."
-    )
+    from glimt.pipelines.demo import run_demo  # it imports most of glimt, and --help need not
 
-
-@dataclass(frozen=True)
-class _Stage:
-    device: Device
-    folder: Path
-    timings: bool
-
-    def timed(self, job: Callable[[Stopwatch], Any]) -> Any:
-        """Runs the job twice, since the first run may compile."""
-        job(Stopwatch())
-        stopwatch = Stopwatch(self.device)
-        result = job(stopwatch)
-        typer.echo(
-            f"  Took {duration(sum(stopwatch.seconds.values()))} once warm, copies included."
-        )
-        if self.timings:
+    def report_time(stopwatch: Stopwatch) -> None:
+        say(f"  Took {duration(sum(stopwatch.seconds.values()))} once warm, copies included.")
+        if timings:
             print_timings(stopwatch)
-        return result
 
-    def matched(self, first: Any, second: Any) -> MatchedPair:
-        sift, named = SIFT(), [("first", first), ("second", second)]
-        pair: MatchedPair = self.timed(lambda watch: match_pair(named, sift, self.device, watch))
-        typer.echo("  {:,} and {:,} SIFT features.".format(*pair.feature_counts))
-        return pair
-
-    def save(self, name: str, picture: Any) -> None:
-        write_image(self.folder / name, picture)
-        typer.echo(f"  Wrote {self.folder / name}")
-
-
-def _stereo_pair(stage: _Stage, photos: Any) -> None:
-    from glimt.draw.matches import draw_matches
-
-    typer.echo("\nTwo real photos of a motorcycle (Middlebury 2014), with measured disparity")
-    left, right, disparity = photos.stereo_motorcycle()
-    pair = stage.matched(left, right)
-    column, row = np.rint(pair.source).astype(int).T
-    shift = disparity[row, column]
-    known = np.isfinite(shift)
-    source, target = pair.source[known], pair.target[known]
-    good = np.linalg.norm(source - np.outer(shift[known], (1, 0)) - target, axis=1) < 3
-    caption = (
-        f"{len(known):,} matches; of the {len(good):,} where the disparity is known, "
-        f"{good.sum():,} are within 3 px of it"
-    )
-    typer.echo(f"  {caption}.")
-    stage.save("stereo.png", draw_matches([left, right], [source, target], good, caption))
-
-
-def _slanted_view(stage: _Stage, photos: Any) -> None:
-    from glimt.draw.matches import draw_matches
-
-    typer.echo("\nA photo of an astronaut (NASA), and a copy warped by a known homography")
-    photo = photos.astronaut()
-    warp = importlib.import_module("skimage.transform").warp
-    slanted = np.rint(255 * warp(photo, np.linalg.inv(_VIEW), order=3)).astype(np.uint8)
-    pair = stage.matched(photo, slanted)
-    estimate = pair.estimate
-    typer.echo(f"  {verdict(pair)}.")
-    if estimate.matrix is not None:
-        corners = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * (len(photo) - 1)
-        errors = np.linalg.norm(project(estimate.matrix, corners) - project(_VIEW, corners), axis=1)
-        typer.echo(f"  The corners land {errors.mean():.2f} px from their true places, on average.")
-    points = [pair.source, pair.target]
-    picture = draw_matches(
-        [photo, slanted], points, estimate.inliers, verdict(pair), estimate.matrix
-    )
-    stage.save("homography.png", picture)
-
-
-def _filters(stage: _Stage, photos: Any) -> None:
-    from glimt.draw.canvas import displayable, side_by_side
-
-    def show(name: str, photo: Any, steps: dict[str, Callable[[Any], Any]]) -> None:
-        def job(stopwatch: Stopwatch) -> list[Any]:
-            with stopwatch.stage(name):
-                pixels = asarray(photo, device=stage.device)
-                return [photo, *(step(pixels).numpy() for step in steps.values())]
-
-        caption = ", ".join(["The photo", *steps])
-        typer.echo(f"\n{caption}")
-        picture, _ = side_by_side([displayable(image) for image in stage.timed(job)], caption)
-        stage.save(f"{name}.png", np.asarray(picture))
-
-    filters: dict[str, Callable[[Any], Any]] = {"blur": partial(gaussian_blur, sigma=3)}
-    filters |= {n: partial(correlate, weights=parse_weights(w)) for n, w in NAMED_WEIGHTS.items()}
-    show("filters", photos.chelsea()[:, 90:390], filters)
-    radii = {"erode": 4, "dilate": 4, "morphological_gradient": 1, "top_hat": 35}
-    shapes: dict[str, Callable[[Any], Any]] = {
-        f"{name} by disk({radius})": partial(
-            getattr(operations, name), footprint=footprints.disk(radius)
-        )
-        for name, radius in radii.items()
-    }
-    show("morphology", photos.coins()[:, :300], shapes)
-
-
-def _tracking(stage: _Stage, photos: Any) -> None:
-    from glimt.pipelines.tracking.results import Run
-
-    typer.echo(
-        "\nThe motorcycle as an RGB-D recording: NV12 frames and depth in, poses and a cloud out\n"
-        "  The first frame is the real left photo, with its measured depth.\n"
-        f"  The next {_RENDERED_VIEWS} are rendered from it, colour and depth alike.\n"
-        "  The last is the real right photo; its depth is derived from the left one's."
-    )
-    views, truth = _motorcycle_views(*photos.stereo_motorcycle())
-    frames = [(rgb_to_yuv(color, "nv12", device=stage.device), depth) for color, depth in views]
-    tracker = RGBDTracker(_LEFT_CAMERA, keyframe_spacing=0.03, device=stage.device)
-
-    def job(stopwatch: Stopwatch) -> Run:
-        tracker.reset()
-        run = Run(tracker, truth)
-        for nv12, depth in frames:
-            with stopwatch.stage("nv12 to rgb"):
-                color = yuv_to_rgb(asarray(nv12, device=stage.device), "nv12")
-            run.note(tracker.track(color, depth))
-        tracker.trajectory()
-        stopwatch.seconds |= tracker.timings
-        return run
-
-    run = stage.timed(job)
-    typer.echo(f"  {run.summary()}.")
-    if len(tracker.trajectory()) == len(frames):
-        found = tracker.trajectory().positions[-1]
-        typer.echo(
-            f"  The right camera is found at x = {1e3 * found[0]:.1f} mm, "
-            f"{1e3 * np.linalg.norm(found - truth[-1, :3, 3]):.1f} mm from its true place."
-        )
-    (folder := stage.folder / "tracking").mkdir(exist_ok=True)
-    facts = {"device": str(stage.device)}
-    for path in run.write(folder, 0.01, np.arange(float(len(frames))), facts):
-        typer.echo(f"  Wrote {path}")
-
-
-def _motorcycle_views(left: Any, right: Any, disparity: Any) -> tuple[list[Any], Any]:
-    """Colour and depth along an arc from the left camera to the right one, and the true poses."""
-    from glimt.draw.reprojection import reprojected
-
-    # Cropped so that both have the same principal point, to a tenth of a pixel.
-    cut = round(_SHIFT)
-    left, right = left[:, :-cut], right[:, cut:]
-    depth = _LEFT_CAMERA.fx * _BASELINE / (disparity[:, :-cut] + _SHIFT)
-    along = np.linspace(0, 1, _RENDERED_VIEWS + 2)[:, None]
-    bulge = np.sin(np.pi * along) * (-0.02, 0.05, 0.03, 0, -0.04, 0.12)
-    truth = poses.from_twist(along * (0, 0, 0, _BASELINE, 0, 0) + bulge)
-    *rendered, (_, right_depth) = (reprojected(left, depth, _LEFT_CAMERA, p) for p in truth[1:])
-    return [(left, depth), *rendered, (right, right_depth)], truth
+    start = time.perf_counter()
+    run_demo(out, get_device(device), say, report_time)
+    say("", f"Done in {duration(time.perf_counter() - start)}, with any compiling and the drawing.")

@@ -1,20 +1,17 @@
 """`glimt features`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption, note, one_line, print_timings, progress
-from glimt.cli.feature_inputs import Inputs
+from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, say
 from glimt.cli.sequences import parse_frames
-from glimt.cli.video_options import FormatOption, SizeOption
+from glimt.cli.video_options import FormatOption, SizeOption, video_options
 from glimt.features.sift.api import DEPTH_RANGE, SIFT
-from glimt.io.images.files import read_image
-from glimt.pipelines.feature_files import FeatureWriter
+from glimt.pipelines.feature_files import FeatureWriter, Gate, extract_features
+from glimt.pipelines.feature_inputs import Inputs
 from glimt.runtime.discovery import get_device
-from glimt.util.stopwatch import Stopwatch
 
 
 def features(
@@ -79,71 +76,10 @@ def features(
         too_large=too_large,
         device=chosen,
     )
-    inputs = Inputs(sources, depth, out, parse_frames(frames), size, format)
-    gate: dict[str, Any] = {}
-    if depth is not None:
-        gate = {"depth_scale": depth_scale, "depth_range": depth_range}
-        sample = _read_depth(inputs.depths[0], depth_scale)
-        sift(np.zeros((1, 1), np.uint8), depth=sample, **gate)  # a wrong option fails once
-    elif depth_scale is not None or depth_range != DEPTH_RANGE:
-        raise ValueError("--depth-scale and --depth-range need --depth")
-    gate["mask"] = None if mask is None else _read_mask(mask)
-    protected = {path.resolve() for path in (*inputs.files, *inputs.depths, *filter(None, [mask]))}
-    stopwatch = Stopwatch(chosen)
-    writer = FeatureWriter(sift, chosen, stopwatch, timings, draw, draw_scale_space)
-    _refuse_inputs([path for target in inputs.targets for path in writer.paths(target)], protected)
-
-    counts, failures, written = [], 0, out
-    jobs = stopwatch.waiting("reading", inputs.jobs(chosen))  # a video decodes as it is iterated
-    for job in progress(jobs, "Finding features", inputs.count):
-        _refuse_inputs(writer.paths(job.target), protected)  # a video's come up only now
-        try:
-            with stopwatch.stage("reading"):
-                image = job.read()
-                gate["depth"] = job.depth and _read_depth(job.depth, depth_scale)
-            found = writer.write(image, job.target, **gate)
-        except (TypeError, ValueError) as error:
-            reason = one_line(error)
-            reason = reason if job.label in reason else f"{job.label}: {reason}"
-            if len(inputs.files) == 1:
-                raise ValueError(reason) from None
-            note(f"glimt: skipped: {reason}")
-            failures += 1
-            continue
-        if found.skipped_octaves:
-            note(f"glimt: note: {job.label}: skipped the finest {found.skipped_octaves} octave(s)")
-        counts.append(len(found))
-        written = job.target if len(counts) == 1 else out
-
-    images = f" of {len(counts):,} images" * (len(counts) != 1)
-    typer.echo(f"Wrote {sum(counts):,} features{images} to {written}, on {chosen}")
-    if depth is not None and counts and not any(counts):
-        note("glimt: note: nothing passed the depth gate; check --depth-scale and --depth-range")
-    if timings:
-        print_timings(stopwatch)
-    if failures:
-        raise typer.Exit(1)
-
-
-def _refuse_inputs(outputs: list[Path | None], inputs: set[Path]) -> None:
-    for path in filter(None, outputs):
-        if path.resolve() in inputs:
-            raise ValueError(f"{path} is also an input: choose another folder for the output")
-
-
-def _read_mask(path: Path) -> Any:
-    """Black or transparent hides."""
-    pixels = read_image(path) != 0
-    if pixels.ndim == 2:
-        return pixels
-    has_alpha = pixels.shape[2] % 2 == 0
-    return pixels[..., :-1].any(axis=2) & pixels[..., -1] if has_alpha else pixels.any(axis=2)
-
-
-def _read_depth(path: Path, scale: float | None) -> Any:
-    depth = read_image(path)
-    if depth.ndim != 2:
-        raise ValueError(f"{path} is a colour image; depth has one channel")
-    if scale is None and depth.dtype.kind != "f":
-        raise ValueError(f"{path} holds integers: give --depth-scale, such as 0.001 for mm")
-    return depth
+    inputs = Inputs(sources, depth, out, parse_frames(frames), video_options(size, format))
+    monitor = TerminalMonitor(chosen, timed=timings)
+    writer = FeatureWriter(sift, chosen, monitor, draw, draw_scale_space)
+    result = extract_features(inputs, Gate(mask, depth_scale, depth_range), writer)
+    images = f" of {result.images:,} images" * (result.images != 1)
+    say(f"Wrote {result.features:,} features{images} to {result.only_file or out}, on {chosen}")
+    monitor.finish()

@@ -16,18 +16,13 @@ from glimt.cli.image_files import (
     OutArgument,
     QualityOption,
     ShowOption,
-    transform_files,
+    run_transform,
 )
 from glimt.image.filters.linear import LARGEST_RADIUS, correlate, gaussian_blur
 from glimt.io.weights import parse_weights, read_weights
+from glimt.pipelines.image_files import NAMED_WEIGHTS, Transform
 from glimt.primitives.pixels import border
 from glimt.util import arguments
-
-NAMED_WEIGHTS = {
-    "sharpen": "0 -1 0; -1 5 -1; 0 -1 0",
-    "edges": "-1 -1 -1; -1 8 -1; -1 -1 -1",
-    "emboss": "-2 -1 0; -1 1 1; 0 1 2",
-}
 
 
 def filter_command(
@@ -70,22 +65,31 @@ def filter_command(
     elif sigma is not None:
         raise ValueError("--sigma goes with --filter blur")
     else:
-        values = _weights(NAMED_WEIGHTS[name] if name else str(weights), normalize)
+        values = np.array(NAMED_WEIGHTS[name], np.float64) if name else _weights(str(weights))
+        values = _normalized(values) if normalize else values
         operation = functools.partial(correlate, weights=values, mode=mode)
         name = name or "{} x {} weights that sum to {:g}".format(*values.shape, values.sum())
-    transform_files(
-        source, target, operation, name, quality=quality, show=show, device=device, timings=timings
+    run_transform(
+        source,
+        target,
+        Transform(operation, name),
+        quality=quality,
+        show=show,
+        device=device,
+        timings=timings,
     )
 
 
-def _weights(given: str, normalize: bool) -> NDArray[np.float64]:
+def _weights(given: str) -> NDArray[np.float64]:
     looks_like_a_file = re.fullmatch(r"[^\n;,]*(\.[a-zA-Z]{2,4}|[/\\][a-zA-Z][\w-]*)", given)
     weights = (
         read_weights(given) if looks_like_a_file or os.path.isfile(given) else parse_weights(given)
     )
     arguments.finite_floats("--weights", weights)
-    if not normalize:
-        return weights
+    return weights
+
+
+def _normalized(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     if abs(weights.sum()) <= 1e-9 * np.abs(weights).sum():
         raise ValueError("the weights sum to 0, so --normalize cannot apply")
     return np.asarray(weights / weights.sum())

@@ -6,14 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption, check_output, note, print_timings
-from glimt.cli.video_options import FormatOption, SizeOption, raw_options
+from glimt.cli.common import DeviceOption, TimingsOption, note, print_timings, say
+from glimt.cli.video_options import FormatOption, SizeOption, video_options
 from glimt.features.sift.api import SIFT
-from glimt.io.images.files import image_format, read_image, write_image
-from glimt.io.video.clips import is_raw, is_video
-from glimt.io.video.reading import read_video
-from glimt.pipelines.pair import MatchedPair, match_pair
-from glimt.runtime.device import Device
+from glimt.pipelines.pair import MatchedPair, match_files
 from glimt.runtime.discovery import get_device
 from glimt.util.stopwatch import Stopwatch
 
@@ -43,9 +39,6 @@ def match(
     timings: TimingsOption = False,
 ) -> None:
     """Match two images or video frames with SIFT, and find the homography between them."""
-    if out is not None:
-        image_format(out)
-        check_output(out, [a, b])
     chosen = get_device(device)
     sift = SIFT(
         max_features=max_features,
@@ -55,62 +48,30 @@ def match(
         normalization=normalization,
     )
     stopwatch = Stopwatch(chosen)
-    if (size or format) and not any(is_raw(path, has_size=size is not None) for path in (a, b)):
-        raise ValueError("--size and --format are for raw YUV, and neither input is that")
-    with stopwatch.stage("reading"):
-        images = [_read(*which, size, format, chosen) for which in zip((a, b), frames, strict=True)]
-    named = [(str(a), images[0]), (str(b), images[1])]
-    pair = match_pair(
-        named,
+    pair = match_files(
+        [(a, frames[0]), (b, frames[1])],
+        video_options(size, format),
         sift,
         chosen,
         stopwatch,
+        picture=out,
         ratio=ratio,
         cross_check=cross_check,
         threshold=threshold,
         seed=seed,
     )
-    if out is not None:
-        from glimt.draw.matches import draw_matches
-
-        with stopwatch.stage("drawing"):
-            estimate, points = pair.estimate, [pair.source, pair.target]
-            write_image(
-                out, draw_matches(images, points, estimate.inliers, verdict(pair), estimate.matrix)
-            )
-
     if as_json:
         measured = {"timings": stopwatch.seconds} if timings else {}
-        typer.echo(json.dumps({**_report(pair), "device": str(chosen), **measured}))
+        say(json.dumps({**_report(pair), "device": str(chosen), **measured}))
     else:
-        typer.echo("{:,} and {:,} features on {}".format(*pair.feature_counts, chosen))
-        typer.echo(verdict(pair))
+        say("{:,} and {:,} features on {}".format(*pair.feature_counts, chosen))
+        say(pair.verdict())
         for row in _report(pair)["homography"] or ():
-            typer.echo("".join(f"{value:>16.8g}" for value in row))
+            say("".join(f"{value:>16.8g}" for value in row))
     if out is not None:
         note(f"Wrote {out}")
     if timings:
         print_timings(stopwatch)
-
-
-def _read(path: Path, frame: int, size: str | None, format: str | None, device: Device) -> Any:
-    if not is_video(path, has_size=size is not None):
-        if frame:
-            raise ValueError(f"{path} is an image, so its number in --frames must be 0")
-        return read_image(path)
-    raw = raw_options(path, size, format) if is_raw(path, has_size=size is not None) else {}
-    for picture in read_video(path, **raw, start=frame, stop=frame + 1, device=device):
-        return picture
-    raise ValueError(f"{path} has no frame {frame}; frames are counted from 0")
-
-
-def verdict(pair: MatchedPair) -> str:
-    estimate, matches = pair.estimate, f"{len(pair.source):,} matches"
-    if not estimate.ok:
-        return f"{matches}, but no homography: {estimate.reason}"
-    return (
-        f"{matches}; {estimate.inliers.sum():,} fit one homography, to {estimate.rmse:.2f} px (RMS)"
-    )
 
 
 def _report(pair: MatchedPair) -> dict[str, Any]:

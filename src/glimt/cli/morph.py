@@ -12,10 +12,11 @@ from glimt.cli.image_files import (
     OutArgument,
     QualityOption,
     ShowOption,
-    transform_files,
+    run_transform,
 )
 from glimt.image.morphology import footprints, operations
 from glimt.image.morphology.composition import MOST_ITERATIONS
+from glimt.pipelines.image_files import Transform
 from glimt.primitives.pixels import border
 from glimt.util import arguments
 
@@ -67,9 +68,9 @@ def morph(
     run = functools.partial(
         _OPERATIONS[name], footprint=_footprint(shape, sides), iterations=iterations, mode=mode
     )
-    description = f"{name} by a {sides[0]} x {sides[1]} {shape}"
-    transform_files(
-        source, target, run, description, quality=quality, show=show, device=device, timings=timings
+    transform = Transform(run, f"{name} by a {sides[0]} x {sides[1]} {shape}")
+    run_transform(
+        source, target, transform, quality=quality, show=show, device=device, timings=timings
     )
 
 

@@ -1,10 +1,11 @@
 """Options of the commands that read video."""
 
 import re
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+
+from glimt.pipelines.video_inputs import VideoOptions
 
 SizeOption = Annotated[
     str | None, typer.Option(metavar="WxH", help="A raw YUV file's size, such as 1920x1080.")
@@ -18,11 +19,10 @@ FormatOption = Annotated[
 ]
 
 
-def raw_options(path: Path, size: str | None, format: str | None) -> dict[str, Any]:
-    """`size` and `format` as `read_video` takes them."""
+def video_options(size: str | None, format: str | None) -> VideoOptions:
     if size is None:
-        raise ValueError(f"{path} is raw YUV, which has no header: give --size WIDTHxHEIGHT")
+        return VideoOptions(None, format)
     sides = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", size)
     if sides is None:
         raise ValueError(f"--size {size} must be WIDTHxHEIGHT, such as 1920x1080")
-    return {"size": (int(sides[2]), int(sides[1])), "format": format}
+    return VideoOptions((int(sides[2]), int(sides[1])), format)

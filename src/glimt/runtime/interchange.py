@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from glimt.runtime.array import Array
 from glimt.runtime.device import Buffer, Device
 from glimt.runtime.discovery import get_device
+from glimt.runtime.errors import out_of_memory
 from glimt.runtime.foreign import home_of as home_of
 from glimt.runtime.foreign import require_numbers, shared_as
 
@@ -78,7 +79,10 @@ def plain_host(view: View) -> NDArray[Any]:
     values = view.numpy() if isinstance(view, Array) else view
     if is_plain_host(values):
         return values
-    return np.array(values, values.dtype.newbyteorder("="), order="C")
+    try:
+        return np.array(values, values.dtype.newbyteorder("="), order="C")
+    except MemoryError:
+        raise out_of_memory("the host", values.nbytes) from None
 
 
 def is_plain_host(values: NDArray[Any]) -> bool:

@@ -1,5 +1,6 @@
 """What fills a pyramid: frames to be blurred, or a scale space that is handed back."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,22 @@ from glimt.runtime.slices import frames_of
 from glimt.util import arguments
 
 
+def note_unused_bits(image: View, name: str) -> None:
+    """Cameras store 10 to 14 bits in 16, and the contrast threshold takes 65535 for white."""
+    if not (
+        isinstance(image, np.ndarray) and image.dtype.itemsize == 2 and image.dtype.kind == "u"
+    ):
+        return
+    colors = image[..., :3] if image.ndim > 2 and image.shape[-1] == 4 else image
+    if 0 < (bits := int(colors.max(initial=0)).bit_length()) <= 14:
+        bits = max(8, bits + bits % 2)
+        warnings.warn(
+            f"{name} uses at most {bits} of its 16 bits, so it looks dark and has few features: "
+            f"multiply it by {1 << 16 - bits}, or divide the contrast threshold by that",
+            stacklevel=2,
+        )
+
+
 class Frames:
     """One image, or frames of a batch, the first of which has the number `number`."""
 
@@ -27,6 +44,7 @@ class Frames:
         self._converts = isinstance(view, np.ndarray) and view.dtype.kind == "f"
         if not self._converts:
             arguments.element_type("image", view.dtype, GAINS)
+        note_unused_bits(view, "an image")
         self._view, self._layout, self._number = view, layout, number
         self.count = layout.frames
         self.size = layout.height, layout.width

@@ -59,7 +59,9 @@ def read_image(path: PathLike | bytes | BinaryIO) -> NDArray[Any]:
             pixels = upright(image.pixels(), image.orientation)
         except (ValueError, ImportError) as error:
             kind = ValueError if isinstance(error, ValueError) else ImportError
-            raise kind(f"cannot read {name}: {error}") from None
+            if str(error).startswith("it is not"):
+                raise kind(name + str(error).removeprefix("it")) from None
+            raise kind(f"cannot read the image {name}: {error}") from None
     for note in image.notes:
         warnings.warn(f"{name} {note}", stacklevel=2)
     return pixels
@@ -94,7 +96,7 @@ def is_heif(start: bytes) -> bool:
 def _opened(source: Any, stack: ExitStack) -> tuple[BinaryIO, str]:
     """A seekable file that starts with the image, and what messages call it."""
     if isinstance(source, bytes | bytearray | memoryview):
-        return io.BytesIO(source), "the image"
+        return io.BytesIO(source), "<bytes>"
     if isinstance(source, str | os.PathLike):
         source = stack.enter_context(open(source, "rb"))  # noqa: SIM115
     elif not hasattr(source, "read") or isinstance(source, io.TextIOBase):
@@ -103,7 +105,7 @@ def _opened(source: Any, stack: ExitStack) -> tuple[BinaryIO, str]:
             "or a file opened in binary mode"
         )
     name = getattr(source, "name", None)
-    name = name if isinstance(name, str) and name else "the image"
+    name = name if isinstance(name, str) and name else "<file>"
     if (
         isinstance(source, io.BufferedReader | io.BytesIO)
         and source.seekable()

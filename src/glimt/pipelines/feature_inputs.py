@@ -1,21 +1,22 @@
-"""The inputs of `glimt features`: which frames there are, and where each one's features go."""
+"""The inputs of a feature extraction: which frames there are, and where each one's features go."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glimt.cli.sequences import images_in, parse_frames
-from glimt.cli.video_options import raw_options
 from glimt.io.images.files import read_image
-from glimt.io.video.clips import is_raw, is_video
-from glimt.io.video.reading import read_video
+from glimt.io.images.sequences import Pattern, images_in, note_earlier_frames
+from glimt.pipelines.video_inputs import VideoOptions
 from glimt.runtime.device import Device
 from glimt.util.name_order import name_order
 
+PICTURE_SUFFIXES = ".keypoints.jpg", ".scale-space.jpg"
 
-class Job(NamedTuple):
+
+class Frame(NamedTuple):
     label: str
     read: Callable[[], Any]
     target: Path
@@ -29,20 +30,23 @@ class Inputs:
         depth: Path | None,
         out: Path,
         numbers: range,
-        size: str | None,
-        format: str | None,
+        video: VideoOptions,
     ) -> None:
-        found = (path for source in given for path in images_in(source))
+        found = (
+            path
+            for source in given
+            for path in images_in(source)
+            if path == source or not _is_our_picture(path)
+        )
         distinct = {path.resolve(strict=True): path for path in found}
         self.depths = [] if depth is None else images_in(depth)
         for path in self.depths:  # they may share the images' folder
             distinct.pop(path.resolve(strict=True), None)
         self.files = sorted(distinct.values(), key=name_order)
-        self._numbers, self._size, self._format = numbers, size, format
-        self._videos = {path for path in self.files if is_video(path, has_size=size is not None)}
-        if (size or format) and not any(is_raw(p, has_size=bool(size)) for p in self.files):
-            raise ValueError("--size and --format are for raw YUV, and no input is that")
-        if numbers != parse_frames(":") and not self._videos:
+        self._numbers, self._video = numbers, video
+        self._videos = set(filter(video.is_video, self.files))
+        video.check_used(self.files)
+        if numbers != range(sys.maxsize) and not self._videos:
             raise ValueError("--frames is for videos, and no input is one")
         self.count = None if self._videos else len(self.files)
         if self.depths and len(self.files) != (1 if self._videos else len(self.depths)):
@@ -60,22 +64,19 @@ class Inputs:
             raise ValueError(f"--out {out} is one file, which holds one image's: give a folder")
         self._is_one_file = self.targets == [out]
 
-    def jobs(self, device: Device) -> Iterator[Job]:
+    def frames(self, device: Device) -> Iterator[Frame]:
         """A video's frames go into a folder named after it."""
         for index, (path, target) in enumerate(zip(self.files, self.targets, strict=True)):
             if path not in self._videos:
-                yield Job(str(path), partial(read_image, path), target, self._depth(index))
+                yield Frame(str(path), partial(read_image, path), target, self._depth(index))
                 continue
-            is_bare = is_raw(path, has_size=self._size is not None)
-            raw = raw_options(path, self._size, self._format) if is_bare else {}
-            start, stop, step = self._numbers.start, self._numbers.stop, self._numbers.step
-            frames = read_video(path, **raw, start=start, stop=stop, step=step, device=device)
-            number = None
-            for number, frame in zip(self._numbers, frames, strict=False):
-                own = target if self._is_one_file else target.with_suffix("") / f"{number:06d}.npz"
-                yield Job(f"{path}, frame {number}", frame.view, own, self._depth(number))
-            if number is None:
-                raise ValueError(f"{path} has no frame {start}; frames are counted from 0")
+            pattern, count = Pattern(target.with_suffix(""), ("", "%06d", ".npz")), 0
+            for number, frame in self._video.frames(path, self._numbers, device):
+                own = target if self._is_one_file else pattern.path(number)
+                yield Frame(f"{path}, frame {number}", frame.view, own, self._depth(number))
+                count += 1
+            if not self._is_one_file and pattern.folder.is_dir():
+                note_earlier_frames(pattern, count)
 
     def _depth(self, number: int) -> Path | None:
         if number >= len(self.depths) > 0:
@@ -83,9 +84,16 @@ class Inputs:
         return self.depths[number] if self.depths else None
 
 
+def _is_our_picture(path: Path) -> bool:
+    """Whether an earlier run drew it beside a file of features."""
+    stems = (path.name[: -len(end)] for end in PICTURE_SUFFIXES if path.name.endswith(end))
+    return any(path.with_name(f"{stem}.npz").exists() for stem in stems)
+
+
 def _distinct_names(paths: list[Path]) -> list[str]:
     """Stems; where those clash, whole names; where those do, with their folders' too."""
-    names = [path.stem for path in paths]
+    # The stem of "...mp4" would lead out of the folder.
+    names = [path.stem if path.stem.strip(".") else path.name for path in paths]
     for longer in (lambda p: p.name, lambda p: f"{p.absolute().parent.name}_{p.name}", None):
         counts = Counter(name.casefold() for name in names)
         clashing = [index for index, name in enumerate(names) if counts[name.casefold()] > 1]
