@@ -19,8 +19,8 @@ from benchmarks.features import data_folder
 from benchmarks.scene import Walk
 from benchmarks.timing import Case, Contender
 from glimt.io.colmap.library import pycolmap, quiet
-from glimt.pipelines.collection import tasks
-from glimt.pipelines.collection.first_pass import COARSE_FEATURES
+from glimt.pipelines.collection import retrieval
+from glimt.pipelines.collection.retrieval import COARSE_FEATURES, NUMBER_BITS
 from glimt.util.threads import cores
 
 
@@ -70,15 +70,15 @@ def first_pass(devices):
         shape = photos, COARSE_FEATURES, 128
         descriptors = np.random.default_rng(0).integers(0, 80, shape, np.uint8)
         ids, counts = np.arange(1, photos + 1), np.full(photos, COARSE_FEATURES, np.int32)
-        sets = (tasks.CoarseSet(ids + start, counts, descriptors) for start in (0, photos))
-        block = tasks.RankBlock(*sets, 40)
+        sets = (retrieval.CoarseSet(n, n, counts, descriptors) for n in (ids, ids + photos))
+        block = retrieval.RankBlock(*sets, 40)
 
-        def check(ranked, photos=photos):
-            twins = np.roll(ranked.ids, photos)
-            assert (ranked.best[:, 0] == COARSE_FEATURES << tasks.ID_BITS | twins).all()
+        def check(ranked, ids=ids):
+            for best, twins in (ranked.earlier, ids + len(ids)), (ranked.later, ids):
+                assert (best[:, 0] == COARSE_FEATURES << NUMBER_BITS | twins).all()
 
         yield Contender(
-            f"glimt {device}", lambda b=block, d=device: b.run(d), check, items=photos**2
+            f"glimt {device}", lambda b=block, d=device: b.compute(d), check, items=photos**2
         )
 
 

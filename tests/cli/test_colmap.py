@@ -83,8 +83,8 @@ def test_refusals(refusal, arguments, message):
 
 def test_a_folder_of_other_files_and_a_file_that_is_no_video(refusal):
     Path("phone").mkdir()
-    Path("phone/IMG_1.HEIC").touch()
-    assert "only 1 .heic" in refusal("colmap", "phone", "--database", "a.db")
+    Path("phone/IMG_1.CR3").touch()
+    assert "only 1 .cr3" in refusal("colmap", "phone", "--database", "a.db")
     Path("clip.mp4").write_text("no video")
     assert "clip.mp4" in refusal("colmap", "clip.mp4", "--database", "a.db")
 

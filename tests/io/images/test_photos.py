@@ -8,6 +8,7 @@ from PIL import Image
 
 from benchmarks.scene import camera_tags
 from glimt.io.images.photos import read_photo
+from glimt.pipelines.collection.cameras import camera_of
 
 PICTURE = Image.fromarray(skimage.data.astronaut()[100:164, 200:283])
 GRAY = np.asarray(PICTURE.convert("L"))
@@ -32,7 +33,7 @@ def test_grey_as_stored(tmp_path, mode, name, options):
     picture = PICTURE.quantize() if mode == "P" else PICTURE.convert(mode)
     picture.save(tmp_path / name, exif=exif, **options, **{"quality": 98} if "p" in name else {})
     photo = read_photo(tmp_path / name, 6400)
-    assert (photo.facts.size, photo.reduction) == (GRAY.shape, 1)
+    assert (photo.size, photo.reduction) == (GRAY.shape, 1)
     assert np.abs(photo.gray - GRAY.astype(int)).mean() < 2
 
 
@@ -47,14 +48,11 @@ def test_deep_grey_keeps_its_bits(tmp_path, name):
 def test_a_large_jpeg_is_decoded_smaller(tmp_path, max_size, reduction):
     PICTURE.save(tmp_path / "a.jpg", quality=98)
     photo = read_photo(tmp_path / "a.jpg", max_size)
-    assert (photo.facts.size, photo.reduction) == (GRAY.shape, reduction)
+    assert (photo.size, photo.reduction) == (GRAY.shape, reduction)
     assert np.abs(photo.gray - np.array(Image.fromarray(GRAY).reduce(reduction), int)).mean() < 2
 
 
 def test_damaged_exif_costs_neither_the_pixels_nor_the_run(tmp_path):
-    pytest.importorskip("pycolmap")
-    from glimt.io.colmap.records import camera_of
-
     rng, exif, file = np.random.default_rng(0), camera_tags(), io.BytesIO()
     exif.get_ifd(0x8769).update({37386: 5.4, 41486: 640.5, 41488: 2})
     exif.get_ifd(0x8825).update({1: "S", 2: (33.0, 51.0, 3.0), 3: "W", 4: (7.0, 1.0, 2.0), 6: 1.5})
@@ -67,4 +65,4 @@ def test_damaged_exif_costs_neither_the_pixels_nor_the_run(tmp_path):
         with warnings.catch_warnings(action="ignore"):
             photo = read_photo(tmp_path / "a.jpg", 6400)
         assert photo.gray.shape == GRAY.shape
-        assert 0 < camera_of(photo.facts, "SIMPLE_RADIAL")[0].focal_length < np.inf
+        assert 0 < camera_of(photo.tags, photo.size, "SIMPLE_RADIAL").params[0] < np.inf

@@ -7,7 +7,7 @@ import pytest
 
 import glimt
 from glimt import build_colmap_database
-from glimt.pipelines.collection import first_pass
+from glimt.pipelines.collection import retrieval
 from glimt.runtime import discovery
 from glimt.runtime.device import Candidate
 from tests.pipelines.collection.databases import contents
@@ -22,7 +22,7 @@ from glimt.pipelines.collection import cluster  # noqa: E402
 def test_local_workers_listen_on_loopback_and_give_the_same_database(
     walk, database, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(first_pass, "_SHORTEST_SIDE", 4)
+    monkeypatch.setattr(retrieval, "_SHORTEST_SIDE", 4)
     this, addresses, started = psutil.Process(), set(), set()
     others = set(this.children())
 

@@ -6,7 +6,7 @@ import pytest
 import glimt
 from benchmarks.scene import Walk
 from glimt import build_colmap_database
-from glimt.pipelines.collection import blocks, first_pass, selection, tasks
+from glimt.pipelines.collection import blocks, retrieval, selection, verification
 from tests.io.video.clips import encode
 from tests.pipelines.collection.databases import PAIR_BASE, by_name, pairs_in, pycolmap
 
@@ -53,10 +53,10 @@ def best_partners(database, count, stretch=1):
         for i in names:
             scales = np.hypot(*stored.read_keypoints(i)[:, 2:4].T)
             assert (np.diff(scales) < 1e-5).all()
-            coarse[i] = stored.read_descriptors(i).data[: first_pass.COARSE_FEATURES]
+            coarse[i] = stored.read_descriptors(i).data[: retrieval.COARSE_FEATURES]
     scores = {i: [] for i in names}
     for a, b in itertools.combinations(sorted(names), 2):
-        if score := len(glimt.match(coarse[a], coarse[b], max_distance=tasks.MAX_DISTANCE)):
+        if score := len(glimt.match(coarse[a], coarse[b], max_distance=verification.MAX_DISTANCE)):
             scores[a].append((score, b))
             scores[b].append((score, a))
     for a in names:
@@ -65,7 +65,7 @@ def best_partners(database, count, stretch=1):
 
 
 def test_the_first_pass_finds_neighbours_whatever_their_names(database, tmp_path, monkeypatch):
-    monkeypatch.setattr(first_pass, "_SHORTEST_SIDE", 5)
+    monkeypatch.setattr(retrieval, "_SHORTEST_SIDE", 5)
     folder, walk = tmp_path / "photos", Walk(24, (120, 160))
     folder.mkdir()
     place = np.random.default_rng(0).permutation(24)
@@ -95,7 +95,7 @@ def test_the_first_pass_finds_neighbours_whatever_their_names(database, tmp_path
 
 def test_a_frames_neighbours_do_not_crowd_out_a_loop(database, tmp_path, monkeypatch):
     """The camera lingers at one place, looks elsewhere, and comes back near the first."""
-    monkeypatch.setattr(first_pass, "_SHORTEST_SIDE", 5)
+    monkeypatch.setattr(retrieval, "_SHORTEST_SIDE", 5)
     views = [np.array(Walk(10, (120, 160)).photo(index)) for index in (0, 9, 1)]
     frames = [view[:, left : left + 144].copy() for view in views for left in range(0, 16, 2)]
     video = encode(tmp_path / "clip.mp4", frames)
@@ -120,9 +120,9 @@ def test_blocks_hold_each_pair_once_and_few_photos(kind):
     chosen = {"all": first >= 0, "shuffled band": second - first <= 10, "star": first == 0}[kind]
     ends = np.sort([photos[first[chosen]], photos[second[chosen]]], axis=0)
     numbers = np.sort(ends[0] * PAIR_BASE + ends[1])
-    cutter = blocks.Cutter(numbers, 64, 1)
-    cutter.pace(1000, 0.001)
-    cut = list(cutter)
+    plan = blocks.BlockPlan(numbers, 64, 1)
+    plan.pace(1000, 0.001)
+    cut = list(plan)
     loads = [len(np.unique(block)) for block in cut]
     assert max(loads) <= 64
     np.testing.assert_array_equal(np.sort(np.concatenate(cut) @ [PAIR_BASE, 1]), numbers)
@@ -130,14 +130,14 @@ def test_blocks_hold_each_pair_once_and_few_photos(kind):
 
 
 def test_the_device_holds_a_bounded_number_of_features(walk, finished, database, monkeypatch):
-    held, verify_pairs = [], tasks.verify_pairs
+    held, verify_pairs = [], verification.verify_pairs
 
     def watched(descriptors, xy, ranges, **options):
         held.append(len(np.unique(ranges[:, ::2])))
         assert len(descriptors) == sum(dict(ranges.reshape(-1, 2).tolist()).values())
         return verify_pairs(descriptors, xy, ranges, **options)
 
-    monkeypatch.setattr(tasks, "verify_pairs", watched)
+    monkeypatch.setattr(verification, "verify_pairs", watched)
     monkeypatch.setattr(blocks, "FEATURES_A_BLOCK", 3 * 8192)
     build_colmap_database(walk, database)
     assert max(held) == 3

@@ -10,9 +10,9 @@ from PIL import Image
 
 from benchmarks.scene import Walk
 from glimt import build_colmap_database
-from glimt.io.colmap import records
+from glimt.io.colmap import rows
 from tests.helpers import start_python
-from tests.pipelines.collection.databases import by_name, contents, pycolmap, query
+from tests.pipelines.collection.databases import PAIR_BASE, by_name, contents, pycolmap, query
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 
@@ -20,10 +20,10 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 KILLED = """
 import os, signal, sys, time
 import glimt
-from glimt.io.colmap import records
+from glimt.io.colmap import rows
 
 photos, database, function, task, calls = sys.argv[1:]
-original, count = getattr(records, function), iter(range(1, 1000))
+original, count = getattr(rows, function), iter(range(1, 1000))
 
 def fatal(*arguments):
     if next(count) == int(calls):
@@ -33,7 +33,7 @@ def fatal(*arguments):
 def pause(name, done, total):
     time.sleep(0.3 * (name == task and 0 < done < int(calls)))
 
-setattr(records, function, fatal)
+setattr(rows, function, fatal)
 glimt.build_colmap_database(photos, database, progress=pause)
 """
 
@@ -56,9 +56,9 @@ def stored_by_now(database, tmp_path):
 
 @posix
 def test_a_killed_run_resumes_and_redoes_nothing(walk, finished, database, tmp_path):
-    kill_during(walk, database, "pose_prior_of", "Finding features", 4)
+    kill_during(walk, database, "pose_prior_row", "Finding features", 4)
     assert stored_by_now(database, tmp_path) in [(1, 0), (2, 0), (3, 0)]
-    kill_during(walk, database, "geometry_of", "Matching pairs", 12)
+    kill_during(walk, database, "geometry_row", "Matching pairs", 12)
     assert stored_by_now(database, tmp_path) == (10, 8)
     report = build_colmap_database(walk, database)
     assert (report.new_photos, report.new_pairs) == (0, 45 - 8)
@@ -68,7 +68,7 @@ def test_a_killed_run_resumes_and_redoes_nothing(walk, finished, database, tmp_p
 
 @posix
 def test_a_deleted_databases_log_is_not_replayed(photos, database):
-    kill_during(photos, database, "geometry_of", "Matching pairs", 12)
+    kill_during(photos, database, "geometry_row", "Matching pairs", 12)
     assert os.path.getsize(f"{database}-wal")
     database.unlink()
     for index in range(3, 10):
@@ -114,17 +114,24 @@ def test_ctrl_c_keeps_what_was_finished(walk, finished, database):
     assert contents(database) == contents(finished)
 
 
-def test_a_failed_write_is_tidied_up(walk, finished, database, monkeypatch):
-    """pycolmap commits a transaction even if an error ends it."""
-    calls, pose_prior_of = iter(range(10)), records.pose_prior_of
+def test_a_failed_write_is_undone(walk, finished, database, monkeypatch):
+    calls, pose_prior_row = iter(range(10)), rows.pose_prior_row
     with monkeypatch.context() as patch:
         patch.setattr(
-            records, "pose_prior_of", lambda *a: 1 / (next(calls) - 3) and pose_prior_of(*a)
+            rows, "pose_prior_row", lambda *a: 1 / (next(calls) - 3) and pose_prior_row(*a)
         )
         with pytest.raises(ZeroDivisionError):
             build_colmap_database(walk, database)
-    assert build_colmap_database(walk, database).new_photos == 7
-    assert by_name(database) == by_name(finished)
+    assert build_colmap_database(walk, database).new_photos >= 7
+    assert contents(database) == contents(finished)
+
+
+def test_rows_that_were_left_unfinished_are_redone(walk, earlier, finished):
+    query(earlier, "DELETE FROM descriptors WHERE image_id = 4")
+    query(earlier, f"DELETE FROM two_view_geometries WHERE pair_id = {PAIR_BASE + 2}")
+    report = build_colmap_database(walk, earlier)
+    assert (report.new_photos, report.new_pairs) == (1, 10)
+    assert contents(earlier) == contents(finished)
 
 
 def test_a_full_disk_is_named(photos, earlier, finished, monkeypatch):

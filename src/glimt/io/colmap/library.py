@@ -1,9 +1,12 @@
-"""Importing pycolmap."""
+"""pycolmap: importing it, quieting it, and its table of sensors."""
 
+import functools
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 
@@ -30,3 +33,22 @@ def quiet() -> Iterator[None]:
         yield
     finally:
         log.minloglevel = level
+
+
+@functools.lru_cache(256)
+def sensor_width(make: str, model: str) -> float | None:
+    """In millimetres, from COLMAP's table of cameras.
+
+    pycolmap only consults that for a file, so it is shown a blank one with a lens of 1 mm.
+    """
+    from PIL import Image
+    from PIL.ExifTags import IFD, Base
+
+    exif, side = Image.Exif(), 16
+    exif.update({Base.Make: make[:100], Base.Model: model[:100]})
+    exif.get_ifd(IFD.Exif)[Base.FocalLength] = 1.0
+    with tempfile.TemporaryDirectory(prefix="glimt-") as folder, quiet():
+        path = Path(folder, "blank.jpg")
+        Image.new("L", (side, side)).save(path, exif=exif)
+        focal = pycolmap().Bitmap.read(path, False).exif_focal_length()
+    return side / focal if focal else None

@@ -1,102 +1,86 @@
-"""glimt's results as the pycolmap objects that COLMAP's own extractor and matcher would store."""
+"""What COLMAP keeps of cameras and photos, and its numbering of pairs.
 
-import functools
-import tempfile
-from pathlib import Path
-from typing import Any
+Pixels are in COLMAP's convention throughout: the first pixel's centre is (0.5, 0.5).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
-from PIL.ExifTags import IFD
-from PIL.TiffImagePlugin import IFDRational
 
-from glimt.estimation.ransac.two_view import TwoView
-from glimt.features.sift.results import Features
-from glimt.io.colmap.library import pycolmap
-from glimt.io.images.photos import FOCAL_TAGS, NAME_TAGS, Lens, PhotoFacts
+from glimt.geometry.camera import Camera
+from glimt.io.images.photo_tags import Position
+from glimt.io.images.photos import Fingerprint
 
-READABLE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".tga"),
-    *(".ppm", ".pgm", ".pbm", ".pnm"),
-)
+PAIR_BASE = 2147483647
+PANORAMA = "EQUIRECTANGULAR"
 
-_FOCAL_PER_SIDE = 1.2  # COLMAP's guess
-_LONGEST_JPEG_SIDE = 65500
-_GRAVITY = {1: (0, 1, 0), 3: (0, -1, 0), 6: (1, 0, 0), 8: (-1, 0, 0)}  # by EXIF orientation
-
-
-def check_camera_model(name: str) -> str:
-    models = [model for model in pycolmap().CameraModelId.__members__ if model != "INVALID"]
-    if not isinstance(name, str) or name.upper() not in models:
-        raise ValueError(f"camera_model={name!r} must be one of {', '.join(models)}")
-    return name.upper()
-
-
-def camera_of(facts: PhotoFacts, model: str) -> tuple[Any, str | None]:
-    """The camera, and a name under which photos may share it, if EXIF gives one."""
-    colmap = pycolmap()
-    focal, name = _colmaps_reading(facts.lens, facts.size)
-    camera = colmap.Camera.create_from_model_name(
-        colmap.INVALID_CAMERA_ID,
-        model,
-        focal or _FOCAL_PER_SIDE * max(facts.size),
-        *facts.size[::-1],
-    )
-    camera.has_prior_focal_length = bool(focal)
-    return camera, name
+# In the order of COLMAP's ids: how many focal lengths each has, and its lens terms at the start.
+CAMERA_MODELS: dict[str, tuple[int, tuple[float, ...]]] = {
+    "SIMPLE_PINHOLE": (1, ()),
+    "PINHOLE": (2, ()),
+    "SIMPLE_RADIAL": (1, (0,)),
+    "RADIAL": (1, (0,) * 2),
+    "OPENCV": (2, (0,) * 4),
+    "OPENCV_FISHEYE": (2, (0,) * 4),
+    "FULL_OPENCV": (2, (0,) * 8),
+    "FOV": (2, (0.01,)),
+    "SIMPLE_RADIAL_FISHEYE": (1, (0,)),
+    "RADIAL_FISHEYE": (1, (0,) * 2),
+    "THIN_PRISM_FISHEYE": (2, (0,) * 8),
+    "RAD_TAN_THIN_PRISM_FISHEYE": (2, (0,) * 12),
+    "SIMPLE_DIVISION": (1, (0,)),
+    "DIVISION": (2, (0,)),
+    "SIMPLE_FISHEYE": (1, ()),
+    "FISHEYE": (2, ()),
+    "EUCM": (2, (0, 1)),
+    PANORAMA: (0, ()),
+}
 
 
-@functools.lru_cache(4096)
-def _colmaps_reading(lens: Lens, size: tuple[int, int]) -> tuple[float | None, str | None]:
-    """COLMAP has a table of sensor widths, but reads EXIF only along with all of a file's pixels.
-    So it is shown a blank picture with the same size and tags, once for each lens."""
-    if not any(tag in FOCAL_TAGS for tag, _ in lens) or max(size) > _LONGEST_JPEG_SIDE:
-        return None, None
-    exif = Image.Exif()
-    for tag, value in lens:
-        stored = IFDRational(value) if isinstance(value, float) else value
-        (exif if tag in NAME_TAGS else exif.get_ifd(IFD.Exif))[tag] = stored
-    with tempfile.TemporaryDirectory(prefix="glimt-") as folder:
-        path = Path(folder, "blank.jpg")
-        Image.new("L", size[::-1]).save(path, exif=exif)
-        bitmap = pycolmap().Bitmap.read(path, False)
-        return bitmap.exif_focal_length(), bitmap.exif_camera_model()
+class CameraRecord(NamedTuple):
+    model: str
+    size: tuple[int, int]  # (height, width)
+    params: tuple[float, ...]  # in COLMAP's order for the model
+    has_prior_focal: bool  # the focal length is known, and no mere guess
+
+    @staticmethod
+    def centered(model: str, size: tuple[int, int], focal: float, known: bool) -> "CameraRecord":
+        (focals, terms), (height, width) = CAMERA_MODELS[model], size
+        params = (*[focal] * focals, width / 2, height / 2, *terms) if focals else (width, height)
+        return CameraRecord(model, size, tuple(map(float, params)), known)
+
+    def pinhole(self) -> Camera:
+        """Without the lens terms. A panorama has none."""
+        focals = CAMERA_MODELS[self.model][0]
+        return Camera(self.params[0], *self.params[focals - 1 : focals + 2])
 
 
-def pose_prior_of(facts: PhotoFacts, data_id: Any) -> Any:
-    """Where the photo was taken and which way is down; None if EXIF says neither."""
-    if facts.position is None and facts.orientation not in _GRAVITY:
-        return None
-    colmap = pycolmap()
-    prior = colmap.PosePrior()
-    prior.corr_data_id = data_id
-    if facts.orientation in _GRAVITY:
-        prior.gravity = np.array(_GRAVITY[facts.orientation], float)
-    if facts.position is not None:
-        prior.position = np.array(facts.position)
-        prior.coordinate_system = colmap.PosePriorCoordinateSystem.WGS84
-    return prior
+class PhotoRecord(NamedTuple):
+    image_id: int
+    camera_id: int
+    gravity: tuple[float, float, float] | None  # down, in the camera's frame, by EXIF orientation
+    position: Position | None
 
 
-def keypoints_of(features: Features, reduction: int) -> NDArray[np.float32]:
-    """x, y and a 2x2 frame, from features on the host whose origin is the image's corner."""
-    angle = features.angle.astype(np.float64)  # so that rounding hides NumPy's choice of sine
-    cos, sin = features.scale * np.cos(angle), features.scale * np.sin(angle)
-    return np.asarray(np.column_stack([features.xy, cos, -sin, sin, cos]) * reduction, np.float32)
+class ExtractedPhoto(NamedTuple):
+    """A photo on its way into a store."""
+
+    name: str
+    fingerprint: Fingerprint
+    camera: CameraRecord
+    camera_key: str | None  # photos with one key share the camera of the first
+    gravity: tuple[float, float, float] | None
+    position: Position | None
+    keypoints: NDArray[np.float32]  # (N, 6): x, y and a 2x2 frame
+    descriptors: NDArray[np.uint8]  # (N, 128)
 
 
-def geometry_of(view: TwoView) -> Any:
-    if view.kind == "none":
-        return _no_geometry()
-    colmap = pycolmap()
-    geometry, kinds = colmap.TwoViewGeometry(), colmap.TwoViewGeometryConfiguration
-    geometry.config = kinds.PLANAR_OR_PANORAMIC if view.kind == "planar" else kinds.UNCALIBRATED
-    geometry.inlier_matches = view.inliers.view(np.uint32)
-    geometry.F, geometry.H = view.F, view.H
-    return geometry
+def pair_ids(pairs: NDArray[np.int64]) -> NDArray[np.int64]:
+    """COLMAP's number for each of (P, 2) image ids, which may come in either order."""
+    return np.asarray(pairs.min(axis=1) * PAIR_BASE + pairs.max(axis=1))
 
 
-@functools.cache
-def _no_geometry() -> Any:
-    return pycolmap().TwoViewGeometry(config=pycolmap().TwoViewGeometryConfiguration.DEGENERATE)
+def image_ids(pair_ids: NDArray[np.int64]) -> NDArray[np.int64]:
+    """(P, 2), the lower first."""
+    return np.column_stack(np.divmod(pair_ids, PAIR_BASE))

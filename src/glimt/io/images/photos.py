@@ -1,8 +1,6 @@
 """A photo as COLMAP sees it: the pixels as stored, with no EXIF rotation, and what EXIF says."""
 
 import hashlib
-import io
-import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,17 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
-from PIL.ExifTags import GPS, IFD, Base
 
-NAME_TAGS = (Base.Make, Base.Model)
-# All that COLMAP works out a focal length from, with the type of each.
-FOCAL_TAGS = {
-    Base.FocalLength: float,
-    Base.FocalLengthIn35mmFilm: int,
-    Base.FocalPlaneXResolution: float,
-    Base.FocalPlaneResolutionUnit: int,
-    Base.ExifImageWidth: int,
-}
+from glimt.io.images.photo_tags import PhotoTags, tags_of
+
 _TURN = Image.Transpose
 _UNDO_ORIENTATION = {
     2: _TURN.FLIP_LEFT_RIGHT,
@@ -32,8 +22,6 @@ _UNDO_ORIENTATION = {
     8: _TURN.ROTATE_270,
 }
 
-Lens = tuple[tuple[int, str | int | float], ...]  # (EXIF tag, value)
-
 
 class Fingerprint(NamedTuple):
     """An equal stamp means equal content. A copy has another stamp, but the same digest."""
@@ -42,18 +30,13 @@ class Fingerprint(NamedTuple):
     digest: str
 
 
-class PhotoFacts(NamedTuple):
+class Photo(NamedTuple):
     fingerprint: Fingerprint
     size: tuple[int, int]  # (height, width)
-    lens: Lens
-    orientation: int | None
-    position: tuple[float, float, float] | None  # latitude, longitude, altitude
-
-
-class Photo(NamedTuple):
-    facts: PhotoFacts
+    tags: PhotoTags
     gray: NDArray[Any]
     reduction: int  # the photo's pixels along one of `gray`'s
+    visible: NDArray[np.bool_] | None  # where `gray` is at least half opaque; None for everywhere
 
 
 def stamp_of(path: Path) -> str:
@@ -76,8 +59,8 @@ def read_photo(path: Path, max_size: int) -> Photo:
     Raises ValueError with the bare reason if it cannot be read.
     """
     try:
-        stamp, content = stamp_of(path), path.read_bytes()
-        return _decode(content, Fingerprint(stamp, hashlib.sha256(content).hexdigest()), max_size)
+        with Image.open(path) as picture:  # refuses too many pixels from the header alone
+            return _decode(picture, fingerprint_of(path), max_size)
     except UnidentifiedImageError:
         raise ValueError("it is not an image that Pillow can read") from None
     except MemoryError:
@@ -86,10 +69,10 @@ def read_photo(path: Path, max_size: int) -> Photo:
         raise ValueError(getattr(error, "strerror", None) or str(error)) from None
 
 
-def _decode(content: bytes, fingerprint: Fingerprint, max_size: int) -> Photo:
-    picture: Any = Image.open(io.BytesIO(content))
-    picture.decodermaxblock = len(content)  # one call, during which other threads run
-    lens, orientation, position = _exif(picture)
+def _decode(picture: Any, fingerprint: Fingerprint, max_size: int) -> Photo:
+    picture.decodermaxblock = 1 << 24  # few calls, during which other threads run
+    tags = _tags(picture)
+    orientation = tags.orientation
     width, height = picture.size
     reduction = 1
     if picture.format in ("JPEG", "MPO"):
@@ -100,8 +83,24 @@ def _decode(content: bytes, fingerprint: Fingerprint, max_size: int) -> Photo:
     elif picture.format == "TIFF" and orientation in _UNDO_ORIENTATION:  # Pillow always turns these
         picture = picture.transpose(_UNDO_ORIENTATION[orientation])
         width, height = picture.size
-    facts = PhotoFacts(fingerprint, (height, width), lens, orientation, position)
-    return Photo(facts, _gray(picture), reduction)
+    gray, visible = _gray(picture), None
+    if picture.has_transparency_data:
+        gray, visible = _without_hidden_pixels(
+            gray, np.asarray(picture.convert("LA"))[..., 1] / 255
+        )
+    return Photo(fingerprint, (height, width), tags, gray, reduction, visible)
+
+
+def _without_hidden_pixels(
+    gray: NDArray[Any], opacity: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """On a plain background of its own mean, since descriptors reach beyond a cut-out's edge."""
+    if opacity.min() == 1:
+        return gray, None
+    visible = opacity >= 0.5
+    background = gray[visible].mean() if visible.any() else 0
+    blended = background + (gray - np.float32(background)) * opacity
+    return (blended if gray.dtype.kind == "f" else blended.round()).astype(gray.dtype), visible
 
 
 def _gray(picture: Image.Image) -> NDArray[Any]:
@@ -117,37 +116,10 @@ def _gray(picture: Image.Image) -> NDArray[Any]:
     return pixels
 
 
-def _exif(picture: Image.Image) -> tuple[Lens, int | None, tuple[float, float, float] | None]:
-    """Whatever is missing, damaged or senseless is left out: the pixels are still of use."""
-    lens: list[tuple[int, str | int | float]] = []
-    orientation = position = None
+def _tags(picture: Image.Image) -> PhotoTags:
     with suppress(Exception):
-        exif = picture.getexif()
-        if exif.get(Base.Orientation) in range(1, 9):
-            orientation = int(exif[Base.Orientation])
-        lens += [(int(tag), exif[tag]) for tag in NAME_TAGS if isinstance(exif.get(tag), str)]
-        details = exif.get_ifd(IFD.Exif)
-        for tag, kind in FOCAL_TAGS.items():
-            with suppress(KeyError, TypeError, ValueError):
-                if 0 < details[tag] < (1 << 16 if kind is int else 1e9):
-                    lens.append((int(tag), kind(details[tag])))
-        position = _position(exif.get_ifd(IFD.GPSInfo))
-    return tuple(lens), orientation, position
-
-
-def _position(gps: dict[int, Any]) -> tuple[float, float, float] | None:
-    def degrees(tag: int, reference: int, negative: str) -> float:
-        size = sum(float(part) / 60**place for place, part in enumerate(gps[tag]))
-        return -size if gps.get(reference) == negative else size
-
-    if not {GPS.GPSLatitude, GPS.GPSLongitude, GPS.GPSAltitude} <= gps.keys():
-        return None
-    position = (
-        degrees(GPS.GPSLatitude, GPS.GPSLatitudeRef, "S"),
-        degrees(GPS.GPSLongitude, GPS.GPSLongitudeRef, "W"),
-        float(gps[GPS.GPSAltitude]) * (-1 if gps.get(GPS.GPSAltitudeRef) in (1, b"\1") else 1),
-    )
-    return position if all(map(math.isfinite, position)) else None
+        return tags_of(picture.getexif(), picture.info.get("xmp", b""))
+    return PhotoTags()
 
 
 def thumbnail(path: Path, side: int) -> Image.Image | None:

@@ -1,1 +1,1 @@
-"""A collection of photos, or a video, to a COLMAP database."""
+"""The front end of structure from motion: photos, or a video, to features and verified pairs."""

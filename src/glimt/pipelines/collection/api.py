@@ -61,7 +61,7 @@ def build_colmap_database(
         Where those are saved; by default ``VIDEO-frames`` beside the database.
     single_camera : bool
         All photos of one size share a camera, as a video's frames always do. Otherwise those share
-        one whose EXIF gives the same make, model and focal length.
+        one whose EXIF gives the same make, model, serial number and focal length.
     camera_model : str
         One of COLMAP's, such as ``"PINHOLE"`` or ``"OPENCV"``.
     max_features : int
@@ -79,6 +79,7 @@ def build_colmap_database(
     seed : int
     update : bool
         If settings or photos differ from the database's, redo or remove what that affects.
+        Cameras that were edited in the database are kept.
     picture : str or path, optional
         Draw the match graph here.
     map : str or path, optional
@@ -96,8 +97,9 @@ def build_colmap_database(
     Raises
     ------
     ValueError
-        If the database is someone else's or in use; or, without `update`, if it was made with other
-        settings, or a photo in it has changed or gone. Nothing is changed then.
+        If the database is someone else's or in use, or its photos cannot be opened; or, without
+        `update`, if it was made with other settings, or a photo in it has changed or gone. Nothing
+        is changed then.
 
     Examples
     --------
@@ -110,40 +112,35 @@ def build_colmap_database(
     (('left.png', 'right.png'),)
     """
     # Imported here, to keep the other commands quick.
-    from glimt.io.colmap.records import check_camera_model
-    from glimt.io.video.clips import is_video
-    from glimt.pipelines.collection.job import run
-    from glimt.pipelines.collection.request import Request
+    from glimt.pipelines.collection.job import build_database
+    from glimt.pipelines.collection.options import FrontEndOptions
     from glimt.pipelines.collection.selection import Selection
     from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
 
-    source = Path(photos)
-    from_video = not source.is_dir() and is_video(source, has_size=False)
-    request = Request(
-        source=source,
-        from_video=from_video,
+    options = FrontEndOptions(
+        source=Path(photos),
         database=Path(database),
         for_photos=PhotoSettings(
             max_features=max_features,
             max_size=max_size,
             contrast_threshold=contrast_threshold,
-            camera_model=check_camera_model(camera_model),
-            single_camera=single_camera or from_video,
+            camera_model=camera_model,
+            single_camera=single_camera,
         ),
         for_pairs=PairSettings(
             ratio=ratio, threshold=threshold, min_inliers=min_inliers, seed=seed
         ),
-        selection=Selection.checked(pairs, overlap, candidates, _path(pair_list)),
+        selection=Selection(
+            pairs=pairs, overlap=overlap, candidates=candidates, pair_list=_path(pair_list)
+        ),
         frame_step=frame_step,
         frames=_path(frames),
         update=update,
-        picture=_path(picture),
-        models=_path(map),
         workers=workers,
         scheduler=scheduler,
         device=device,
     )
-    return run(request, progress)
+    return build_database(options, _path(picture), _path(map), progress)
 
 
 def _path(given: PathLike | None) -> Path | None:

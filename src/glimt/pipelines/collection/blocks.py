@@ -1,62 +1,88 @@
-"""Cutting a list of pairs into blocks that need few photos each, and matching those."""
+"""Matching a list of pairs in blocks that need few photos each.
 
-from collections.abc import Iterator
+Pairs follow a Z-order curve (Morton 1966) through their matrix, after a reverse Cuthill-McKee
+ordering (1969) of the photos.
+"""
+
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.io.colmap.database import PAIR_BASE, Database
-from glimt.pipelines.collection.flow import Meter, Writer
-from glimt.pipelines.collection.runners import Runner, loaded_ahead
+from glimt.io.colmap.records import CameraRecord, image_ids
+from glimt.pipelines.collection.executors import Executor
+from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PairSettings
-from glimt.pipelines.collection.tasks import PairBlock, Verified
+from glimt.pipelines.collection.store import Store
+from glimt.pipelines.collection.verification import PairBlock, VerifiedBlock, spans_of
+from glimt.pipelines.collection.write_behind import Writer
+from glimt.util.read_ahead import read_ahead
 
 FEATURES_A_BLOCK = 1 << 20  # 136 bytes each: this bounds the device's memory
 _FEWEST_PAIRS, _MOST_PAIRS = 8, 4096
 _BLOCK_SECONDS = 1.0  # the work that a kill loses, and the wait after Ctrl-C
 
 
-def match_all(
-    database: Database,
-    numbers: NDArray[np.int64],
+def match_in_blocks(
+    store: Store,
+    pair_ids: NDArray[np.int64],
+    cameras: Mapping[int, CameraRecord],
     max_features: int,
     settings: PairSettings,
-    runner: Runner,
+    executor: Executor,
     meter: Meter,
-) -> None:
-    def load(ids: NDArray[np.int64]) -> PairBlock:
-        photos, places = np.unique(ids, return_inverse=True)
-        xy, descriptors = zip(*map(database.features, photos.tolist()), strict=True)
-        counts = np.array([len(positions) for positions in xy])
-        spans = np.column_stack([np.cumsum(counts) - counts, counts]).astype(np.int32)
-        ranges = spans[places].reshape(-1, 4)
-        return PairBlock(ids, ranges, np.concatenate(descriptors), np.concatenate(xy), settings)
+) -> int:
+    """`cameras` has each image id's, in the order of the photos' names.
 
-    def write(results: list[Verified]) -> None:
+    Returns how many of the pairs only a watermark would have joined.
+    """
+    place = np.zeros(max(cameras) + 1, np.int64)
+    place[list(cameras)] = np.arange(len(cameras))
+
+    def load(pairs: NDArray[np.int64]) -> PairBlock:
+        with meter.in_background("database"):
+            ids, ends = np.unique(
+                np.take_along_axis(pairs, place[pairs].argsort(axis=1), axis=1), return_inverse=True
+            )
+            xy, descriptors = zip(*map(store.features, ids.tolist()), strict=True)
+            return PairBlock(
+                image_ids=ids,
+                cameras=[cameras[image_id] for image_id in ids.tolist()],
+                spans=spans_of([len(positions) for positions in xy]),
+                descriptors=np.concatenate(descriptors),
+                xy=np.concatenate(xy),
+                pairs=ends.reshape(-1, 2),
+                settings=settings,
+            )
+
+    def write(results: list[VerifiedBlock]) -> None:
         for result in results:
-            database.add_pairs(result.ids, result.views, settings.min_inliers)
+            store.add_pairs(result.pair_ids, result.views)
 
     with meter.stage("choosing pairs"):
-        cutter = Cutter(numbers, FEATURES_A_BLOCK // max_features, runner.workers)
+        plan = BlockPlan(pair_ids, FEATURES_A_BLOCK // max_features, executor.workers)
+    watermarked = 0
     with (
         Writer(write, 2, meter) as writer,
-        closing(loaded_ahead(load, cutter, meter)) as blocks,
-        closing(runner.run(blocks, "matching")) as results,
+        closing(read_ahead(load, plan, threads=1, ahead=1)) as blocks,
+        closing(executor.compute(meter.waiting("database", blocks), "matching")) as results,
     ):
         for result in results:
             writer.put(result)
-            cutter.pace(len(result.ids), result.seconds)
-            meter.advance(len(result.ids))
+            watermarked += result.watermarked
+            plan.pace(len(result.views), result.seconds)
+            meter.advance(len(result.views))
+    return watermarked
 
 
-class Cutter:
-    """Gives (P, 2) ids, block by block. Blocks grow until one takes about a second."""
+class BlockPlan:
+    """Gives (P, 2) image ids, block by block. Blocks grow until one takes about a second."""
 
-    def __init__(self, numbers: NDArray[np.int64], most_photos: int, workers: int) -> None:
-        self._numbers = numbers[np.argsort(_places_on_curve(numbers, most_photos))]
+    def __init__(self, pair_ids: NDArray[np.int64], most_photos: int, workers: int) -> None:
+        self._pair_ids = pair_ids[np.argsort(_z_order(pair_ids, most_photos))]
         self._most_photos = most_photos
-        share = len(numbers) // (4 * workers) if workers > 1 else _MOST_PAIRS
+        share = len(pair_ids) // (4 * workers) if workers > 1 else _MOST_PAIRS
         self._most_pairs = min(max(share, _FEWEST_PAIRS), _MOST_PAIRS)
         self._pairs = _FEWEST_PAIRS
 
@@ -66,8 +92,8 @@ class Cutter:
 
     def __iter__(self) -> Iterator[NDArray[np.int64]]:
         start = 0
-        while start < len(self._numbers):
-            ids = np.column_stack(np.divmod(self._numbers[start : start + self._pairs], PAIR_BASE))
+        while start < len(self._pair_ids):
+            ids = image_ids(self._pair_ids[start : start + self._pairs])
             first_uses = np.sort(np.unique(ids, return_index=True)[1]) // 2
             if len(first_uses) > self._most_photos:
                 ids = ids[: first_uses[self._most_photos]]
@@ -75,18 +101,18 @@ class Cutter:
             yield ids
 
 
-def _places_on_curve(numbers: NDArray[np.int64], most_photos: int) -> NDArray[np.int64]:
-    """Along a Z-order curve through the matrix of pairs, any stretch uses few rows and columns."""
-    first, second = np.divmod(numbers, PAIR_BASE)
+def _z_order(pair_ids: NDArray[np.int64], most_photos: int) -> NDArray[np.int64]:
+    """Each pair's place on the curve, any stretch of which uses few rows and columns."""
+    first, second = image_ids(pair_ids).T
     photos = int(second.max()) + 1
     rank = np.arange(photos)
-    if photos > most_photos and len(numbers) < photos**2 // 4:
+    if photos > most_photos and len(pair_ids) < photos**2 // 4:
         # File names need not follow the scene. This puts photos that are paired near each other.
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
         ends = first.astype(np.int32), second.astype(np.int32)
-        graph = csr_array((np.ones(len(numbers), np.int8), ends), (photos, photos))
+        graph = csr_array((np.ones(len(pair_ids), np.int8), ends), (photos, photos))
         rank[reverse_cuthill_mckee(graph)] = np.arange(photos)
     spread = sum((rank >> bit & 1) << 2 * bit for bit in range(photos.bit_length()))
     a, b = np.asarray(spread)[first], np.asarray(spread)[second]

@@ -1,21 +1,24 @@
-"""Running the tasks on Dask's workers. Dask reruns those of a worker that dies."""
+"""Computing the tasks on Dask's workers. Dask reruns those of a worker that dies."""
 
 import functools
 import logging
+import multiprocessing.resource_tracker
 import os
+import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import glimt
 from glimt.features.sift.api import SIFT
-from glimt.pipelines.collection import tasks
-from glimt.pipelines.collection.flow import Meter
-from glimt.pipelines.collection.runners import Block, Photos
+from glimt.pipelines.collection import extraction
+from glimt.pipelines.collection.executors import Block, Extractions, R
+from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
@@ -46,11 +49,12 @@ def connected(
         stack.enter_context(
             dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"})
         )
-        if scheduler is None:
-            scheduler = stack.enter_context(local_cluster(workers or 1))
         if not isinstance(scheduler, distributed.Client):
             # Dask would log a page of tracebacks for a failure that is raised here as well.
             stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
+        if scheduler is None:
+            scheduler = _local_client(workers or 1, stack)
+        elif not isinstance(scheduler, distributed.Client):
             scheduler = stack.enter_context(_client_of(scheduler))
         try:
             yield Cluster(scheduler, workers or 1, devices, meter)
@@ -64,6 +68,21 @@ def connected(
             if scheduler.status == "running" and not is_cut_off:
                 raise
             raise OSError("the Dask scheduler was lost: run again to go on") from None
+
+
+def _local_client(workers: int, stack: ExitStack) -> Any:
+    """A thread starts the cluster, so that Ctrl-C takes effect only once that can be closed."""
+
+    def start() -> Any:
+        if sys.platform != "win32":
+            # Workers inherit this, and so hear no Ctrl-C while they import. Starting the resource
+            # tracker would undo it.
+            multiprocessing.resource_tracker.ensure_running()
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        return stack.enter_context(_client_of(stack.enter_context(local_cluster(workers))))
+
+    with ThreadPoolExecutor(1, "glimt-cluster") as pool:
+        return pool.submit(start).result()
 
 
 def _client_of(scheduler: Any) -> Any:
@@ -117,20 +136,28 @@ class Cluster:
         plural = "s" * (self.workers > 1)
         self.description = f"{self.workers} worker{plural} ({', '.join(sorted(set(in_use)))})"
 
-    def extract(self, folder: Path, names: Sequence[str], settings: PhotoSettings) -> Photos:
+    def extract(self, folder: Path, names: Sequence[str], settings: PhotoSettings) -> Extractions:
         task = functools.partial(_extract, folder.absolute(), settings)
         threads = sum(self._client.nthreads().values())
-        return self._results(task, names, 2 * threads + 2, "features")
+        with closing(self._results(task, names, 2 * threads + 2, "features")) as results:
+            for result, blind_worker in results:
+                # Else the photo has been removed meanwhile, which makes it merely unreadable.
+                if blind_worker and (os.path.exists(folder / result.name) or not folder.exists()):
+                    raise OSError(
+                        f"the worker at {blind_worker} cannot see {folder / result.name}: "
+                        "every machine needs the photos at the same path"
+                    )
+                yield result
 
-    def run(self, blocks: Iterable[Block], stage: str) -> Generator[Any, None, None]:
-        return self._results(_run, blocks, 2 * len(self._client.nthreads()) + 1, stage)
+    def compute(self, blocks: Iterable[Block[R]], stage: str) -> Generator[R, None, None]:
+        return self._results(_compute, blocks, 2 * len(self._client.nthreads()) + 1, stage)
 
     def _results(
         self, task: Callable[..., Any], items: Iterable[Any], ahead: int, stage: str
     ) -> Generator[Any, None, None]:
         def submit(task: Callable[..., Any], item: Any) -> _Awaited:
             with self._meter.stage(stage):
-                future = self._client.submit(task, _Sealed(item), self._devices, pure=False)
+                future = self._client.submit(task, _Opaque(item), self._devices, pure=False)
             return _Awaited(future, self._meter, stage)
 
         return in_order(submit, task, items, ahead)
@@ -145,7 +172,7 @@ def _wait_for_workers(client: Any, fewest: int) -> None:
         ) from None
 
 
-class _Sealed:
+class _Opaque:
     """Dask looks into tuples and strings for tasks and keys, but leaves other objects alone."""
 
     def __init__(self, content: Any) -> None:
@@ -183,24 +210,23 @@ def _device_of(worker: Any, devices: Sequence[str | None]) -> Device:
 
 @functools.lru_cache(1)
 def _sift(settings: PhotoSettings, device: Device) -> SIFT:
-    return tasks.sift_for(settings, device)
+    return extraction.sift_for(settings, device)
 
 
 def _extract(
-    folder: Path, settings: PhotoSettings, name: _Sealed, devices: Sequence[str | None]
-) -> _Sealed:
+    folder: Path, settings: PhotoSettings, name: _Opaque, devices: Sequence[str | None]
+) -> _Opaque:
+    """The result, and the worker's address if it sees no such file."""
     worker = distributed.get_worker()
-    decoded = tasks.decode(folder, name.content, settings)
-    if isinstance(decoded, tasks.Unreadable) and not os.path.lexists(folder / name.content):
-        raise OSError(
-            f"the worker at {worker.address} cannot see {folder / name.content}: "
-            "every machine needs the photos at the same path"
-        )
+    decoded = extraction.decode(folder, name.content, settings)
+    if isinstance(decoded, extraction.Unreadable):
+        return _Opaque((decoded, None if os.path.exists(folder / name.content) else worker.address))
     with _device_turn:
-        return _Sealed(tasks.extract(decoded, _sift(settings, _device_of(worker, devices))))
+        sift = _sift(settings, _device_of(worker, devices))
+        return _Opaque((extraction.extract(decoded, sift), None))
 
 
-def _run(block: _Sealed, devices: Sequence[str | None]) -> _Sealed:
+def _compute(block: _Opaque, devices: Sequence[str | None]) -> _Opaque:
     with _device_turn:
         _sift.cache_clear()  # frees its memory
-        return _Sealed(block.content.run(_device_of(distributed.get_worker(), devices)))
+        return _Opaque(block.content.compute(_device_of(distributed.get_worker(), devices)))

@@ -20,9 +20,9 @@ class Collection(NamedTuple):
     passed_over: dict[str, int]  # other files, by suffix
 
 
-def find_photos(folder: Path, database: Path) -> Collection:
+def find_photos(folder: Path, database: Path | None) -> Collection:
     suffixes, names, others = image_suffixes(), [], Counter[str]()
-    its_own = [database.name + suffix for suffix in ("", "-wal", "-shm")]
+    its_own = [database.name + suffix for suffix in ("", "-wal", "-shm")] if database else []
     for name in _files(folder, "", set()):
         suffix = os.path.splitext(name)[1].lower()
         if name.endswith(PICTURE_ENDING) or name.rpartition("/")[2] in its_own:

@@ -1,175 +1,109 @@
-"""A run from start to end."""
+"""`glimt colmap` from start to end: the front end into a database, a picture, and the mapper."""
 
-import os
 import warnings
-from contextlib import ExitStack, closing
+import zlib
+from pathlib import Path
 
 import numpy as np
 
-from glimt.io.colmap.database import PAIR_BASE, Database, Extracted
-from glimt.io.colmap.library import quiet
-from glimt.io.colmap.records import READABLE_SUFFIXES
-from glimt.io.pair_lists import read_pair_list
+from glimt.io.colmap.records import pair_ids
+from glimt.io.images.files import image_format
 from glimt.pipelines.collection import resuming
-from glimt.pipelines.collection.blocks import match_all
-from glimt.pipelines.collection.first_pass import similar_pairs
-from glimt.pipelines.collection.flow import Meter, Progress, Writer, short_turns
-from glimt.pipelines.collection.folders import Collection, find_photos
-from glimt.pipelines.collection.frames import export_frames
-from glimt.pipelines.collection.graph import MatchGraph
-from glimt.pipelines.collection.mapping import map_photos
+from glimt.pipelines.collection.folders import PICTURE_ENDING
+from glimt.pipelines.collection.front_end import FrontEnd, open_front_end
+from glimt.pipelines.collection.mapping import check_models_folder, map_photos
+from glimt.pipelines.collection.options import FrontEndOptions
+from glimt.pipelines.collection.progress import Meter, Progress
 from glimt.pipelines.collection.report import CollectionReport, SparseModel
-from glimt.pipelines.collection.request import Request
-from glimt.pipelines.collection.runners import OneDevice, Runner
-from glimt.pipelines.collection.selection import pair_numbers
-from glimt.pipelines.collection.tasks import Unreadable
-from glimt.runtime.discovery import get_device, names_of_its_kind
+from glimt.pipelines.collection.view_graph import ViewGraph
+from glimt.util.files import check_output
 
-_PHOTOS_UNWRITTEN = 64
+_READ_BY_COLMAP = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".tga"),
+    *(".ppm", ".pgm", ".pbm", ".pnm"),
+)
 
 
-def run(request: Request, progress: Progress | None) -> CollectionReport:
+def build_database(
+    options: FrontEndOptions, picture: Path | None, models: Path | None, progress: Progress | None
+) -> CollectionReport:
+    options.check_outputs([picture, models])
+    if models is not None:
+        check_models_folder(models)
+    if picture is not None:
+        _check_picture(picture, options.folder)
     meter = Meter(progress)
-    with quiet(), ExitStack() as stack:
-        with meter.stage("start"):
-            # A cluster's devices need not exist here.
-            device = get_device(request.device) if request.scheduler is None else None
-            collection = (
-                None if request.from_video else find_photos(request.source, request.database)
-            )
-            database = stack.enter_context(closing(Database(request.database)))
-            stack.callback(_discard_if_empty, database)
-            resuming.adopt_settings(database, request.for_photos, request.for_pairs, request.update)
-        if collection is None:
-            with meter.stage("saving frames"):
-                collection = export_frames(request, database, device or get_device(), meter)
-        with meter.stage("start"):
-            methods = request.selection.methods_for(len(collection.names))
-            pair_list = request.selection.pair_list
-            listed = read_pair_list(pair_list, collection.names) if pair_list else []
-            new_names = resuming.photos_to_add(database, collection, request.update, meter)
+    with open_front_end(options, meter) as front_end:
+        database = front_end.database
+        assert database is not None
+        front_end.extract()
+        _note_foreign_formats(front_end)
+        pairs = front_end.selected_pairs()
+        with meter.stage("choosing pairs"):
+            selection = _selection_of(front_end)
+            resuming.forget_unselected_pairs(database, selection, pair_ids(pairs), options.update)
+        front_end.match(pairs)
+        front_end.stop_workers()
 
-        with ExitStack() as working, short_turns():
-            with meter.stage("start"):
-                runner = _runner(request, meter, working)
-            unreadable = _add_photos(request, collection, new_names, database, runner, meter)
-            stored = database.photos()
-            ids = {name: stored[name].image_id for name in collection.names if name in stored}
-            if not ids:
-                raise ValueError(f"none of the photos in {collection.folder} can be read")
-            new_pairs = _add_pairs(request, methods, listed, ids, database, runner, meter)
-
+        folder = front_end.collection.folder
         with meter.stage("summary"):
-            numbers, inliers = database.pairs()
-            graph = MatchGraph(
-                ids, *np.divmod(numbers[inliers > 0], PAIR_BASE), inliers[inliers > 0]
-            )
-            if request.picture is not None:
-                graph.draw(request.picture, collection.folder)
-        models: tuple[SparseModel, ...] = ()
-        if request.models is not None:
+            matched, inliers = database.pairs()
+            graph = ViewGraph(front_end.ids, matched, inliers)
+            if picture is not None:
+                graph.draw(picture, folder)
+        made: tuple[SparseModel, ...] = ()
+        if models is not None:
             with meter.stage("mapping"):
-                seed = request.for_pairs.seed
-                models = map_photos(database, collection.folder, request.models, seed, meter)
+                made = map_photos(database, folder, models, options.for_pairs.seed, meter)
         with meter.stage("database"):
             features = database.feature_count()
             database.release()
         return CollectionReport(
-            folder=collection.folder,
-            photos=len(ids),
-            new_photos=sum(name in ids for name in new_names),
+            folder=folder,
+            photos=len(front_end.ids),
+            new_photos=front_end.new_photos,
             features=features,
-            pairs=len(numbers),
-            new_pairs=new_pairs,
+            pairs=len(matched),
+            new_pairs=front_end.new_pairs,
             verified_pairs=int(np.count_nonzero(inliers)),
             groups=graph.groups,
             isolated=graph.isolated,
-            unreadable=unreadable,
-            passed_over=collection.passed_over,
-            models=models,
-            device=runner.description,
+            unreadable=front_end.unreadable,
+            passed_over=front_end.collection.passed_over,
+            models=made,
+            device=front_end.executor.description,
             seconds=meter.seconds,
             background_seconds=dict(meter.background),
         )
 
 
-def _discard_if_empty(database: Database) -> None:
-    if database.is_new and not database.photos():
-        database.discard()
+def _selection_of(front_end: FrontEnd) -> list[object]:
+    """As the database records it."""
+    selection = front_end.options.selection
+    listed = zlib.crc32(ascii(front_end.listed).encode())
+    methods = selection.methods_for(len(front_end.collection.names))
+    return [methods, selection.overlap, selection.candidates, listed]
 
 
-def _runner(request: Request, meter: Meter, stack: ExitStack) -> Runner:
-    if request.workers is None and request.scheduler is None:
-        return OneDevice(get_device(request.device), meter)
-    from glimt.pipelines.collection.cluster import connected
-
-    named = None if request.device is None else str(request.device)
-    devices: list[str | None] = [named]
-    if request.scheduler is None and ":" not in (named or os.environ.get("GLIMT_DEVICE", "")):
-        devices = [*names_of_its_kind(get_device(named))]
-    return stack.enter_context(connected(request.scheduler, request.workers, devices, meter))
-
-
-def _add_photos(
-    request: Request,
-    collection: Collection,
-    names: list[str],
-    database: Database,
-    runner: Runner,
-    meter: Meter,
-) -> dict[str, str]:
-    """Returns those that cannot be read, with the reasons."""
-    settings, unreadable, sizes = request.for_photos, {}, set()
-
-    def write(photos: list[Extracted]) -> None:
-        database.add_photos(photos, settings.camera_model, settings.single_camera)
-
-    if foreign := [name for name in names if not name.lower().endswith(READABLE_SUFFIXES)]:
+def _note_foreign_formats(front_end: FrontEnd) -> None:
+    foreign = [name for name in front_end.ids if not name.lower().endswith(_READ_BY_COLMAP)]
+    if foreign and front_end.new_photos:
         warnings.warn(
             f"COLMAP cannot read the format of {foreign[0]}: it can place such photos, but neither "
             "take colours from them nor undistort them",
             stacklevel=4,
         )
-    meter.start("Finding features", len(names))
-    with (
-        Writer(write, _PHOTOS_UNWRITTEN, meter) as writer,
-        closing(runner.extract(collection.folder, names, settings)) as results,
-    ):
-        for result in results:
-            if isinstance(result, Unreadable):
-                unreadable[result.name] = result.reason
-                warnings.warn(f"cannot read {result.name}: {result.reason}", stacklevel=4)
-            else:
-                writer.put(result)
-                sizes.add(result.facts.size)
-            meter.advance(1)
-    if settings.single_camera and len(sizes) > 1:
-        warnings.warn(
-            f"the photos have {len(sizes)} sizes, so each size has a camera", stacklevel=4
+
+
+def _check_picture(picture: Path, photos: Path) -> None:
+    image_format(picture)
+    check_output(picture, ())
+    is_among_photos = any(
+        place.is_relative_to(photos.resolve())
+        for place in (picture.resolve(), picture.parent.resolve())
+    )
+    if is_among_photos and not picture.name.endswith(PICTURE_ENDING):
+        raise ValueError(
+            f"{picture} would count as one of the photos: put it elsewhere, or end its name "
+            f"with {PICTURE_ENDING}"
         )
-    return unreadable
-
-
-def _add_pairs(
-    request: Request,
-    methods: frozenset[str],
-    listed: list[tuple[str, str]],
-    ids: dict[str, int],
-    database: Database,
-    runner: Runner,
-    meter: Meter,
-) -> int:
-    selection, similar = request.selection, np.empty((0, 2), np.int64)
-    if "similar" in methods and "exhaustive" not in methods:
-        in_order = np.sort(np.fromiter(ids.values(), np.int64))
-        # A frame's best partners are all its neighbours, which would leave no room for a loop.
-        stretch = selection.overlap if request.from_video and "sequential" in methods else 1
-        similar = similar_pairs(database, in_order, selection.candidates, stretch, runner, meter)
-    with meter.stage("choosing pairs"):
-        wanted = pair_numbers(selection, methods, ids, listed, similar)
-        missing = np.setdiff1d(wanted, database.pairs()[0], assume_unique=True)
-    meter.start("Matching pairs", len(missing))
-    if len(missing):
-        most = request.for_photos.max_features
-        match_all(database, missing, most, request.for_pairs, runner, meter)
-    return len(missing)

@@ -1,4 +1,4 @@
-"""pycolmap's mapper, into a folder that holds nobody else's models."""
+"""pycolmap's incremental mapper (Schonberger and Frahm 2016), into a folder of glimt's models."""
 
 import hashlib
 import json
@@ -10,10 +10,10 @@ import numpy as np
 
 from glimt.io.colmap.database import Database
 from glimt.io.colmap.file import FORMAT
-from glimt.io.colmap.library import pycolmap
-from glimt.pipelines.collection.flow import Meter
+from glimt.io.colmap.library import pycolmap, quiet
+from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.report import SparseModel
-from glimt.util.files import replacing
+from glimt.util.files import locked, replacing
 
 _RECORD = ".glimt.json"  # what the folder's models were made from, and their files' digests
 _DRAFT = ".glimt-part"
@@ -32,43 +32,49 @@ def check_models_folder(folder: Path) -> None:
 def map_photos(
     database: Database, photos: Path, folder: Path, seed: int, meter: Meter
 ) -> tuple[SparseModel, ...]:
-    check_models_folder(folder)
-    source, record = _source_of(database), _record(folder)
-    present = sorted(map(_digest, _model_files(folder)))
-    if record.get("source") != source or record.get("files") != present:
-        count = len(database.photos())
-        database.release()
-        draft = folder / _DRAFT
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        try:
-            _run_mapper(database.path, photos, count, draft, seed, meter)
-            check_models_folder(folder)  # hours may have passed
-            made = sorted(map(_digest, _model_files(draft)))
-            _write_record(folder, None, present + made)
-            for model in _models(folder):
-                shutil.rmtree(model)
-            # The mapper's first model can be a false start, and whatever follows reads only 0.
-            for number, summary in enumerate(_largest_first(draft)):
-                summary.folder.rename(folder / str(number))
-            _write_record(folder, source, made)
-        finally:
+    folder.mkdir(exist_ok=True)
+    with locked(folder), quiet():
+        check_models_folder(folder)
+        source, record = _source_of(database), _record(folder)
+        present = sorted(map(_digest, _model_files(folder)))
+        if record.get("source") != source or record.get("files") != present:
+            count, draft = len(database.photos()), folder / _DRAFT
+            database.check_not_open_elsewhere()
             shutil.rmtree(draft, ignore_errors=True)
-    return _largest_first(folder)
+            draft.mkdir()
+            try:
+                _map_incrementally(database.real_path, photos, count, draft, seed, meter)
+                _adopt(draft, folder, source, present)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+        return _largest_first(folder)
+
+
+def _adopt(draft: Path, folder: Path, source: str, present: list[str]) -> None:
+    """The draft's models take the place of the folder's."""
+    check_models_folder(folder)  # hours may have passed
+    # The mapper's first model can be a false start, and whatever follows reads only 0.
+    summaries, made = _largest_first(draft), sorted(map(_digest, _model_files(draft)))
+    _write_record(folder, None, present + made)
+    for model in _models(folder):
+        shutil.rmtree(model)
+    for number, summary in enumerate(summaries):
+        summary.folder.rename(folder / str(number))
+    _write_record(folder, source, made)
 
 
 def _source_of(database: Database) -> str:
     """A digest of what the mapper reads. People do put their own calibration into the cameras."""
-    state = database.state()
-    photos = [
-        (name, photo.image_id, photo.fingerprint and photo.fingerprint.digest)
-        for name, photo in database.photos().items()
-    ]
-    facts = repr([state["photos"], state["pairs"], photos, database.cameras()]).encode()
+    state, stored, fingerprints = database.state(), database.photos(), database.fingerprints()
+    photos = [(name, photo.image_id, fingerprints[name].digest) for name, photo in stored.items()]
+    with database.reading() as sql:
+        query = "SELECT cameras.* FROM images JOIN cameras USING (camera_id) ORDER BY image_id"
+        cameras = sql.execute(query).fetchall()
+    facts = repr([state["photos"], state["pairs"], photos, cameras]).encode()
     return hashlib.sha256(facts + np.concatenate(database.pairs()).tobytes()).hexdigest()
 
 
-def _run_mapper(
+def _map_incrementally(
     database: Path, photos: Path, count: int, folder: Path, seed: int, meter: Meter
 ) -> None:
     meter.start("Mapping", count)

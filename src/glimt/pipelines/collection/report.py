@@ -1,4 +1,4 @@
-"""What a run tells its caller."""
+"""What `glimt.build_colmap_database` tells its caller."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ class SparseModel:
 @public
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CollectionReport:
-    """What `build_colmap_database` left in the database, and what this run added.
+    """What `build_colmap_database` left in the database, and what this call added.
 
     Attributes
     ----------
@@ -49,7 +49,7 @@ class CollectionReport:
         With `map`, the largest first.
     device : str
     seconds : dict
-        The run's time by stage. ``"decoding"`` and ``"database"`` are the waits for those.
+        The time by stage. ``"decoding"`` and ``"database"`` are the waits for those.
     background_seconds : dict
         The time that other threads spent on those two meanwhile, summed over the threads.
     """

@@ -1,7 +1,8 @@
-"""The options that decide what is stored, checked."""
+"""The options that decide what is stored, checked. A database records them by these names."""
 
 from dataclasses import dataclass
 
+from glimt.io.colmap.records import CAMERA_MODELS
 from glimt.util import arguments
 
 MOST_FEATURES = 1 << 17
@@ -9,29 +10,33 @@ MOST_FEATURES = 1 << 17
 
 @dataclass(frozen=True, kw_only=True)
 class PhotoSettings:
-    max_features: int
-    max_size: int
-    contrast_threshold: float
-    camera_model: str
-    single_camera: bool
+    max_features: int = 8192
+    max_size: int = 6400
+    contrast_threshold: float = 0.02
+    camera_model: str = "SIMPLE_RADIAL"
+    single_camera: bool = False
 
     def __post_init__(self) -> None:
+        model = self.camera_model
+        if not isinstance(model, str) or model.upper() not in CAMERA_MODELS:
+            raise ValueError(f"camera_model={model!r} must be one of {', '.join(CAMERA_MODELS)}")
         vars(self).update(
             max_features=arguments.integer("max_features", self.max_features, 1, MOST_FEATURES),
             max_size=arguments.integer("max_size", self.max_size, 64, 1 << 15),
             contrast_threshold=arguments.number(
                 "contrast_threshold", self.contrast_threshold, 0, 1
             ),
+            camera_model=model.upper(),
             single_camera=bool(self.single_camera),
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class PairSettings:
-    ratio: float
-    threshold: float
-    min_inliers: int
-    seed: int
+    ratio: float = 0.8
+    threshold: float = 4.0
+    min_inliers: int = 15
+    seed: int = 0
 
     def __post_init__(self) -> None:
         vars(self).update(

@@ -1,30 +1,28 @@
-"""The photos, joined by their verified pairs."""
+"""The view graph: photos, joined by their verified pairs."""
 
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.io.colmap.records import image_ids
 from glimt.io.images.files import write_image
 from glimt.io.images.photos import thumbnail
 
 
-class MatchGraph:
+class ViewGraph:
     def __init__(
-        self,
-        ids: dict[str, int],
-        first: NDArray[np.int64],
-        second: NDArray[np.int64],
-        inliers: NDArray[np.int64],
+        self, ids: dict[str, int], pair_ids: NDArray[np.int64], inliers: NDArray[np.int64]
     ) -> None:
-        """`ids` is in the photos' order; `first` and `second` hold the ids of each pair."""
+        """`ids` is in the photos' order. The others are as `Store.pairs` gives them."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
         names = list(ids)
         place = np.zeros(max(ids.values()) + 1, np.int32)
         place[list(ids.values())] = np.arange(len(names))
-        self._inliers = csr_array((inliers, (place[first], place[second])), (len(names),) * 2)
+        ends = place[image_ids(pair_ids[inliers > 0])].T
+        self._inliers = csr_array((inliers[inliers > 0], tuple(ends)), (len(names),) * 2)
         labels = connected_components(self._inliers, directed=False)[1]
         members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
         self._groups = sorted((group for group in members if len(group) > 1), key=len, reverse=True)

@@ -1,0 +1,74 @@
+"""One photo's features: SIFT (Lowe 2004) as RootSIFT (Arandjelovic and Zisserman 2012).
+
+The settings and the coordinates are COLMAP's. A result depends on its photo alone, wherever it is
+computed.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.features.sift.api import SIFT
+from glimt.io.images.photo_tags import PhotoTags
+from glimt.io.images.photos import Fingerprint, Photo, read_photo
+from glimt.pipelines.collection.settings import PhotoSettings
+from glimt.runtime.device import Device
+
+
+class Unreadable(NamedTuple):
+    name: str
+    reason: str
+
+
+class Decoded(NamedTuple):
+    name: str
+    photo: Photo
+
+
+class PhotoFeatures(NamedTuple):
+    name: str
+    fingerprint: Fingerprint
+    size: tuple[int, int]
+    tags: PhotoTags
+    keypoints: NDArray[np.float32]  # (N, 6): x, y and a 2x2 frame
+    descriptors: NDArray[np.uint8]
+
+
+def decode(folder: Path, name: str, settings: PhotoSettings) -> Decoded | Unreadable:
+    if name != (spelled := name.encode(errors="backslashreplace").decode()):
+        return Unreadable(spelled, "its name is not UTF-8")
+    try:
+        return Decoded(name, read_photo(folder / name, settings.max_size))
+    except ValueError as error:
+        return Unreadable(name, str(error))
+
+
+def sift_for(settings: PhotoSettings, device: Device) -> SIFT:
+    return SIFT(
+        max_features=settings.max_features,
+        keep="coarse",  # as COLMAP does; retrieval counts on this order
+        contrast_threshold=settings.contrast_threshold,
+        max_orientations=2,
+        normalization="root",
+        origin="corner",
+        max_size=settings.max_size,
+        too_large="skip",
+        device=device,
+    )
+
+
+def extract(decoded: Decoded | Unreadable, sift: SIFT) -> PhotoFeatures | Unreadable:
+    if isinstance(decoded, Unreadable):
+        return decoded
+    name, photo = decoded
+    try:
+        found = sift(photo.gray, mask=photo.visible)
+    except ValueError as error:
+        return Unreadable(name, str(error))
+    angle = found.angle.astype(np.float64)  # so that rounding hides NumPy's choice of sine
+    cos, sin = found.scale * np.cos(angle), found.scale * np.sin(angle)
+    keypoints = np.column_stack([found.xy, cos, -sin, sin, cos]) * photo.reduction
+    features = keypoints.astype(np.float32), found.descriptors
+    return PhotoFeatures(name, photo.fingerprint, photo.size, photo.tags, *features)

@@ -1,0 +1,75 @@
+"""All that the front end is asked to do, checked before any file is touched."""
+
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from glimt.io.video.clips import is_video
+from glimt.pipelines.collection.selection import Selection
+from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
+from glimt.runtime.device import Device
+from glimt.util import arguments
+from glimt.util.files import check_folder_for
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrontEndOptions:
+    """`glimt.build_colmap_database` describes most of these."""
+
+    source: Path  # a folder of photos, or a video
+    database: Path | None = None  # None keeps everything in memory
+    for_photos: PhotoSettings = field(default_factory=PhotoSettings)
+    for_pairs: PairSettings = field(default_factory=PairSettings)
+    selection: Selection = field(default_factory=Selection)
+    frame_step: int = 1
+    frames: Path | None = None  # a video needs this or a database
+    update: bool = False
+    sensor_table: bool = True  # with a database, consult pycolmap's where EXIF lacks the sensor
+    workers: int | None = None
+    scheduler: Any = None
+    device: Device | str | None = None
+    from_video: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["frame_step"] = arguments.integer("frame_step", self.frame_step, 1)
+        if self.workers is not None:
+            vars(self)["workers"] = arguments.integer("workers", self.workers, 1, 256)
+            if self.scheduler is not None:
+                raise ValueError(
+                    "give workers to start a cluster or a scheduler to use one, not both"
+                )
+        self.source.stat()
+        vars(self)["from_video"] = not self.source.is_dir()
+        if self.from_video:
+            if not is_video(self.source, has_size=False):
+                raise ValueError(f"{self.source} is neither a folder of photos nor a video")
+            vars(self)["for_photos"] = dataclasses.replace(self.for_photos, single_camera=True)
+        elif self.frame_step != 1 or self.frames is not None:
+            raise ValueError(f"frame_step and frames are for a video, and {self.source} is not")
+        if self.selection.pair_list is not None:
+            self.selection.pair_list.stat()
+        self.check_outputs(())
+
+    @property
+    def folder(self) -> Path:
+        """Of the photos, or for the video's frames."""
+        if not self.from_video:
+            return self.source
+        if self.frames is not None:
+            return self.frames
+        if self.database is None:
+            raise ValueError(f"the frames of {self.source} need a folder: give frames=")
+        return self.database.with_name(f"{self.source.stem}-frames")
+
+    def check_outputs(self, others: Iterable[Path | None]) -> None:
+        """The front end's outputs, and a caller's, can be written and have names of their own."""
+        outputs = [path for path in (self.database, self.frames, *others) if path]
+        for path in outputs:
+            check_folder_for(path)
+        inputs = [p for p in (self.source, self.selection.pair_list) if p and not p.is_dir()]
+        places = [path.resolve() for path in (*inputs, *outputs)]
+        for place in places:
+            if places.count(place) > 1:
+                raise ValueError(f"{place} is named twice: each output needs a name of its own")
