@@ -53,9 +53,10 @@ def draw_match_graph(
         left = GAP + index * cell
         if (picture := thumbnail(name, cell - GAP)) is not None:
             canvas.paste(picture, (left, below + _LINE))
-        while small.getlength(name) > cell - GAP:
-            name = f"...{name[4:]}"
-        draw.text((left, below + _LINE + cell - GAP // 2), " ".join(name.split()), _TEXT, small)
+        label = name.encode("unicode_escape").decode()  # Pillow's own font has only ASCII
+        while small.getlength(label) > cell - GAP:
+            label = f"...{label[4:]}"
+        draw.text((left, below + _LINE + cell - GAP // 2), label, _TEXT, small)
     return np.asarray(canvas)
 
 

@@ -22,7 +22,7 @@ def read_pair_list(path: Path, names: Iterable[str]) -> list[tuple[str, str]]:
 
     pairs = []
     for number, whole in enumerate(_lines(path), start=1):
-        line = whole[:_LONGEST_LINE].strip(" \t\n,;\xa0")
+        line = whole.strip(" \t\n,;\xa0")
         cuts = ((line[: gap.start()], line[gap.end() :]) for gap in _SEPARATOR.finditer(line))
         readings = [(a, b) for left, right in cuts if (a := photo(left)) and (b := photo(right))]
         if len(readings) == 1:
@@ -42,9 +42,14 @@ def read_pair_list(path: Path, names: Iterable[str]) -> list[tuple[str, str]]:
 def _lines(path: Path) -> Iterable[str]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            for line in file:
+            while line := file.readline(_LONGEST_LINE + 1):
                 if "\0" in line:
                     raise UnicodeError
+                if len(line) > _LONGEST_LINE:
+                    raise ValueError(
+                        f"{path} has a line of over {_LONGEST_LINE:,} characters, which is not the "
+                        "names of two of the photos"
+                    )
                 yield line
     except UnicodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it as that") from None

@@ -43,10 +43,11 @@ def sensor_width(make: str, model: str) -> float | None:
     """
     from PIL import Image
     from PIL.ExifTags import IFD, Base
+    from PIL.TiffImagePlugin import IFDRational
 
     exif, side = Image.Exif(), 16
     exif.update({Base.Make: make[:100], Base.Model: model[:100]})
-    exif.get_ifd(IFD.Exif)[Base.FocalLength] = 1.0
+    exif.get_ifd(IFD.Exif)[Base.FocalLength] = IFDRational(1)
     with tempfile.TemporaryDirectory(prefix="glimt-") as folder, quiet():
         path = Path(folder, "blank.jpg")
         Image.new("L", (side, side)).save(path, exif=exif)

@@ -30,6 +30,7 @@ class HeifImage(StoredImage):
         images = pi_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
         self._image = images[images.primary_index]
         self.size = self._image.size[::-1]
+        self.xmp = self._image.info.get("xmp") or b""
         check_pixel_count(self.size[0] * self.size[1])
         if sum(image.size == self._image.size for image in images) > 1:  # tiles can be listed too
             self.notes += ("has several frames; only the primary one is read",)

@@ -41,6 +41,7 @@ def tags_of(exif: Exif, xmp: bytes) -> PhotoTags:
         _positive(details.get(Base.FocalPlaneXResolution)),
         _positive(main.get(Base.Orientation)),
     )
+    xmp = xmp or main.get(Base.XMLPacket, b"")
     millimetres = _MILLIMETRES_IN_UNIT.get(int(unit or 0))
     return PhotoTags(
         make=_text(main.get(Base.Make)),
@@ -52,7 +53,7 @@ def tags_of(exif: Exif, xmp: bytes) -> PhotoTags:
         stated_size=(math.ceil(height), math.ceil(width)) if height and width else None,
         orientation=int(orientation) if orientation and orientation in range(1, 9) else None,
         position=_position(gps),
-        is_equirectangular=bool(_EQUIRECTANGULAR.search(xmp)),
+        is_equirectangular=isinstance(xmp, bytes) and bool(_EQUIRECTANGULAR.search(xmp)),
     )
 
 

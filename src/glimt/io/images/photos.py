@@ -1,4 +1,4 @@
-"""A photo as COLMAP sees it: the pixels as stored, with no EXIF rotation, and what EXIF says."""
+"""A photo as COLMAP sees it: grey, with no EXIF rotation, and with what its tags say."""
 
 import hashlib
 from contextlib import suppress
@@ -7,20 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
+from glimt.io.images.files import open_image
 from glimt.io.images.photo_tags import PhotoTags, tags_of
+from glimt.io.images.pillow import PillowImage
+from glimt.io.images.stored import upright
 
-_TURN = Image.Transpose
-_UNDO_ORIENTATION = {
-    2: _TURN.FLIP_LEFT_RIGHT,
-    3: _TURN.ROTATE_180,
-    4: _TURN.FLIP_TOP_BOTTOM,
-    5: _TURN.TRANSPOSE,
-    6: _TURN.ROTATE_90,
-    7: _TURN.TRANSVERSE,
-    8: _TURN.ROTATE_270,
-}
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_SENSOR_BITS = 8, 10, 12, 14, 16
 
 
 class Fingerprint(NamedTuple):
@@ -59,74 +54,54 @@ def read_photo(path: Path, max_size: int) -> Photo:
     Raises ValueError with the bare reason if it cannot be read.
     """
     try:
-        with Image.open(path) as picture:  # refuses too many pixels from the header alone
-            return _decode(picture, fingerprint_of(path), max_size)
-    except UnidentifiedImageError:
-        raise ValueError("it is not an image that Pillow can read") from None
-    except MemoryError:
-        raise
-    except Exception as error:  # a damaged file makes Pillow's parsers raise all kinds
+        with path.open("rb") as file:
+            image = open_image(file)  # which refuses too many pixels from the header alone
+            fingerprint, tags = fingerprint_of(path), tags_of(image.exif, image.xmp)
+            if isinstance(image, PillowImage) and image.format == "JPEG":
+                return Photo(fingerprint, image.size, tags, *image.jpeg_luma(max_size), None)
+            pixels = image.pixels()
+    except (OSError, ImportError) as error:
         raise ValueError(getattr(error, "strerror", None) or str(error)) from None
+    gray, visible = _gray(pixels), None
+    if (opacity := _opacity(pixels)) is not None:
+        visible = opacity >= 0.5
+        # Descriptors reach beyond a cut-out's edge. Its own mean adds the least contrast there.
+        background = np.float32(gray[visible].mean() if visible.any() else 0)
+        blended = np.where(opacity > 0, background + (gray - background) * opacity, background)
+        gray = (blended if gray.dtype.kind == "f" else blended.round()).astype(gray.dtype)
+    return Photo(fingerprint, image.size, tags, gray, 1, visible)
 
 
-def _decode(picture: Any, fingerprint: Fingerprint, max_size: int) -> Photo:
-    picture.decodermaxblock = 1 << 24  # few calls, during which other threads run
-    tags = _tags(picture)
-    orientation = tags.orientation
-    width, height = picture.size
-    reduction = 1
-    if picture.format in ("JPEG", "MPO"):
-        wanted = next((r for r in (1, 2, 4) if max(width, height) <= r * max_size), 8)
-        # A JPEG's luma is its grey image, so its colour need not be worked out.
-        _, box = picture.draft("L", (max(width // wanted, 1), max(height // wanted, 1)))
-        reduction = round(width / box[2])
-    elif picture.format == "TIFF" and orientation in _UNDO_ORIENTATION:  # Pillow always turns these
-        picture = picture.transpose(_UNDO_ORIENTATION[orientation])
-        width, height = picture.size
-    gray, visible = _gray(picture), None
-    if picture.has_transparency_data:
-        gray, visible = _without_hidden_pixels(
-            gray, np.asarray(picture.convert("LA"))[..., 1] / 255
-        )
-    return Photo(fingerprint, (height, width), tags, gray, reduction, visible)
+def _gray(pixels: NDArray[Any]) -> NDArray[Any]:
+    """uint8, uint16 or float32. A sensor's 10 to 14 bits are stretched over the 16."""
+    is_color = pixels.shape[2:] >= (3,)
+    if is_color and pixels.dtype == np.uint8:
+        return np.asarray(Image.fromarray(pixels).convert("L"))
+    gray = np.atleast_3d(pixels)[..., 0]
+    if is_color:
+        gray = sum(pixels[..., channel] * _LUMA[channel] for channel in range(3))
+    if pixels.dtype.kind == "f":
+        return np.ascontiguousarray(gray, np.float32)
+    if pixels.dtype == np.uint8:
+        return np.ascontiguousarray(gray)
+    levels = gray.round().clip(0, 65535).astype(np.uint16)
+    bits = next(bits for bits in _SENSOR_BITS if int(levels.max()) >> bits == 0)
+    return np.asarray(levels << 16 - bits)
 
 
-def _without_hidden_pixels(
-    gray: NDArray[Any], opacity: NDArray[Any]
-) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    """On a plain background of its own mean, since descriptors reach beyond a cut-out's edge."""
-    if opacity.min() == 1:
-        return gray, None
-    visible = opacity >= 0.5
-    background = gray[visible].mean() if visible.any() else 0
-    blended = background + (gray - np.float32(background)) * opacity
-    return (blended if gray.dtype.kind == "f" else blended.round()).astype(gray.dtype), visible
+def _opacity(pixels: NDArray[Any]) -> NDArray[np.float32] | None:
+    """From 0 to 1; None if all is opaque."""
+    if pixels.shape[2:] not in ((2,), (4,)):
+        return None
+    alpha = pixels[..., -1]
+    opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
+    return None if alpha.min() >= opaque else alpha.astype(np.float32) / np.float32(opaque)
 
 
-def _gray(picture: Image.Image) -> NDArray[Any]:
-    if picture.mode == "F":
-        return np.asarray(picture)
-    if picture.mode.startswith("I"):
-        return np.asarray(picture).clip(0, 65535).astype(np.uint16)
-    # np.asarray would copy twice, and hold up every other thread meanwhile.
-    pixels = np.empty(picture.size[::-1], np.uint8)
-    target = Image.frombuffer("L", picture.size, pixels, "raw", "L", 0, 1)
-    target.readonly = 0
-    target.paste(picture)
-    return pixels
-
-
-def _tags(picture: Image.Image) -> PhotoTags:
-    with suppress(Exception):
-        return tags_of(picture.getexif(), picture.info.get("xmp", b""))
-    return PhotoTags()
-
-
-def thumbnail(path: Path, side: int) -> Image.Image | None:
-    """As a viewer shows it; None if it cannot be read."""
-    from PIL import ImageOps
-
-    with suppress(Exception), Image.open(path) as picture:
-        picture.thumbnail((side, side))
-        return ImageOps.exif_transpose(picture).convert("RGB")
+def thumbnail(path: Path, side: int) -> NDArray[Any] | None:
+    """Upright, and from every few pixels if it is far larger. None if it cannot be read."""
+    with suppress(OSError, ImportError, ValueError), path.open("rb") as file:
+        image = open_image(file)
+        step = max(max(image.size) // (4 * side), 1)
+        return upright(image.pixels()[::step, ::step], image.orientation)
     return None

@@ -24,6 +24,7 @@ class PillowImage(StoredImage):
         self._tile: Any = picture.tile[0] if picture.tile else None
         self.format = "JPEG" if picture.format == "MPO" else picture.format  # MPO adds previews
         self.size = picture.height, picture.width
+        self.xmp = picture.info.get("xmp", b"")
         if self.format != "JPEG" and getattr(picture, "is_animated", False):
             self.notes += ("has several frames; only the first is read",)
         if self.format == "SGI" and self._read(4)[3] == 2:

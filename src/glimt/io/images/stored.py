@@ -20,6 +20,7 @@ class StoredImage(ABC):
 
     format: str  # Pillow's name, such as "JPEG"; or "HEIF"
     size: tuple[int, int]  # (height, width), before any EXIF rotation
+    xmp: bytes = b""  # a TIFF has it among its EXIF tags
     notes: tuple[str, ...] = ()  # for the user: what `pixels` leaves out
 
     def pixels(self) -> NDArray[Any]:

@@ -216,7 +216,8 @@ class FrontEnd:
                 meter.advance(1)
         if not self.new_photos:
             if not (update and update.kept):
-                raise ValueError(f"none of the photos in {folder} can be read")
+                reason = next(iter(self.unreadable.values()))
+                raise ValueError(f"none of the photos in {folder} can be read: {reason}")
             update.apply()
         for doubt in chooser.doubts():
             warnings.warn(doubt, stacklevel=3)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from glimt.io.colmap.records import image_ids
 from glimt.io.images.files import write_image
@@ -30,12 +31,15 @@ class ViewGraph:
         self.isolated = tuple(names[group[0]] for group in members if len(group) == 1)
 
     def draw(self, path: Path, folder: Path) -> None:
+        from glimt.draw.canvas import displayable
         from glimt.draw.match_graph import draw_match_graph
 
-        picture = draw_match_graph(
-            self._inliers,
-            self._groups,
-            self.isolated,
-            lambda name, side: thumbnail(folder / name, side),
-        )
+        def small_picture(name: str, side: int) -> Image.Image | None:
+            if (pixels := thumbnail(folder / name, side)) is None:
+                return None
+            picture = displayable(pixels)
+            picture.thumbnail((side, side))
+            return picture
+
+        picture = draw_match_graph(self._inliers, self._groups, self.isolated, small_picture)
         write_image(path, picture)
