@@ -9,33 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.geometry.camera import Camera
+from glimt.io.colmap.model.cameras import MODELS, from_colmap
 from glimt.io.images.photo_tags import Position
 from glimt.io.images.photos import Fingerprint
 
 PAIR_BASE = 2147483647
 PANORAMA = "EQUIRECTANGULAR"
-
-# In the order of COLMAP's ids: how many focal lengths each has, and its lens terms at the start.
-CAMERA_MODELS: dict[str, tuple[int, tuple[float, ...]]] = {
-    "SIMPLE_PINHOLE": (1, ()),
-    "PINHOLE": (2, ()),
-    "SIMPLE_RADIAL": (1, (0,)),
-    "RADIAL": (1, (0,) * 2),
-    "OPENCV": (2, (0,) * 4),
-    "OPENCV_FISHEYE": (2, (0,) * 4),
-    "FULL_OPENCV": (2, (0,) * 8),
-    "FOV": (2, (0.01,)),
-    "SIMPLE_RADIAL_FISHEYE": (1, (0,)),
-    "RADIAL_FISHEYE": (1, (0,) * 2),
-    "THIN_PRISM_FISHEYE": (2, (0,) * 8),
-    "RAD_TAN_THIN_PRISM_FISHEYE": (2, (0,) * 12),
-    "SIMPLE_DIVISION": (1, (0,)),
-    "DIVISION": (2, (0,)),
-    "SIMPLE_FISHEYE": (1, ()),
-    "FISHEYE": (2, ()),
-    "EUCM": (2, (0, 1)),
-    PANORAMA: (0, ()),
-}
 
 
 class CameraRecord(NamedTuple):
@@ -46,14 +25,16 @@ class CameraRecord(NamedTuple):
 
     @staticmethod
     def centered(model: str, size: tuple[int, int], focal: float, known: bool) -> "CameraRecord":
-        (focals, terms), (height, width) = CAMERA_MODELS[model], size
-        params = (*[focal] * focals, width / 2, height / 2, *terms) if focals else (width, height)
-        return CameraRecord(model, size, tuple(map(float, params)), known)
+        """With no distortion, as COLMAP starts a camera."""
+        height, width = size
+        start = {"cx": width / 2, "cy": height / 2, "w": width, "h": height}
+        start |= {"f": focal, "fx": focal, "fy": focal, "omega": 0.01, "beta": 1}
+        params = tuple(float(start.get(name, 0)) for name in MODELS[model].split())
+        return CameraRecord(model, size, params, known)
 
-    def pinhole(self) -> Camera:
-        """Without the lens terms. A panorama has none."""
-        focals = CAMERA_MODELS[self.model][0]
-        return Camera(self.params[0], *self.params[focals - 1 : focals + 2])
+    def camera(self) -> Camera:
+        """In glimt's convention, for pixels less a half. Raises for a model that glimt lacks."""
+        return from_colmap(self.model, self.params)
 
 
 class PhotoRecord(NamedTuple):

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.estimation.ransac.two_view import TwoView
-from glimt.io.colmap.records import CAMERA_MODELS, CameraRecord, ExtractedPhoto
+from glimt.io.colmap.model.cameras import MODELS
+from glimt.io.colmap.records import CameraRecord, ExtractedPhoto
 
 Row = dict[str, Any]
 
 CAMERA_SENSOR, SIFT_DESCRIPTORS = 0, 0
 WGS84, _NO_COORDINATES = 0, -1
 _DEGENERATE, _UNCALIBRATED, _PLANAR_OR_PANORAMIC = 1, 3, 6
-_MODELS = list(CAMERA_MODELS)
+_MODELS = list(MODELS)
 _UNKNOWN = (np.nan,) * 3
 
 

@@ -79,7 +79,7 @@ def _gray(pixels: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(Image.fromarray(pixels).convert("L"))
     gray = np.atleast_3d(pixels)[..., 0]
     if is_color:
-        gray = sum(pixels[..., channel] * _LUMA[channel] for channel in range(3))
+        gray = (pixels[..., :3] * _LUMA).sum(axis=2)
     if pixels.dtype.kind == "f":
         return np.ascontiguousarray(gray, np.float32)
     if pixels.dtype == np.uint8:

@@ -1,18 +1,15 @@
 """Where the tasks are computed. Results come in the tasks' order, so no store depends on that."""
 
-import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from glimt.pipelines.collection import extraction
 from glimt.pipelines.collection.extraction import Decoded, PhotoFeatures, Unreadable
-from glimt.pipelines.collection.options import FrontEndOptions
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
-from glimt.runtime.discovery import get_device, names_of_its_kind
 from glimt.util.read_ahead import read_ahead
 from glimt.util.threads import cores
 
@@ -66,20 +63,3 @@ class OneDevice:
             with self._meter.stage(stage):
                 result = block.compute(self._device)
             yield result
-
-
-@contextmanager
-def executor_for(options: FrontEndOptions, meter: Meter) -> Iterator[Executor]:
-    if options.workers is None and options.scheduler is None:
-        yield OneDevice(get_device(options.device), meter)
-        return
-    from glimt.pipelines.collection.cluster import connected
-
-    named = None if options.device is None else str(options.device)
-    devices: list[str | None] = [named]
-    if options.scheduler is None:  # else the devices need not exist here
-        device = get_device(named)
-        if ":" not in (named or os.environ.get("GLIMT_DEVICE", "")):
-            devices = [*names_of_its_kind(device)]
-    with connected(options.scheduler, options.workers, devices, meter) as cluster:
-        yield cluster

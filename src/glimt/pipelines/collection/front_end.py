@@ -9,6 +9,7 @@
 Only a database needs pycolmap.
 """
 
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -25,7 +26,7 @@ from glimt.io.pair_lists import read_pair_list
 from glimt.pipelines.collection import resuming, retrieval
 from glimt.pipelines.collection.blocks import match_in_blocks
 from glimt.pipelines.collection.cameras import CameraChooser
-from glimt.pipelines.collection.executors import Executor, executor_for
+from glimt.pipelines.collection.executors import Executor, OneDevice
 from glimt.pipelines.collection.extraction import Unreadable
 from glimt.pipelines.collection.folders import Collection, find_photos
 from glimt.pipelines.collection.frames import VideoFrames
@@ -34,7 +35,7 @@ from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.selection import sequential_pairs
 from glimt.pipelines.collection.store import MemoryStore, Store
 from glimt.pipelines.collection.write_behind import Writer
-from glimt.runtime.discovery import get_device
+from glimt.runtime.discovery import get_device, names_of_its_kind
 
 _PHOTOS_UNWRITTEN = 64
 
@@ -51,8 +52,25 @@ def open_front_end(options: FrontEndOptions, meter: Meter | None = None) -> Iter
                 stack.callback(_discard_if_empty, database)
                 new_state = resuming.changed_settings(database, options)
             workers = stack.enter_context(ExitStack())
-            executor = workers.enter_context(executor_for(options, meter))
+            executor = workers.enter_context(_executor_for(options, meter))
         yield FrontEnd(options, database, new_state, executor, workers, meter)
+
+
+@contextmanager
+def _executor_for(options: FrontEndOptions, meter: Meter) -> Iterator[Executor]:
+    if options.workers is None and options.scheduler is None:
+        yield OneDevice(get_device(options.device), meter)
+        return
+    from glimt.pipelines.collection.cluster import connected
+
+    named = None if options.device is None else str(options.device)
+    devices: list[str | None] = [named]
+    if options.scheduler is None:  # else the devices need not exist here
+        device = get_device(named)
+        if ":" not in (named or os.environ.get("GLIMT_DEVICE", "")):
+            devices = [*names_of_its_kind(device)]
+    with connected(options.scheduler, options.workers, devices, meter) as cluster:
+        yield cluster
 
 
 def _discard_if_empty(database: Database) -> None:

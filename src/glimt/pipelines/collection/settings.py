@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from glimt.io.colmap.records import CAMERA_MODELS
+from glimt.io.colmap.model.cameras import MODELS
 from glimt.util import arguments
 
 MOST_FEATURES = 1 << 17
@@ -18,8 +18,8 @@ class PhotoSettings:
 
     def __post_init__(self) -> None:
         model = self.camera_model
-        if not isinstance(model, str) or model.upper() not in CAMERA_MODELS:
-            raise ValueError(f"camera_model={model!r} must be one of {', '.join(CAMERA_MODELS)}")
+        if not isinstance(model, str) or model.upper() not in MODELS:
+            raise ValueError(f"camera_model={model!r} must be one of {', '.join(MODELS)}")
         vars(self).update(
             max_features=arguments.integer("max_features", self.max_features, 1, MOST_FEATURES),
             max_size=arguments.integer("max_size", self.max_size, 64, 1 << 15),

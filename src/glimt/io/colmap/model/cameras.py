@@ -8,8 +8,8 @@ from glimt.geometry.camera import Camera
 from glimt.io.colmap.model import encoding
 from glimt.io.colmap.model.encoding import HALF_PIXEL
 
-# In the order of COLMAP's ids, with their parameters. None for a model that glimt lacks.
-_MODELS = {
+# In the order of COLMAP's ids, with their parameters.
+MODELS = {
     "SIMPLE_PINHOLE": "f cx cy",
     "PINHOLE": "fx fy cx cy",
     "SIMPLE_RADIAL": "f cx cy k1",
@@ -17,18 +17,22 @@ _MODELS = {
     "OPENCV": "fx fy cx cy k1 k2 p1 p2",
     "OPENCV_FISHEYE": "fx fy cx cy k1 k2 k3 k4",
     "FULL_OPENCV": "fx fy cx cy k1 k2 p1 p2 k3 k4 k5 k6",
-    "FOV": None,
+    "FOV": "fx fy cx cy omega",
     "SIMPLE_RADIAL_FISHEYE": "f cx cy k1",
     "RADIAL_FISHEYE": "f cx cy k1 k2",
-    "THIN_PRISM_FISHEYE": None,
-    "RAD_TAN_THIN_PRISM_FISHEYE": None,
-    "SIMPLE_DIVISION": None,
-    "DIVISION": None,
+    "THIN_PRISM_FISHEYE": "fx fy cx cy k1 k2 p1 p2 k3 k4 sx1 sy1",
+    "RAD_TAN_THIN_PRISM_FISHEYE": "fx fy cx cy k0 k1 k2 k3 k4 k5 p0 p1 s0 s1 s2 s3",
+    "SIMPLE_DIVISION": "f cx cy k",
+    "DIVISION": "fx fy cx cy k",
     "SIMPLE_FISHEYE": "f cx cy",
     "FISHEYE": "fx fy cx cy",
-    "EUCM": None,
-    "EQUIRECTANGULAR": None,
+    "EUCM": "fx fy cx cy alpha beta",
+    "EQUIRECTANGULAR": "w h",
 }
+LACKED_MODELS = (
+    *("FOV", "THIN_PRISM_FISHEYE", "RAD_TAN_THIN_PRISM_FISHEYE", "SIMPLE_DIVISION", "DIVISION"),
+    *("EUCM", "EQUIRECTANGULAR"),
+)
 _HEAD = struct.Struct("<IiQQ")  # id, model, width, height
 _FORM = "CAMERA_ID MODEL WIDTH HEIGHT PARAMS[]"
 
@@ -36,10 +40,10 @@ Row = tuple[int, str, int, int, list[float]]
 
 
 def parameters_of(model: str) -> list[str]:
-    if (names := _MODELS.get(model)) is None:
-        known = ", ".join(name for name in _MODELS if _MODELS[name])
+    if model not in MODELS or model in LACKED_MODELS:
+        known = ", ".join(name for name in MODELS if name not in LACKED_MODELS)
         raise ValueError(f"glimt has no camera model {model[:40]}; it has {known}")
-    return names.split()
+    return MODELS[model].split()
 
 
 def from_colmap(model: str, parameters: Sequence[float]) -> Camera:
@@ -94,13 +98,13 @@ def encoded_cameras(
         lines = ([i, model, *size, *values] for i, model, values, size in rows)
         return encoding.as_text([_FORM, f"Number of cameras: {len(rows)}"], lines)
     return encoding.COUNT.pack(len(rows)) + b"".join(
-        _HEAD.pack(i, list(_MODELS).index(model), *size) + struct.pack(f"<{len(values)}d", *values)
+        _HEAD.pack(i, list(MODELS).index(model), *size) + struct.pack(f"<{len(values)}d", *values)
         for i, model, values, size in rows
     )
 
 
 def _binary_rows(path: Path) -> Iterator[Row]:
-    file, models = encoding.Bytes(path), dict(enumerate(_MODELS))
+    file, models = encoding.Bytes(path), dict(enumerate(MODELS))
     for _ in file.records(_HEAD.size):
         identifier, number, width, height = file.unpack(_HEAD)
         model = models.get(number, f"number {number}")
