@@ -1,0 +1,1 @@
+"""A global mapper: verified matches to posed photos and points."""
