@@ -2,25 +2,25 @@
 
 import typer
 
-from glimt.runtime.discovery import Finding, survey
+from glimt.runtime.discovery import DeviceStatus, survey
 
 
 def devices() -> None:
     """List the devices, best first, and say why the others are unusable."""
-    findings = sorted(survey(), key=lambda finding: finding.device is None)
-    for finding in findings:
-        typer.echo(f"{finding.name:<10}{_remarks(finding)}")
-    if findings[0].device is None:
+    statuses = sorted(survey(), key=lambda status: status.device is None)
+    for status in statuses:
+        typer.echo(f"{status.name:<10}{_remarks(status)}")
+    if statuses[0].device is None:
         raise typer.Exit(1)
 
 
-def _remarks(finding: Finding) -> str:
-    if finding.device is None:
-        return " ".join(filter(None, [finding.description, f"unusable: {finding.problem}"]))
-    traits = finding.device.traits
+def _remarks(status: DeviceStatus) -> str:
+    if status.device is None:
+        return " ".join(filter(None, [status.description, f"unusable: {status.problem}"]))
+    traits = status.device.traits
     differences = [
         *["flushes denormal floats to zero"] * traits.flushes_denormals,
         *["rounds division and square roots its own way"] * (not traits.exact_division),
     ]
     caveat = f" ({' and '.join(differences)}, so results may differ)" if differences else ""
-    return finding.description + caveat
+    return status.description + caveat

@@ -27,7 +27,7 @@ def displayable(image: NDArray[Any]) -> Image.Image:
 
 @contextmanager
 def marking(picture: Image.Image) -> Iterator[ImageDraw.ImageDraw]:
-    """A pen whose marks end up on the picture, smooth. Its coordinates are `SMOOTHING` times."""
+    """A pen that draws on the picture, antialiased. Scale its coordinates by `SMOOTHING`."""
     layer = Image.new("RGBA", (picture.width * SMOOTHING, picture.height * SMOOTHING))
     yield ImageDraw.Draw(layer)
     marks = layer.reduce(SMOOTHING)

@@ -13,7 +13,7 @@ from glimt.spatial.cloud import Cloud
 
 _WIDTH, _HEIGHT = 760, 600
 _PATH_COLOR = (255, 200, 40)
-# Turns about x, then about y, from the first camera's way of looking.
+# Rotations about x, then about y, from the first camera's orientation.
 _SLANTED, _FROM_ABOVE = (0.3, 0.35), (np.pi / 2, 0.0)
 _LARGEST_DOT = 5
 
@@ -36,7 +36,7 @@ def _view(cloud: Cloud, positions: Floats, spacing: float, tilt: float, pan: flo
     def pixels(places: Floats) -> Floats:
         return np.asarray((places[:, :2] - (low + high) / 2) * zoom + (_WIDTH / 2, _HEIGHT / 2))
 
-    # Each point is a square dot, and a pixel shows the nearest: the one of the lowest rank.
+    # Each point is a square dot. The z-buffer holds ranks by depth, so its minimum names the point.
     order, side = (
         np.argsort(points[:, 2]),
         int(np.clip(np.ceil(1.3 * spacing * zoom), 1, _LARGEST_DOT)),

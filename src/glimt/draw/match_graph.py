@@ -1,4 +1,4 @@
-"""A collection's verified pairs as a graph and as a matrix, above the photos that are in none."""
+"""A collection's view graph, as a drawing and as a matrix, above the photos that it lacks."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -102,7 +102,8 @@ def _graphs(inliers: Any, groups: Sequence[NDArray[np.intp]]) -> Image.Image:
 def layout(graph: Any) -> NDArray[np.float64]:
     """(N, 2) within -1..1 for a connected graph; photos that share many inliers lie close.
 
-    This is classical scaling of the distances to a few pivots, so its cost is linear in the edges.
+    This is Pivot MDS (Brandes and Pich 2006): classical scaling of the distances to a few pivots,
+    so its cost is linear in the edges.
     """
     lengths = graph.tocsr().astype(np.float64)
     lengths.data **= -0.5

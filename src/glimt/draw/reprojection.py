@@ -1,4 +1,4 @@
-"""What another camera would see of a photo whose depth is known."""
+"""Depth-image-based rendering: what another camera would see of a photo whose depth is known."""
 
 from typing import Any
 

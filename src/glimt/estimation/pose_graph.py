@@ -1,4 +1,7 @@
-"""Refining many poses together, from measured motions between pairs of them."""
+"""Pose-graph optimisation (Lu and Milios 1997), by sparse Gauss-Newton (Grisetti et al. 2010).
+
+It refines many poses together, from measured motions between pairs of them.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +13,10 @@ from glimt.geometry import poses as rigid
 from glimt.geometry.poses import Floats
 
 _MOST_STEPS = 12
-_SETTLED = 2e-4  # radians and metres
-_STILL_LINEAR = 5e-3  # after a smaller step, the last factors serve again
-_LEAST_WIDTH = 12.0  # twice the expected squared error, in variances
-_WIDTH_IN_MEDIANS = 4.0
+_CONVERGED = 2e-4  # radians and metres
+_STILL_LINEAR = 5e-3  # after a smaller step, the last factorization is used again
+_LEAST_LOSS_SCALE = 12.0  # twice the mean of a chi-square with six degrees of freedom
+_LOSS_SCALE_IN_MEDIANS = 4.0
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,8 @@ class Edges:
     """Edge i measures ``T_target_source`` between poses `targets[i]` and `sources[i]`.
 
     Its information is the inverse covariance of a small twist applied after that motion. With the
-    motion, it is the second-order form of the cost of all the matches behind it. `shares` scale
-    the edges' say, but not how their errors are judged.
+    motion, it is the second-order form of the cost of all the matches behind it. `shares`
+    multiply the edges' weights after the robust loss, so they do not change which is an outlier.
     """
 
     targets: NDArray[Any]
@@ -35,8 +38,8 @@ class Edges:
 def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
     """The (N, 4, 4) ``T_world_camera`` that fit best. Edges must join each to pose `fixed`.
 
-    The first Gauss-Newton step believes every edge, so that a loop closes however large its gap.
-    Later steps weigh edges by Cauchy's loss, which lets go of those that the others contradict.
+    The first Gauss-Newton step takes every edge at full weight, so that a loop closes however
+    large its gap. Later steps reweight by Cauchy's loss, which discounts outlying edges.
     """
     from scipy.sparse import csc_array
     from scipy.sparse.linalg import splu
@@ -47,36 +50,37 @@ def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
     ends = np.stack([edges.targets, edges.sources], axis=1)
     places = (6 * ends[..., None] + np.arange(6)).reshape(-1, 12)
     slots, rows, starts = _sparse_layout(ends, count)
-    undone = rigid.inverse(edges.motions)
+    inverse_motions = rigid.inverse(edges.motions)
     jacobians = np.empty((len(ends), 6, 12))
     jacobians[:, :, :6] = -np.eye(6)
     largest = np.inf
     for step in range(_MOST_STEPS):
         between = rigid.inverse(poses)[edges.targets] @ poses[edges.sources]
-        errors = rigid.to_twist(between @ undone)[..., None]
+        errors = rigid.to_twist(between @ inverse_motions)[..., None]
         weights = edges.shares
         if step:
             squares = (errors.mT @ edges.information @ errors).ravel()
-            width = max(
-                _LEAST_WIDTH, _WIDTH_IN_MEDIANS * float(np.sort(squares)[len(squares) // 2])
+            loss_scale = max(
+                _LEAST_LOSS_SCALE,
+                _LOSS_SCALE_IN_MEDIANS * float(np.sort(squares)[len(squares) // 2]),
             )
-            weights = weights / (1 + squares / width)
+            weights = weights / (1 + squares / loss_scale)
         jacobians[:, :, 6:] = rigid.adjoint(between)
         weighted = jacobians.mT @ (edges.information * weights[:, None, None])
         if step < 2 or largest > _STILL_LINEAR:
             blocks = weighted @ jacobians
-            for side in (0, 1):  # pins the whole graph, and moves nothing within it
+            for side in (0, 1):  # a prior on the fixed pose removes the gauge freedom
                 blocks.reshape(-1, 2, 6, 2, 6)[ends[:, side] == fixed, side, :, side] *= 2
             hessian = csc_array(
                 (np.bincount(slots, blocks.ravel()), rows, starts), (6 * count,) * 2
             )
-            factors = splu(hessian, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+            factorization = splu(hessian, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
         gradient = np.bincount(places.ravel(), (weighted @ errors).ravel(), 6 * count)
-        twists = -factors.solve(gradient).reshape(count, 6)
+        twists = -factorization.solve(gradient).reshape(count, 6)
         twists[fixed] = 0
         poses = poses @ rigid.from_twist(twists)
         largest = np.abs(twists).max()
-        if step and largest < _SETTLED:
+        if step and largest < _CONVERGED:
             break
     return poses
 

@@ -1,4 +1,4 @@
-"""Many arrays from one allocation."""
+"""An arena (a bump allocator): many arrays from one allocation."""
 
 import math
 
@@ -11,7 +11,7 @@ from glimt.runtime.kernel import round_up
 
 
 class Arena:
-    """Hands out parts of a buffer, in turn. Over a stand-in, it finds how large that must be."""
+    """Each call gives the next part of a buffer. With no buffer, it only adds up `nbytes`."""
 
     def __init__(self, device: Device, buffer: Buffer | None = None) -> None:
         self._device = device

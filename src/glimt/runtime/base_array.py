@@ -111,13 +111,13 @@ class BaseArray:
         return self.shape[0]
 
     def _slice(self, keys: tuple[Any, ...]) -> Self:
-        # NumPy works out the view on a stand-in whose memory is never touched.
+        # NumPy works out the view on a dummy whose memory is never touched.
         anchor = np.empty(1, self.dtype)
-        stand_in = np.lib.stride_tricks.as_strided(anchor, self.shape, self.strides)
+        dummy = np.lib.stride_tricks.as_strided(anchor, self.shape, self.strides)
         keys = tuple(
             k if k in (None, ...) or isinstance(k, slice) else operator.index(k) for k in keys
         )
-        view = stand_in[keys if ... in keys else (*keys, ...)]
+        view = dummy[keys if ... in keys else (*keys, ...)]
         moved = view.ctypes.data - anchor.ctypes.data if view.size else 0
         return type(self)(
             self.device, self.buffer, view.shape, self.dtype, self.offset + moved, view.strides

@@ -1,4 +1,4 @@
-"""The frame around every operation: which device, how inputs get there, how results return."""
+"""What every operation shares: which device, how inputs get there, how results return."""
 
 from __future__ import annotations
 

@@ -49,7 +49,7 @@ class Buffer:
         self.address = address
         self.stream = stream  # the CUDA stream that used it last
         self.foreign = borrowed  # another library's memory
-        self.borrowed = borrowed  # freeing it is not ordered after work on that stream
+        self.borrowed = borrowed  # CuPy's pool does not order its freeing after that stream's work
 
 
 class Region(Protocol):

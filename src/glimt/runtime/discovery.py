@@ -24,7 +24,7 @@ _lock = threading.RLock()
 
 
 @dataclass(frozen=True)
-class Finding:
+class DeviceStatus:
     """One line of `glimt devices`: a usable device, or why one is not."""
 
     name: str
@@ -44,21 +44,21 @@ def devices() -> list[Device]:
     >>> all(isinstance(device, glimt.Device) for device in glimt.devices())
     True
     """
-    return [finding.device for finding in survey() if finding.device is not None]
+    return [status.device for status in survey() if status.device is not None]
 
 
-def survey() -> list[Finding]:
-    findings = []
+def survey() -> list[DeviceStatus]:
+    statuses = []
     for candidate in _ranked_candidates():
         opened = _open(candidate)
         if isinstance(opened, str):
-            findings.append(Finding(candidate.name, candidate.description, problem=opened))
+            statuses.append(DeviceStatus(candidate.name, candidate.description, problem=opened))
         else:
-            findings.append(Finding(candidate.name, opened.description, device=opened))
+            statuses.append(DeviceStatus(candidate.name, opened.description, device=opened))
     for back_end in _BACK_ENDS:
         if isinstance(listed := _list(back_end), str):
-            findings.append(Finding(back_end, "", problem=listed))
-    return findings
+            statuses.append(DeviceStatus(back_end, "", problem=listed))
+    return statuses
 
 
 @public
@@ -123,7 +123,7 @@ def _best_device() -> Device:
         usable = (d for d in map(_open, _ranked_candidates()) if isinstance(d, Device))
         best = next(usable, None)
         if best is None:
-            problems = "; ".join(f"{finding.name}: {finding.problem}" for finding in survey())
+            problems = "; ".join(f"{status.name}: {status.problem}" for status in survey())
             raise DeviceError(f"no device is usable ({problems})")
         _best.append(best)
     return _best[0]

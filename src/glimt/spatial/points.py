@@ -86,7 +86,7 @@ def tiles(kernel: Variant, count: int) -> tuple[int]:
 def axis_keys(
     points: Array, axes: range, order: Array | None = None, cell: float = 0
 ) -> tuple[Array, Array]:
-    """Keys that sort the points along each of these axes, and a tally for `usable_count`."""
+    """Keys that sort the points along each of these axes, and counts for `usable_count`."""
     count, key = len(points), np.dtype(f"u{points.dtype.itemsize}")
     kernel = typed(_AXIS_KEYS, points, points.shape[1], KEY=key)
     stride = round_up(count, GROUP)

@@ -1,4 +1,7 @@
-"""`glimt.icp`."""
+"""`glimt.icp`: iterative closest point (Besl and McKay 1992; to planes, Chen and Medioni 1992).
+
+It is solved by Gauss-Newton with iteratively reweighted least squares.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from glimt.estimation.icp.pairing import LOSSES, Matrix, Pairing, Sums
-from glimt.estimation.icp.verdict import doubt_about, rounding_error
+from glimt.estimation.icp.correspondences import LOSSES, Correspondences, Matrix, NormalEquations
+from glimt.estimation.icp.validation import failure_reason, rounding_error
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
@@ -29,7 +32,7 @@ from glimt.util.public import public
 _METHODS = ("point_to_point", "point_to_plane")
 _NORMAL_NEIGHBORS = 30
 _FEWEST_PAIRS = 6
-_SETTLED = 1e-3  # a step, as a share of the residual
+_CONVERGED = 1e-3  # a step, as a share of the residual
 _DEFAULT_SCALES = {"none": 1, "huber": 0.1, "cauchy": 0.1, "tukey": 1}  # in max_distances
 
 
@@ -127,17 +130,17 @@ def icp(
     min_overlap = arguments.number("min_overlap", min_overlap, 0, 1)
     pose = _rigid(initial)
     with Call(device, stream, points_of(source), points_of(target)) as call:
-        pairing, count = _prepare(call, source, target, max_distance, skip_invalid)
-        pose, sums, iterations, converged = _iterate(pairing, pose, weighting, max_iterations)
+        pairs, count = _prepare(call, source, target, max_distance, skip_invalid)
+        pose, sums, iterations, converged = _iterate(pairs, pose, weighting, max_iterations)
         overlap = sums.pairs / max(count, 1)
         reason: str | None
         if sums.pairs < _FEWEST_PAIRS or overlap < min_overlap:
             partner = "a partner with a normal" if to_planes else "a partner"
             reason = f"only {sums.pairs} of {count} points have {partner} within max_distance"
         else:
-            unsettled = None if converged else f"it has not settled after {iterations} iterations"
-            doubts = unsettled, doubt_about(pairing, pose, sums, to_planes)
-            reason = ", and ".join(filter(None, doubts)) or None
+            unconverged = None if converged else f"it has not settled after {iterations} iterations"
+            problems = unconverged, failure_reason(pairs, pose, sums, to_planes)
+            reason = ", and ".join(filter(None, problems)) or None
     rmse = sums.rmse if sums.pairs else None
     return Registration(reason is None, pose, rmse, overlap, iterations, converged, reason)
 
@@ -161,7 +164,7 @@ def _rigid(initial: Any) -> Matrix:
 
 def _prepare(
     call: Call, source: Any, target: Any, max_distance: float, skip_invalid: bool
-) -> tuple[Pairing, int]:
+) -> tuple[Correspondences, int]:
     """Also the number of usable source points."""
     views = [
         points_view(points_of(x), n, (3,)) for x, n in ((source, "source"), (target, "target"))
@@ -175,28 +178,31 @@ def _prepare(
     else:
         normals = Array.empty(call.device, fixed.shape, dtype)
         fit_normals(tree, fixed, normals, _NORMAL_NEIGHBORS)
-    return Pairing(moving, fixed, tree, normals, max_distance), count
+    return Correspondences(moving, fixed, tree, normals, max_distance), count
 
 
 def _iterate(
-    pairing: Pairing, pose: Matrix, weighting: tuple[bool, str, float], max_iterations: int
-) -> tuple[Matrix, Sums, int, bool]:
-    """The last pose, the sums at it, the steps taken, and whether they had settled."""
-    pairing.pair_at(pose)
+    pairs: Correspondences,
+    pose: Matrix,
+    weighting: tuple[bool, str, float],
+    max_iterations: int,
+) -> tuple[Matrix, NormalEquations, int, bool]:
+    """The last pose, the equations at it, the steps taken, and whether they converged."""
+    pairs.update(pose)
     # Turning about the points' middle keeps the equations well conditioned.
-    sums = pairing.sums(pairing.sums(np.zeros(3), *weighting).centroid, *weighting)
+    sums = pairs.sums(pairs.sums(np.zeros(3), *weighting).centroid, *weighting)
     travelled = np.zeros((1, 6))  # since each earlier pose
     for iteration in range(max_iterations):
         if sums.pairs < _FEWEST_PAIRS:
             return pose, sums, iteration, False
-        twist = sums.best_twist()
+        twist = sums.solve()
         pose = sums.motion(twist) @ pose
-        pairing.pair_at(pose)
-        sums = pairing.sums(sums.centroid, *weighting)
-        # Pairs that swap back and forth make a small cycle, which counts as settled too.
+        pairs.update(pose)
+        sums = pairs.sums(sums.centroid, *weighting)
+        # Pairs that swap back and forth make a small limit cycle, which counts as converged too.
         travelled += twist
         distances = np.linalg.norm(travelled, axis=1)
-        tolerance = _SETTLED * sums.residual + 2 * rounding_error(pairing, sums)
+        tolerance = _CONVERGED * sums.residual + 2 * rounding_error(pairs, sums)
         if distances.min() <= tolerance and distances[-1] <= sums.residual + tolerance:
             return pose, sums, iteration + 1, True
         travelled = np.vstack([travelled, np.zeros(6)])

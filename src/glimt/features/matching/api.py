@@ -1,4 +1,4 @@
-"""`glimt.match` and `glimt.match_pairs`."""
+"""`glimt.match` and `glimt.match_pairs`: mutual nearest neighbours and Lowe's (2004) ratio test."""
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass

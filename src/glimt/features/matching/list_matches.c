@@ -1,6 +1,6 @@
 // Lists, in order, the rows that select_matches.c passed, and their number. A team takes BLOCK rows of pair TILE_Y.
 #include "features/matching/nearest.h"
-#include "primitives/scan/scan.h"
+#include "primitives/scan/compaction.h"
 
 KERNEL(list_matches)(GLOBAL const i64 *restrict partners, GLOBAL const int *restrict block_totals,
                      GLOBAL int *restrict indices, GLOBAL float *restrict distances, GLOBAL int *restrict counts,

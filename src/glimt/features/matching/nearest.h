@@ -1,4 +1,4 @@
-// What the search for nearest descriptors leaves for select_matches.c.
+// The results of the brute-force search for nearest descriptors, as select_matches.c reads them.
 //
 // Rows are a's descriptors and columns b's. The distance matrix is never stored: it is cut into TILE x
 // TILE tiles, and team (x, y) visits every TILES_X-th from the x-th across, and every row_parts-th from
@@ -7,8 +7,8 @@
 //   row_best[x][row], row_second[x][row]   the nearest column, and the distance of the next nearest
 //   column_best[y][column]                 the nearest row
 //
-// A search may overlook, for row_second, the columns in the same aligned GROUP as the nearest. Few rows
-// get as far as needing them, and select_matches.c measures those.
+// A search may leave out of row_second the other columns in the nearest's aligned GROUP. select_matches.c
+// then measures those, but only for the few rows that pass its other tests.
 // Each pair of sets has such arrays of its own, sized for the largest sets. The search takes pair TILE_Z.
 // Distances are squared. Those of floats are held as their bits, which order in the same way.
 

@@ -1,4 +1,4 @@
-"""The search for nearest descriptors. nearest.h says what it leaves behind."""
+"""Brute-force search for the two nearest descriptors. nearest.h gives its results' layout."""
 
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ class Nearest(NamedTuple):
     row_best: Array  # (pairs, column parts, most rows)
     row_second: Array
     column_best: Array  # (pairs, row parts, most columns)
-    a: Array | None  # the descriptors, if row_second overlooks some
+    a: Array | None  # the descriptors, if `group` > 1: select_matches.c then measures the group
     b: Array | None
     ranges: Array | None  # the table of nearest.h
     tile: int

@@ -1,6 +1,7 @@
-// Merges what the teams of nearest.h found, and tests each row's nearest column. A row that fails gets the
-// partner -1. A `ratio` of 0 means no ratio test. A team takes BLOCK rows of pair TILE_Y, and counts
-// those that pass. `tile` is the search's TILE. The descriptors are needed only if its GROUP is over 1.
+// Lowe's ratio test and the cross-check (mutual nearest neighbours). Merges what the teams of nearest.h found, and
+// tests each row's nearest column. A row that fails gets the partner -1. A `ratio` of 0 means no ratio test.
+// A team takes BLOCK rows of pair TILE_Y, and counts those that pass.
+// `tile` is the search's TILE. The descriptors are needed only if its GROUP is over 1.
 #include "features/matching/nearest.h"
 
 FUNC float length_of(int distance) { return sqrt(IS_FLOAT ? bits_float(distance) : (float)distance); }

@@ -1,7 +1,7 @@
 // Lists the first `room` features: one for each orientation of each sorted point, in order, with `shift`
 // added to its position. Their full number goes to status[FEATURES]. A team takes BLOCK points of frame TILE_Y.
 #include "features/sift/sift.h"
-#include "primitives/scan/scan.h"
+#include "primitives/scan/compaction.h"
 
 KERNEL(list_keypoints)(GLOBAL const float *restrict points, GLOBAL const u64 *restrict places,
                        GLOBAL const int *restrict order, GLOBAL const float *restrict angles,

@@ -36,13 +36,13 @@ LAYOUTS = ("hwc", "chw")
 CHROMA_FILTERS = ("nearest", "bilinear")
 OUTPUT_TYPES = tuple(np.dtype(t) for t in (np.uint8, np.uint16, np.float16, np.float32))
 _ADDRESSES = struct.Struct("4Q")
-_ROUNDER = 1.5 * 2**23  # as in runs.h
+_ROUNDER = 1.5 * 2**23  # as in samples.h
 
 PerChannel = tuple[float, ...] | None
 
 
 class Picture(NamedTuple):
-    """What to make of a frame."""
+    """The format of the pixels that a frame is to become."""
 
     order: str  # one of ORDERS, or "y" for grey
     planar: bool

@@ -30,6 +30,8 @@ class Plane(NamedTuple):
 
 
 class Geometry(NamedTuple):
+    """The visible size of some frames, and where their planes lie in memory."""
+
     batch: Shape  # () or (N,)
     height: int
     width: int
@@ -46,7 +48,7 @@ class _Rows(NamedTuple):
     stride: int
 
 
-class _ScatteredError(Exception):
+class _UnsupportedStridesError(Exception):
     """The strides are ones that the kernels cannot follow."""
 
 
@@ -66,7 +68,7 @@ def frame_on_device(
     strides = tuple([_strides(view, call) for view in views])
     try:
         geometry = locate(format, shapes, strides, size)
-    except _ScatteredError:
+    except _UnsupportedStridesError:
         strides = (None,) * len(views)
         geometry = locate(format, shapes, strides, size)
     pairs = zip(views, strides, strict=True)
@@ -131,7 +133,7 @@ def _stacked(format: Format, shape: Shape, strides: Shape | None, size: Size | N
             raise _wrong_shape(format, shape)
         if strides is not None:
             if strides[-3] != shape[-2] * strides[-2]:
-                raise _ScatteredError
+                raise _UnsupportedStridesError
             strides = (*strides[:-3], *strides[-2:])
         shape = (*shape[:-3], 3 * shape[-2], shape[-1])
     row_axes = 2 if format.is_packed and len(shape) > 2 and shape[-1] == 2 else 1
@@ -149,7 +151,7 @@ def _stacked(format: Format, shape: Shape, strides: Shape | None, size: Size | N
     planes = _back_to_back(format, coded, array.stride)
     if array.pitch != planes[0].pitch:
         if any(plane.pitch != planes[0].pitch for plane in planes):
-            raise _ScatteredError  # padding would split the chroma rows
+            raise _UnsupportedStridesError  # padding would split the chroma rows
         first_rows = (plane.offset // max(planes[0].pitch, 1) for plane in planes)
         planes = tuple(Plane(0, row * array.pitch, array.pitch, array.stride) for row in first_rows)
     return Geometry(array.batch, *(size or coded), planes)
@@ -200,7 +202,7 @@ def _as_rows(format: Format, shape: Shape, strides: Shape | None, row_axes: int)
         tuple(steps[-row_axes:]) != dense[-row_axes:]
         or not length * itemsize <= pitch <= _LONGEST_PITCH
     ):
-        raise _ScatteredError
+        raise _UnsupportedStridesError
     return _Rows(tuple(batch), rows, length, pitch, stride)
 
 
@@ -254,8 +256,8 @@ def _strides(view: View, call: Call) -> Shape | None:
             return None
     else:
         readable = view.flags.aligned and view.dtype.isnative
-        too_much_to_send = not call.device.traits.host_memory and _extent(view) > 2 * view.size
-        if view.flags.c_contiguous or not readable or too_much_to_send:
+        mostly_gaps = not call.device.traits.host_memory and _extent(view) > 2 * view.size
+        if view.flags.c_contiguous or not readable or mostly_gaps:
             return None
     return view.strides if view.size and min(view.strides) >= 0 else None
 

@@ -1,5 +1,6 @@
-// 0.299 R + 0.587 G + 0.114 B for frames of `pixels` pixels. Integers are rounded exactly, halves to
-// even. With fewer than three CHANNELS, the first is the grey. A team makes TILE pixels of frame TILE_Y.
+// Luma (ITU-R BT.601): 0.299 R + 0.587 G + 0.114 B for frames of `pixels` pixels.
+// Integers are rounded exactly, halves to even. With fewer than three CHANNELS, the first is the grey.
+// A team makes TILE pixels of frame TILE_Y.
 KERNEL(to_gray)(GLOBAL const PIXEL *restrict src, GLOBAL PIXEL *restrict dst, i64 pixels) {
   const i64 first = (i64)TILE_X * TILE, next_channel = PLANAR ? pixels : 1;
   src += TILE_Y * pixels * CHANNELS + first * (PLANAR ? 1 : CHANNELS);

@@ -6,23 +6,23 @@
 // results the bias is ROUNDER.
 typedef Floats Numbers;
 typedef Ints Results;
-#define store_results store_run
+#define store_results store_values
 #define zip_numbers zip
 
-FUNC Floats luma_at(const Run *run, int pixel, const float *k) { return samples(run, pixel, LUMA_STEP, 0, k[LUMA_ZERO]); }
+FUNC Floats luma_at(const Strip *strip, int pixel, const float *k) { return samples(strip, pixel, LUMA_STEP, 0, k[LUMA_ZERO]); }
 
-FUNC Floats chroma_at(const Run *run, int pixel, int part, const float *k) {
-  return samples(run, pixel, CHROMA_STEP, part, k[CHROMA_ZERO]);
+FUNC Floats chroma_at(const Strip *strip, int pixel, int part, const float *k) {
+  return samples(strip, pixel, CHROMA_STEP, part, k[CHROMA_ZERO]);
 }
 
 FUNC Floats mix_in(Floats own, Floats other, float share) { return fma(splat(share), other - own, own); }
 
-#define NO_TINT splat(0)
+#define NO_CHROMA_TERM splat(0)
 // With no fma between A and B, their order cannot change the result.
-FUNC Floats tint_of(Floats a, Floats b, int c, const float *k) { return a * k[FIRST + c] + b * k[SECOND + c]; }
+FUNC Floats chroma_term_of(Floats a, Floats b, int c, const float *k) { return a * k[FIRST + c] + b * k[SECOND + c]; }
 
-FUNC Ints channel(Floats y, Floats tint, int c, const float *k) {
-  const Floats level = saturate(fma(y, splat(k[LUMA + c]), tint));
+FUNC Ints channel(Floats y, Floats chroma_term, int c, const float *k) {
+  const Floats level = saturate(fma(y, splat(k[LUMA + c]), chroma_term));
   const Floats value = c == 3 ? splat(k[BIAS + c]) : fma(level, splat(k[SCALE + c]), splat(k[BIAS + c]));
   return FLOAT16 ? half_bits(value) : float_bits(value);
 }

@@ -11,14 +11,14 @@ typedef int Numbers, Results;
 #define zip_numbers zip
 #define high(v, factor) ((v) * (factor) >> 16)
 
-FUNC int bytes_at(const Run *run, int pixel, int step, int part) {
+FUNC int bytes_at(const Strip *strip, int pixel, int step, int part) {
   const int at = pixel * step + part;
-  return pick_bytes(run->words[at / 4], 0, 0x4440 + at % 4);
+  return pick_bytes(strip->words[at / 4], 0, 0x4440 + at % 4);
 }
 
 // Rounding luma down first would change nothing. The result is left in RESULT_BYTE, 2.
-FUNC int channel(int y, int tint, int c, const float *k) {
-  return c == 3 ? 255 << 16 : max(min(y * (4 * NUMBER(k[LUMA])) + tint * 2048, 0xffffff), 0);
+FUNC int channel(int y, int chroma_term, int c, const float *k) {
+  return c == 3 ? 255 << 16 : max(min(y * (4 * NUMBER(k[LUMA])) + chroma_term * 2048, 0xffffff), 0);
 }
 
 #else
@@ -52,8 +52,8 @@ FUNC Bytes narrowed(Numbers a, Numbers b) {
 }
 #endif
 
-FUNC Numbers bytes_at(const Run *run, int pixel, int step, int part) {
-  const u8 *start = run->start + pixel * step;
+FUNC Numbers bytes_at(const Strip *strip, int pixel, int step, int part) {
+  const u8 *start = strip->start + pixel * step;
   if (step == 1) return CONVERT(LOAD(u8, start), i16);
   if (step == 2) return LOAD(i16, start) >> (i16)(8 * part) & 255;
   return CONVERT(LOAD(int, start) >> 8 * part & 255, i16);
@@ -65,8 +65,8 @@ FUNC Numbers zip_numbers(Numbers even, Numbers odd, int second_half) {
   return second_half ? both.hi : both.lo;
 }
 
-FUNC Numbers channel(Numbers y, Numbers tint, int c, const float *k) {
-  return c == 3 ? (Numbers)255 : high(y << 7, NUMBER(k[LUMA])) + tint >> 5;
+FUNC Numbers channel(Numbers y, Numbers chroma_term, int c, const float *k) {
+  return c == 3 ? (Numbers)255 : high(y << 7, NUMBER(k[LUMA])) + chroma_term >> 5;
 }
 
 // Byte i of the first or second 16 of each group of eight pixels.
@@ -74,32 +74,32 @@ FUNC Numbers channel(Numbers y, Numbers tint, int c, const float *k) {
 #define MIXED(i, second) \
   (CHANNEL_AT(i, second) / 2 * 2 * LANES + (i) / 16 * 16 + CHANNEL_AT(i, second) % 2 * 8 + (second * 16 + (i) % 16) / INTERLEAVED % 8)
 
-// As store_run.
-FUNC void store_results(u8 *out, const Numbers *values, int count, int channels, int room, bool midway) {
+// As store_values.
+FUNC void store_results(u8 *out, const Numbers *values, int count, int channels, int room, bool is_interior) {
   u8 last[4 * RUN * LANES];
-  const bool fits = midway || room >= count * channels * LANES;
+  const bool fits = is_interior || room >= count * channels * LANES;
   UNROLLED(v, count) {
     const Numbers *pixels = values + v * channels;
     const Bytes first = narrowed(pixels[0], pixels[1 % channels]), second = narrowed(pixels[2 % channels], pixels[channels - 1]);
     const Bytes mixed[2] = {SHUFFLE(first, second, MIXED, 0), SHUFFLE(first, second, MIXED, 1)};
     UNROLLED(group, LANES / 8) UNROLLED(h, 1 + (channels > 2))
       __builtin_memcpy((fits ? out : last) + (v * LANES + group * 8) * channels + 16 * h, (u8 *)&mixed[h] + 16 * group,
-                       channels == 3 && midway ? 16 : min(8 * channels - 16 * h, 16));
+                       channels == 3 && is_interior ? 16 : min(8 * channels - 16 * h, 16));
   }
   if (__builtin_expect(!fits, 0)) __builtin_memcpy(out, last, room);
 }
 #endif
 
-FUNC Numbers luma_at(const Run *run, int pixel, const float *k) { return bytes_at(run, pixel, LUMA_STEP, 0); }
+FUNC Numbers luma_at(const Strip *strip, int pixel, const float *k) { return bytes_at(strip, pixel, LUMA_STEP, 0); }
 
-FUNC Numbers chroma_at(const Run *run, int pixel, int part, const float *k) {
-  return (bytes_at(run, pixel, CHROMA_STEP, part) - 128) * 256;
+FUNC Numbers chroma_at(const Strip *strip, int pixel, int part, const float *k) {
+  return (bytes_at(strip, pixel, CHROMA_STEP, part) - 128) * 256;
 }
 
 // `share` counts quarters.
 FUNC Numbers mix_in(Numbers own, Numbers other, float share) { return own + ((other >> 2) - (own >> 2)) * NUMBER(share); }
 
-#define NO_TINT ((Numbers)NUMBER(k[BIAS]))
-FUNC Numbers tint_of(Numbers a, Numbers b, int c, const float *k) {
+#define NO_CHROMA_TERM ((Numbers)NUMBER(k[BIAS]))
+FUNC Numbers chroma_term_of(Numbers a, Numbers b, int c, const float *k) {
   return high(a, NUMBER(k[FIRST + c])) + high(b, NUMBER(k[SECOND + c])) + NUMBER(k[BIAS]);
 }

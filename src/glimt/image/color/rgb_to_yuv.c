@@ -1,3 +1,5 @@
+// R'G'B' to Y'CbCr (ITU-R BT.601, BT.709 and BT.2020), with chroma subsampling.
+//
 // Images to YUV frames. The three channels of a pixel lie PIXEL_STEP apart from the next pixel's; where
 // that is 1, they are planes `channel_stride` samples apart. Floats are clipped to 0..1, NaN to 0.
 //
@@ -10,12 +12,13 @@
 // A team makes a TILE_W x TILE_H tile of frame TILE_Z, and a lane SPAN pixels of two rows at a time.
 #define SPAN (RUN * VECTOR)
 #define PAIRS (RUN / 2)
-#define RUN_LENGTH ((SPAN + 2 * HALO) * PIXEL_STEP)
+#define STRIP_LENGTH ((SPAN + 2 * HALO) * PIXEL_STEP)
 #define WIDE_STEP (2 * PIXEL_STEP)
 #define RESULT_BYTE 0
-#include "image/color/runs.h"
+#include "image/color/loading.h"
+#include "image/color/storing.h"
 
-#define RUNS_A_ROW (PIXEL_STEP == 1 ? 3 : 1)
+#define STRIPS_A_ROW (PIXEL_STEP == 1 ? 3 : 1)
 #define ROW_BEFORE (HALO && HALF_Y)
 
 // Places in the table: three weights and an offset for each output; three weights for each axis.
@@ -24,7 +27,7 @@ enum { LUMA = 0, FIRST = 4, SECOND = 8, ACROSS = 12, DOWN = 15, HIGHEST = 18 };
 typedef struct { Floats at[3]; } Colors;
 
 // The even or the odd pixels of VECTOR pairs.
-FUNC Colors colors(const Run *row, int pair, int odd) {
+FUNC Colors colors(const Strip *row, int pair, int odd) {
   Colors found;
   UNROLLED(c, 3) {
     const Floats v = PIXEL_STEP == 1 ? samples(&row[c], pair, 2, odd, 0) : samples(row, pair, 2 * PIXEL_STEP, odd * PIXEL_STEP + c, 0);
@@ -61,17 +64,17 @@ KERNEL(rgb_to_yuv)(GLOBAL const IN *restrict src, GLOBAL OUT *luma, GLOBAL OUT *
   src += TILE_Z * src_stride;
 
   SHARED_LOOP(j, LANE_Y, TEAM_Y, (tile_h + 1) / 2, TILE_H / 2) FOR_X_UP_TO(i, (tile_w + SPAN - 1) / SPAN, TILE_W / SPAN)
-  SPLIT_BY(midway, i > 0 && (i + 1) * SPAN + 16 <= tile_w && 2 * j + 1 < tile_h) {
+  SPLIT_BY(is_interior, i > 0 && (i + 1) * SPAN + 16 <= tile_w && 2 * j + 1 < tile_h) {
     const int x = x0 + i * SPAN, y = y0 + 2 * j, pairs_left = (width - x + 1) / 2;
     const bool starts_inside = x > 0 || (!HALO && y > 0);
     const bool ends_inside = x + SPAN + 4 <= width || (x + SPAN == width && y + 2 < height);
-    const bool inside = midway || (starts_inside && ends_inside);
+    const bool inside = is_interior || (starts_inside && ends_inside);
 
-    RUNS(runs, (2 + ROW_BEFORE) * RUNS_A_ROW);
-    UNROLLED(is_inside, 2) if (inside == is_inside) UNROLLED(r, 2 + ROW_BEFORE) UNROLLED(c, RUNS_A_ROW) {
+    STRIPS(strips, (2 + ROW_BEFORE) * STRIPS_A_ROW);
+    UNROLLED(is_inside, 2) if (inside == is_inside) UNROLLED(r, 2 + ROW_BEFORE) UNROLLED(c, STRIPS_A_ROW) {
       const int row = r == 2 ? max(y - 1, 0) : min(y + r, height - 1);
       GLOBAL const IN *start = advance(src + c * channel_stride, row, width * PIXEL_STEP * IN_BYTES);
-      fetch(&runs[r * RUNS_A_ROW + c], start, x - 2 * HALO, SPAN + 2 * HALO, width, PIXEL_STEP, 3 / RUNS_A_ROW, 1, is_inside);
+      fetch(&strips[r * STRIPS_A_ROW + c], start, x - 2 * HALO, SPAN + 2 * HALO, width, PIXEL_STEP, 3 / STRIPS_A_ROW, 1, is_inside);
     }
 
     // For two rows: the luma, and A and B, of each pair's even and odd pixel. Halved chroma has no odd.
@@ -79,7 +82,7 @@ KERNEL(rgb_to_yuv)(GLOBAL const IN *restrict src, GLOBAL OUT *luma, GLOBAL OUT *
     UNROLLED(v, PAIRS) {
       Colors means[3];
       UNROLLED(r, 2 + ROW_BEFORE) {
-        const Run *row = &runs[r * RUNS_A_ROW];
+        const Strip *row = &strips[r * STRIPS_A_ROW];
         const Colors even = colors(row, v * VECTOR + HALO, 0), odd = colors(row, v * VECTOR + HALO, 1);
         means[r] = HALF_X ? blend(colors(row, v * VECTOR, 1), even, odd, k + ACROSS) : even;
         if (r == 2) continue;
@@ -90,24 +93,24 @@ KERNEL(rgb_to_yuv)(GLOBAL const IN *restrict src, GLOBAL OUT *luma, GLOBAL OUT *
       UNROLLED(r, 2 - HALF_Y) UNROLLED(c, 2) chromas[r][c][v][0] = encoded(means[r], k, FIRST + 4 * c, shift);
     }
 
-    UNROLLED(r, 2) if (midway || y + r < height) {
+    UNROLLED(r, 2) if (is_interior || y + r < height) {
       Ints values[4 * PAIRS];
 #if LUMA_STEP == 2
       UNROLLED(v, PAIRS) UNROLLED(c, 2) {
         values[4 * v + 2 * c + !LUMA_FIRST] = lumas[r][v][c];
         values[4 * v + 2 * c + LUMA_FIRST] = chromas[r][c][v][0];
       }
-      store_run(ROW(luma, y + r) + 2 * x, values, PAIRS, 4, 4 * pairs_left, midway);
+      store_values(ROW(luma, y + r) + 2 * x, values, PAIRS, 4, 4 * pairs_left, is_interior);
 #else
       UNROLLED(v, PAIRS) UNROLLED(odd, 2) values[2 * v + odd] = lumas[r][v][odd];
-      store_run(ROW(luma, y + r) + x, values, PAIRS, 2, width - x, midway);
+      store_values(ROW(luma, y + r) + x, values, PAIRS, 2, width - x, is_interior);
       if (!CHROMA_STEP || (HALF_Y && r)) continue;
       const int row = (y + r) >> HALF_Y, each = (2 - HALF_X) * CHROMA_STEP;  // samples for a pair, in one plane
       UNROLLED(plane, CHROMA_STEP == 1 ? 2 : 1) {
         UNROLLED(v, PAIRS) UNROLLED(s, each)
           values[v * each + s] = CHROMA_STEP == 1 ? chromas[r][plane][v][s] : chromas[r][s % 2][v][s / 2];
         GLOBAL OUT *out = (plane ? ROW(second, row) : ROW(first, row)) + x / 2 * each;
-        store_run(out, values, PAIRS, each, (HALF_X ? pairs_left : width - x) * CHROMA_STEP, midway);
+        store_values(out, values, PAIRS, each, (HALF_X ? pairs_left : width - x) * CHROMA_STEP, is_interior);
       }
 #endif
     }

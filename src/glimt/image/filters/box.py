@@ -1,4 +1,8 @@
-"""Large box filters, at a cost that hardly depends on their size: planning the launches."""
+"""Large box filters, at a cost that hardly depends on their size. This plans the launches.
+
+The windows are sums of block suffixes and prefixes, as van Herk (1992) forms minima. Unlike a
+running sum or an integral image, that never subtracts.
+"""
 
 import numpy as np
 
@@ -31,11 +35,11 @@ def box_launches(
     scratch: Scratch,
 ) -> list[Launch]:
     frames, height, width, channels = source.shape
-    turned = scratch((frames, width, height, channels), np.float32)
+    transposed = scratch((frames, width, height, channels), np.float32)
     outside = Border(border.mode, float(np.float32(border.cval) * np.float32(size[0])))
     return [
-        *_sum_columns(source, turned, scratch, size[0], anchor[0], border, 1),
-        *_sum_columns(turned, target, scratch, size[1], anchor[1], outside, size[0] * size[1]),
+        *_sum_columns(source, transposed, scratch, size[0], anchor[0], border, 1),
+        *_sum_columns(transposed, target, scratch, size[1], anchor[1], outside, size[0] * size[1]),
     ]
 
 

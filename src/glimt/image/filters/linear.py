@@ -128,7 +128,7 @@ def separable_filter(
         mode,
         cval,
     )
-    return apply(_two_lines, options, image, dtype, channel_axis, out, device, stream)
+    return apply(_separable_filter, options, image, dtype, channel_axis, out, device, stream)
 
 
 def gaussian_blur(
@@ -229,18 +229,20 @@ def _correlation(given: Values, anchor: Any, mirrors: bool, mode: str, cval: flo
     if mirrors:
         weights, row, column = weights[::-1, ::-1], height - 1 - row, width - 1 - column
     if 1 in weights.shape:
-        lines = np.ones(1, np.float32), weights.ravel()
-        return _separable(*(lines if height == 1 else lines[::-1]), (row, column), border)
+        taps = np.ones(1, np.float32), weights.ravel()
+        return _separable(*(taps if height == 1 else taps[::-1]), (row, column), border)
     launches = functools.partial(correlation_launches, weights, (row, column), border)
     return Operation(launches, border.reach(height))
 
 
-def _two_lines(down: Values, across: Values, anchor: Any, mode: str, cval: float) -> Operation:
-    lines = _line("weights_y", down), _line("weights_x", across)
-    return _separable(*lines, anchor, checked_border(mode, cval))
+def _separable_filter(
+    down: Values, across: Values, anchor: Any, mode: str, cval: float
+) -> Operation:
+    taps = _checked_taps("weights_y", down), _checked_taps("weights_x", across)
+    return _separable(*taps, anchor, checked_border(mode, cval))
 
 
-def _line(name: str, given: Values) -> NDArray[np.float32]:
+def _checked_taps(name: str, given: Values) -> NDArray[np.float32]:
     weights = arguments.finite_floats(name, given)
     # A single row or column, as OpenCV makes them, is as good as a 1-D array.
     if weights.size not in weights.shape or not 1 <= weights.size <= LONGEST_WEIGHTS:
@@ -251,11 +253,13 @@ def _line(name: str, given: Values) -> NDArray[np.float32]:
 
 
 def _gaussian(sigma: Any, radius: Any, mode: str, cval: float) -> Operation:
-    down, across = map(_bell, arguments.pair("sigma", sigma), arguments.pair("radius", radius))
+    down, across = map(
+        _gaussian_taps, arguments.pair("sigma", sigma), arguments.pair("radius", radius)
+    )
     return _separable(down, across, None, checked_border(mode, cval))
 
 
-def _bell(sigma: Any, radius: Any) -> NDArray[np.float32]:
+def _gaussian_taps(sigma: Any, radius: Any) -> NDArray[np.float32]:
     if radius is None:
         sigma = arguments.number("sigma", sigma, 0, LARGEST_RADIUS / 4)
         return gaussian_weights(sigma, int(4 * sigma + 0.5))
@@ -276,8 +280,8 @@ def _box(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
 
 
 def _sobel(axis: str, mode: str, cval: float) -> Operation:
-    lines = np.array([[1, 2, 1], [-1, 0, 1]], np.float32)
-    down, across = lines[::-1] if arguments.choice("axis", axis, ("x", "y")) else lines
+    taps = np.array([[1, 2, 1], [-1, 0, 1]], np.float32)
+    down, across = taps[::-1] if arguments.choice("axis", axis, ("x", "y")) else taps
     return _separable(down, across, None, checked_border(mode, cval))._replace(
         result_type=np.float32
     )

@@ -1,5 +1,5 @@
-// The column sums of separable.c, for weights too long to unroll or to fit a tile. Up to CHAIN weights the bits
-// are the same; more are summed in chains of so many, or 16-bit results would drift by several levels.
+// The column sums of separable.c, for any number of weights. Up to CHAIN weights the bits are the same. More are
+// summed CHAIN at a time and the partial sums added, or rounding would move 16-bit results by several levels.
 // Each row of `mid` starts at pixel -anchor_x and has its borders filled in, ready for long_rows.c.
 #include "primitives/pixels/border.h"
 
@@ -7,7 +7,7 @@
 FUNC void sum_inside(Floats *totals, GLOBAL const IN *column, int pitch, GLOBAL const float *taps, int count) {
   Floats window[RUN], sums[RUN];
 #define ROW(t) load_floats(advance(column, t, pitch * (int)sizeof(IN)))
-#define LINK(s) {                                                                                   \
+#define APPLY_TAP(s) {                                                                              \
     window[(s + RUN - 1) % RUN] = ROW(first + s + RUN - 1);                                         \
     UNROLLED(v, RUN) sums[v] = fma(splat(taps[first + s]), window[(s + v) % RUN], sums[v]);         \
   }
@@ -15,10 +15,10 @@ FUNC void sum_inside(Floats *totals, GLOBAL const IN *column, int pitch, GLOBAL 
   UNROLLED(v, RUN) sums[v] = splat(0);
   int first = 0;
   ROLLED for (; first + RUN <= count; first += RUN) {
-    UNROLLED(s, RUN) LINK(s)
+    UNROLLED(s, RUN) APPLY_TAP(s)
     if ((first + RUN) % CHAIN == 0) UNROLLED(v, RUN) totals[v] += sums[v], sums[v] = splat(0);
   }
-  UNROLLED(s, RUN - 1) if (first + s < count) LINK(s)
+  UNROLLED(s, RUN - 1) if (first + s < count) APPLY_TAP(s)
   UNROLLED(v, RUN) totals[v] += sums[v];
 }
 

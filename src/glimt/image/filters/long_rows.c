@@ -18,20 +18,20 @@ KERNEL(long_rows_sliding)(GLOBAL const float *restrict mid, GLOBAL OUT *restrict
   float totals[RUN];
   UNROLLED(v, RUN) totals[v] = -0.0f;
   for (int start = 0; start < count; start += CHAIN) {
-    const int links = min(CHAIN, count - start), last = start + min(TILE_W, width - x0) + links - 2;
+    const int taps_now = min(CHAIN, count - start), last = start + min(TILE_W, width - x0) + taps_now - 2;
     UNROLLED(k, (TILE_W + CHAIN) / TEAM_X)
       line[k * TEAM_X + LANE_X] = *advance(mid, min(start + k * TEAM_X + LANE_X, last), 4 * channels);
     team_sync();
     float window[RUN], sums[RUN];  // value t lies at window[t % RUN]
     UNROLLED(v, RUN) window[v] = mine[v], sums[v] = 0.0f;
-#define LINK(s) {                                                               \
+#define APPLY_TAP(s) {                                                          \
       const float tap = taps[start + first + s];                                \
       UNROLLED(v, RUN) sums[v] = fma(tap, window[(s + v) % RUN], sums[v]);      \
       window[s] = mine[first + s + RUN];                                        \
     }
     int first = 0;
-    ROLLED for (; first + RUN <= links; first += RUN) UNROLLED(s, RUN) LINK(s)
-    UNROLLED(s, RUN - 1) if (first + s < links) LINK(s)
+    ROLLED for (; first + RUN <= taps_now; first += RUN) UNROLLED(s, RUN) APPLY_TAP(s)
+    UNROLLED(s, RUN - 1) if (first + s < taps_now) APPLY_TAP(s)
     UNROLLED(v, RUN) totals[v] += sums[v];
     team_sync();
   }

@@ -1,3 +1,5 @@
+// Separable correlation, with both passes in one tile.
+//
 // Correlates with TAPS_Y weights down the columns, then TAPS_X along the rows; `taps` holds both, in
 // that order. Each sum is a chain of fma in the weights' order, in float32.
 //

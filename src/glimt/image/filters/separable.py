@@ -1,4 +1,4 @@
-"""Separable correlation: planning the launches."""
+"""Separable correlation: down the columns, then along the rows. This plans the launches."""
 
 import math
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ _LONG_ROWS_SLIDING = Kernel(
     "image/filters/long_rows.c", "long_rows_sliding", gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 15}
 )
 _MOST_UNROLLED_TAPS = 65
-_CHAIN = 128
+_CHAIN = 128  # weights in one chain of fma; the chains' sums are then added, which bounds the error
 _WIDEST_HALO = 128
 _SMALL_BELOW = 2048  # values for each of the device's processors
 _MOST_UNEQUAL_LENGTHS = 6
@@ -73,7 +73,8 @@ def image_launches(
         return separable_launches(
             source, target, scratch, weights, border, width=width, channels=channels
         )
-    # Each axis alone, or summing down the border's columns would be most of the work.
+    # The weights are far wider than the image. Filtered together, the axes would spend most of
+    # their work on the border's columns, so each is filtered alone.
     one, (anchor_y, anchor_x) = np.ones(1, np.float32), weights.anchor
     down = Weights(weights.down, one, (anchor_y, 0))
     across = Weights(one, weights.across, (0, anchor_x))

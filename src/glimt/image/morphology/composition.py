@@ -1,4 +1,4 @@
-"""Each morphological operation as a chain of erosions and dilations."""
+"""Grey-scale morphology (Serra 1982): each operation as a chain of erosions and dilations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ MOST_ITERATIONS = 4096
 
 # One chain, or two whose results are subtracted. An empty chain is the image itself.
 _ERODE, _DILATE = False, True
-_RECIPES: dict[str, list[list[bool]]] = {
+_CHAINS: dict[str, list[list[bool]]] = {
     "erode": [[_ERODE]],
     "dilate": [[_DILATE]],
     "opening": [[_ERODE, _DILATE]],
@@ -55,16 +55,19 @@ def describe(
     if mode == "ignore" and cval != 0:
         raise ValueError(f"cval={cval!r} needs mode='constant', not {mode!r}")
     border = Border(IGNORE) if mode == "ignore" else checked_border(mode, cval)
-    folds_each_round = border.mode in (REFLECT, MIRROR)
-    if footprint.mask is None and not folds_each_round:
+    # Iterating a rectangle equals one larger rectangle, unless each round mirrors the last result.
+    border_depends_on_result = border.mode in (REFLECT, MIRROR)
+    if footprint.mask is None and not border_depends_on_result:
         footprint, iterations = footprint.repeated(iterations), 1
-    chains = [[dilates for dilates in chain for _ in range(iterations)] for chain in _RECIPES[name]]
+    chains = [[dilates for dilates in chain for _ in range(iterations)] for chain in _CHAINS[name]]
     reach = border.reach((footprint.shape[0] - 1) * max(map(len, chains)) + 1)
-    return Operation(_Recipe(footprint, border, chains).launches, reach, _TYPES, converts=False)
+    return Operation(
+        _Composition(footprint, border, chains).launches, reach, _TYPES, converts=False
+    )
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _Composition:
     footprint: Footprint
     border: Border
     chains: list[list[bool]]
@@ -86,7 +89,7 @@ class _Recipe:
     def _chain(
         self, chain: Sequence[bool], source: Array, target: Array, scratch: Scratch
     ) -> list[Launch]:
-        """Results alternate between the target and one spare, so the steps repeat."""
+        """Results alternate between the target and one spare, so equal steps share launches."""
         spare = scratch(source.shape, source.dtype) if len(chain) > 1 else target
         planned: dict[tuple[bool, Array, Array], list[Launch]] = {}
         launches = []

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from glimt.image.morphology import programs
 from glimt.image.morphology.keys import Keys, key_size
-from glimt.image.morphology.programs import Offset, Piece
-from glimt.image.morphology.rectangles import own_launch
+from glimt.image.morphology.programs import Block, Offset
+from glimt.image.morphology.rectangles import special_launch
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant
@@ -38,7 +38,7 @@ _FAR_READS = 8  # in a pass that joins windows too far apart for a tile
 
 
 class _Pass(NamedTuple):
-    pieces: list[Piece]
+    blocks: list[Block]
     growth: Offset = (0, 0)  # the result's rows and columns, less the source's
 
 
@@ -49,10 +49,10 @@ def rectangle_launches(
     before = [min(a, 2 * n) for a, n in zip(anchor, source.shape[1:3], strict=True)]
     after = [min(s - 1 - a, 2 * n) for s, a, n in zip(size, anchor, source.shape[1:3], strict=True)]
     height, width = (b + 1 + a for b, a in zip(before, after, strict=True))
-    if own := own_launch((height, width), (before[0], before[1]), keys, source, target):
-        return [own]
+    if special := special_launch((height, width), (before[0], before[1]), keys, source, target):
+        return [special]
     if _best_tile(source, height, width)[0] >= _LEAST_USEFUL_SHARE:
-        passes = [_Pass([programs.rectangle_piece(-before[0], -before[1], height, width)])]
+        passes = [_Pass([programs.rectangle_block(-before[0], -before[1], height, width)])]
     else:
         passes = _line(source, 0, height, before[0]) + _line(source, 1, width, before[1])
     return _launches(passes, keys, source, target, scratch)
@@ -75,11 +75,11 @@ def mask_launches(
     ]
     cuts = min(((down, across) for down in counts[0] for across in counts[1]), key=cost)
     most = ceil_div(mask.shape[0], cuts[0]), ceil_div(mask.shape[1], cuts[1])
-    return _launches([_Pass(programs.pieces_of(mask, anchor, most))], keys, source, target, scratch)
+    return _launches([_Pass(programs.blocks_of(mask, anchor, most))], keys, source, target, scratch)
 
 
 def _line(image: Array, axis: int, length: int, anchor: int) -> list[_Pass]:
-    """As much as a tile holds, then passes that each join up to _FAR_READS such windows."""
+    """A 1-D window: as much as a tile holds, then passes that each join _FAR_READS of those."""
 
     def along(value: int, other: int = 0) -> Offset:
         return (other, value) if axis else (value, other)
@@ -91,16 +91,16 @@ def _line(image: Array, axis: int, length: int, anchor: int) -> list[_Pass]:
         first = ceil_div(first, 2)
     # The first pass also covers the border, so that the others need none.
     passes = [
-        _Pass([programs.rectangle_piece(*along(-anchor), *along(first, 1))], along(length - first))
+        _Pass([programs.rectangle_block(*along(-anchor), *along(first, 1))], along(length - first))
     ]
     for reads in programs.growth(first, length, _FAR_READS):
-        pieces = [programs.rectangle_piece(*along(offset), 1, 1) for offset in reads]
-        passes.append(_Pass(pieces, along(-reads[-1])))
+        blocks = [programs.rectangle_block(*along(offset), 1, 1) for offset in reads]
+        passes.append(_Pass(blocks, along(-reads[-1])))
     return passes
 
 
 def _tile_size(kernel: Kernel, image: Array, height: int, width: int) -> Offset:
-    """The rows and the bytes of results that a tile has room for, beside a piece's halo."""
+    """The rows and the bytes of results that a tile has room for, beside a block's halo."""
     shape, step = kernel.shape(image.device), max(16, 4 * image.device.traits.vector)
     halo = (width - 1) * image.shape[3] * image.dtype.itemsize
     lead = 3 if image.dtype.itemsize < 4 else 0
@@ -108,7 +108,7 @@ def _tile_size(kernel: Kernel, image: Array, height: int, width: int) -> Offset:
 
 
 def _best_tile(image: Array, height: int, width: int) -> tuple[float, Kernel]:
-    """The tile with the largest share of results, for pieces of this size, and that share."""
+    """The tile with the largest share of results, for blocks of this size, and that share."""
 
     def share(kernel: Kernel) -> float:
         rows, across = _tile_size(kernel, image, height, width)
@@ -128,14 +128,14 @@ def _launches(
         shape = frames, height + step.growth[0], width + step.growth[1], channels
         result = target if step is passes[-1] else scratch(shape, source.dtype)
         launches.append(
-            _launch(step.pieces, keys, current, result, current is not source, result is not target)
+            _launch(step.blocks, keys, current, result, current is not source, result is not target)
         )
         current = result
     return launches
 
 
 def _launch(
-    pieces: list[Piece],
+    blocks: list[Block],
     keys: Keys,
     source: Array,
     target: Array,
@@ -144,22 +144,22 @@ def _launch(
 ) -> Launch:
     device, (frames, height, width, channels) = source.device, source.shape
     size = source.dtype.itemsize
-    piece_h, piece_w = max(p.height for p in pieces), max(p.width for p in pieces)
-    _, tile = _best_tile(source, piece_h, piece_w)
+    block_h, block_w = max(p.height for p in blocks), max(p.width for p in blocks)
+    _, tile = _best_tile(source, block_h, block_w)
     # A smaller group overruns the tile by less, and then fits 32 KB.
     tight = {"GROUP": 4} if device.traits.team_memory < 36 * 1024 else {}
     kernel = tile.on(
-        device, **tight, **key_size(source.dtype), ACCUMULATES=programs.accumulates(pieces)
+        device, **tight, **key_size(source.dtype), ACCUMULATES=programs.accumulates(blocks)
     )
 
     out_height, out_pitch = target.shape[1], target.shape[2] * channels * size
-    most_rows, tile_w = _tile_size(tile, source, piece_h, piece_w)
+    most_rows, tile_w = _tile_size(tile, source, block_h, block_w)
     across = ceil_div(out_pitch, tile_w)
-    tile_h = _rows_per_tile(device, out_height, most_rows, piece_h, across * frames)
+    tile_h = _rows_per_tile(device, out_height, most_rows, block_h, across * frames)
     program = programs.encoded(
-        pieces, channels * size, kernel["PITCH"], 4 * device.traits.vector, tile_h
+        blocks, channels * size, kernel["PITCH"], 4 * device.traits.vector, tile_h
     )
-    span = min(kernel["PITCH"], tile_w + (piece_w - 1) * channels * size + 3)
+    span = min(kernel["PITCH"], tile_w + (block_w - 1) * channels * size + 3)
     return kernel(
         (across, ceil_div(out_height, tile_h), frames),
         *(source.part(0, (), np.uint8), target.part(0, (), np.uint8), constant(device, program)),
@@ -168,8 +168,8 @@ def _launch(
     )
 
 
-def _rows_per_tile(device: Device, height: int, most: int, piece_h: int, others: int) -> int:
+def _rows_per_tile(device: Device, height: int, most: int, block_h: int, others: int) -> int:
     """Fewer than fit, where that keeps every processor busy and the halo stays small."""
     wanted = height * others // (4 * device.traits.processors + 1)
-    rows = min(most, max(wanted, 4 * piece_h))
+    rows = min(most, max(wanted, 4 * block_h))
     return ceil_div(height, ceil_div(height, rows))

@@ -1,4 +1,4 @@
-"""Erosion and dilation by footprints that are not flat: planning the launches."""
+"""Erosion and dilation by non-flat footprints (Sternberg 1986). This plans the launches."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,10 @@ def heights_launches(
     pad, padded = padding(source, scratch, mask.shape, anchor, (1, across), mode, cval)
     _, rows, pitch = padded.shape
     offsets = constant(device, np.argwhere(mask) @ np.array([pitch, channels], np.int64))
-    rises = constant(device, heights[mask] if dilates else -heights[mask])
+    signed_heights = constant(device, heights[mask] if dilates else -heights[mask])
     tiles = ceil_div(width * channels, across), ceil_div(height, kernel["TEAM_Y"]), frames
-    sizes = len(rises), width * channels, height, pitch, rows
-    return [pad, kernel(tiles, padded, target, offsets, rises, *sizes, -1 if dilates else 0)]
+    sizes = len(signed_heights), width * channels, height, pitch, rows
+    return [
+        pad,
+        kernel(tiles, padded, target, offsets, signed_heights, *sizes, -1 if dilates else 0),
+    ]

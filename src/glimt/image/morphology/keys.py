@@ -1,4 +1,4 @@
-"""The host's side of keys.h."""
+"""Pixels as integer keys whose minimum erodes or dilates: the host's side of keys.h."""
 
 from typing import Any, NamedTuple
 

@@ -1,7 +1,7 @@
-// Erodes or dilates by a rectangle of any height, for the CPU alone. Down the columns it is van Herk's method: the
-// windows that start in one block of `taps_y` rows are each a suffix of that block and a prefix of the next.
-// Along a row, windows grow fourfold in `line`, which stays in the first-level cache.
-// A team makes one block of frame TILE_Y. Its suffixes wait, as keys, in the rows of `dst` that they belong to.
+// Erodes or dilates by a rectangle of any height, for the CPU alone. Down the columns it is the method of van Herk
+// (1992) and of Gil and Werman (1993): the windows that start in one block of `taps_y` rows are each a suffix of
+// that block and a prefix of the next. Along a row, windows grow fourfold in `line`, which stays in the
+// first-level cache. A team makes one block of frame TILE_Y. It keeps the suffixes, as keys, in their rows of `dst`.
 #include "image/morphology/rows.cpu.h"
 
 // running = the lesser of itself and a row of the image, which may be -1; `line` = the lesser of that and `other`.

@@ -1,4 +1,4 @@
-// Minima of packs: the Ints that hold 4 * VECTOR bytes of keys, each of BITS bits.
+// Minima of packed keys (SIMD within a register). A pack is an Ints that holds 4 * VECTOR bytes of keys, each of BITS bits.
 #include "image/morphology/keys.h"
 
 #define PACK (4 * VECTOR)

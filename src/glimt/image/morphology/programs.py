@@ -1,8 +1,9 @@
-"""Turning a flat footprint into a program for flat.c.
+"""Chord decomposition of a flat footprint (Urbach and Wilkinson 2008), as a program for flat.c.
 
-A footprint is cut into pieces that fit a tile. A piece is exactly a union of runs down its
-columns. The tile is grown to hold the minima of ever longer runs, and each run is then taken with
-one or two reads. Windows may overlap, since taking a pixel twice does not change a minimum.
+A footprint is cut into blocks that fit a tile, and a block into chords: unbroken runs of members
+down its columns. The tile is GROWn in place to hold the minima of ever longer vertical windows.
+Each chord is then TAKEn with one or two reads of those. Windows may overlap, since taking a pixel
+twice does not change a minimum.
 """
 
 import math
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 LOAD, GROW, TAKE, KEEP, LAST = range(5)  # as in flat.c
 _MOST_DOWN = 6  # reads in one step of growing
 _MOST_ACROSS = 4  # 4 bytes make later steps' reads aligned
-_RUNS_WORTH_GROWING = 3
+_CHORDS_WORTH_GROWING = 3
 
 Offset = tuple[int, int]  # rows, pixels
 
@@ -25,7 +26,7 @@ class Step(NamedTuple):
     offsets: list[Offset]
 
 
-class Piece(NamedTuple):
+class Block(NamedTuple):
     top: int  # of its first pixel, from the result's
     left: int
     height: int
@@ -33,24 +34,24 @@ class Piece(NamedTuple):
     steps: list[Step]
 
 
-def rectangle_piece(top: int, left: int, height: int, width: int) -> Piece:
+def rectangle_block(top: int, left: int, height: int, width: int) -> Block:
     steps = [Step(GROW, [(y, 0) for y in reads]) for reads in growth(1, height, _MOST_DOWN)]
     steps += [Step(GROW, [(0, x) for x in reads]) for reads in growth(1, width, _MOST_ACROSS)]
     last = steps.pop().offsets if steps else [(0, 0)]
-    return Piece(top, left, height, width, [*steps, Step(TAKE, last)])
+    return Block(top, left, height, width, [*steps, Step(TAKE, last)])
 
 
-def pieces_of(mask: NDArray[np.bool_], anchor: Offset, most: Offset) -> list[Piece]:
+def blocks_of(mask: NDArray[np.bool_], anchor: Offset, most: Offset) -> list[Block]:
     """Pieces of at most `most` rows and columns."""
-    pieces = []
+    blocks = []
     for top in range(0, mask.shape[0], most[0]):
         for left in range(0, mask.shape[1], most[1]):
             part = mask[top : top + most[0], left : left + most[1]]
             if part.any():
                 part, (down, across) = trimmed(part)
                 corner = top + down - anchor[0], left + across - anchor[1]
-                pieces.append(_piece(part, *corner))
-    return pieces
+                blocks.append(_block(part, *corner))
+    return blocks
 
 
 def trimmed(mask: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Offset]:
@@ -72,64 +73,66 @@ def growth(length: int, wanted: int, most_reads: int) -> list[list[int]]:
     return steps
 
 
-def _covering(run: int, length: int) -> list[int]:
-    return [min(k * length, run - length) for k in range(math.ceil(run / length))]
+def _covering(chord: int, length: int) -> list[int]:
+    """The starts of the fewest windows of `length` that cover a chord."""
+    return [min(k * length, chord - length) for k in range(math.ceil(chord / length))]
 
 
-def _piece(mask: NDArray[np.bool_], top: int, left: int) -> Piece:
+def _block(mask: NDArray[np.bool_], top: int, left: int) -> Block:
     height, width = mask.shape
     if mask.all():
-        return rectangle_piece(top, left, height, width)
+        return rectangle_block(top, left, height, width)
     edges = np.diff(mask.T.astype(np.int8), prepend=0, append=0)
-    runs = defaultdict(list)
+    chords = defaultdict(list)  # the starts of those of each length
     for (x, start), (_, stop) in zip(
         *(np.argwhere(edges == e).tolist() for e in (1, -1)), strict=True
     ):
-        runs[stop - start].append((start, x))
+        chords[stop - start].append((start, x))
 
     steps: list[Step] = []
     length = 1
-    for run, starts in sorted(runs.items()):
-        if run > 2 * length or len(starts) >= _RUNS_WORTH_GROWING:
+    for chord, starts in sorted(chords.items()):
+        if chord > 2 * length or len(starts) >= _CHORDS_WORTH_GROWING:
             steps += [
-                Step(GROW, [(y, 0) for y in reads]) for reads in growth(length, run, _MOST_DOWN)
+                Step(GROW, [(y, 0) for y in reads]) for reads in growth(length, chord, _MOST_DOWN)
             ]
-            length = run
+            length = chord
         if not steps or steps[-1].kind != TAKE:
             steps.append(Step(TAKE, []))
         steps[-1].offsets.extend(
-            (y + down, x) for y, x in starts for down in _covering(run, length)
+            (y + down, x) for y, x in starts for down in _covering(chord, length)
         )
-    return Piece(top, left, height, width, steps)
+    return Block(top, left, height, width, steps)
 
 
 def encoded(
-    pieces: list[Piece], pixel: int, pitch: int, pack: int, tile_h: int
+    blocks: list[Block], pixel: int, pitch: int, pack: int, tile_h: int
 ) -> NDArray[np.int32]:
     """`pixel`, `pitch` and `pack` are sizes in bytes."""
     program: list[int] = []
-    for piece in pieces:
-        # Loads start at a whole word. Reads across, unaligned in any case, make up for it.
-        lead = piece.left * pixel % 4
-        first_across = next((s for s in piece.steps if s.kind == GROW and s.offsets[-1][1]), None)
-        rows = tile_h + piece.height - 1
-        program += [LOAD, piece.top, piece.left * pixel - lead, rows]
-        for step in piece.steps:
+    for block in blocks:
+        # A load starts at a whole word, `lead` bytes early. The first step that reads across
+        # columns, which is unaligned in any case, adds those bytes to its offsets.
+        lead = block.left * pixel % 4
+        first_across = next((s for s in block.steps if s.kind == GROW and s.offsets[-1][1]), None)
+        rows = tile_h + block.height - 1
+        program += [LOAD, block.top, block.left * pixel - lead, rows]
+        for step in block.steps:
             shifted = step is first_across or (first_across is None and step.kind == TAKE)
             offsets = [y * pitch + x * pixel + lead * shifted for y, x in step.offsets]
             rows -= step.offsets[-1][0] if step.kind == GROW else 0
-            kind = LAST if step.kind == TAKE and not accumulates(pieces) else step.kind
+            kind = LAST if step.kind == TAKE and not accumulates(blocks) else step.kind
             program += [
                 kind,
                 (rows if kind == GROW else tile_h) * pitch // pack,
                 len(offsets),
                 *offsets,
             ]
-    if accumulates(pieces):
+    if accumulates(blocks):
         packs = tile_h * pitch // pack
         program += [KEEP, packs, 0, LAST, packs, 1, 0]
     return np.array(program, np.int32)
 
 
-def accumulates(pieces: list[Piece]) -> bool:
-    return len(pieces) > 1 or sum(step.kind == TAKE for step in pieces[0].steps) > 1
+def accumulates(blocks: list[Block]) -> bool:
+    return len(blocks) > 1 or sum(step.kind == TAKE for step in blocks[0].steps) > 1

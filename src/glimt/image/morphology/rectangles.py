@@ -30,10 +30,10 @@ _WIDEST_REACH = 12  # bytes to either side
 _SHORTEST_ROW = 512  # bytes; a smaller image is not worth compiling a kernel for its footprint
 
 
-def own_launch(
+def special_launch(
     size: Offset, anchor: Offset, keys: Keys, source: Array, target: Array
 ) -> Launch | None:
-    """None if none suits."""
+    """A launch of one of this module's kernels, or None if none suits the rectangle."""
     plan = _by_rows if source.device.traits.kind == "cpu" else _in_registers
     return plan(size, anchor, keys, source, target)
 

@@ -1,4 +1,4 @@
-"""From counts to offsets, on the device."""
+"""From counts to offsets: an exclusive prefix sum (Blelloch 1990), by scan, then propagate."""
 
 import numpy as np
 

@@ -1,5 +1,5 @@
-// Cuts `length` counts into rows of `row_length`, and gives each count the sum of those before it in
-// its row, and each row its total. A team takes one row, and a lane a run of it.
+// Exclusive prefix sums, row by row. Cuts `length` counts into rows of `row_length`, and gives each count
+// the sum of those before it in its row, and each row its total. A team takes one row, and a lane a run of it.
 typedef SUM Sum;
 #include "primitives/scan/team_scan.h"
 

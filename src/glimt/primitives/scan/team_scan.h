@@ -1,4 +1,4 @@
-// An exclusive sum over a team's lanes, in the type Sum, which the including file defines.
+// An exclusive prefix sum over a team's lanes, in the type Sum, which the including file defines.
 #define LANE_GROUP (TEAM < 16 ? TEAM : 16)
 #define TEAM_SCAN_SCRATCH (TEAM + TEAM / LANE_GROUP)
 

@@ -1,7 +1,7 @@
-"""A stable sort of 64-bit keys whose number only the device knows.
+"""Multiway merge sort by ranking: a stable sort of 64-bit keys whose number only the device knows.
 
-It is a merge sort with a wide fan-in, made for the tens of thousands of keys where the number of
-launches decides the time: three sort 65,536 on a GPU.
+The fan-in is wide, because with tens of thousands of keys the number of launches decides the time:
+three sort 65,536 on a GPU.
 """
 
 from typing import NamedTuple
@@ -32,8 +32,8 @@ class Sorting(NamedTuple):
 class Sorter:
     """Room to sort `keys`: one list, or one in each row. The keys must be below 2**64 - 1."""
 
-    def __init__(self, take: Scratch, shape: tuple[int, ...]) -> None:
-        self._pairs = [(take(shape, np.uint64), take(shape, np.int32)) for _ in range(2)]
+    def __init__(self, allocate: Scratch, shape: tuple[int, ...]) -> None:
+        self._pairs = [(allocate(shape, np.uint64), allocate(shape, np.int32)) for _ in range(2)]
         self.keys = self._pairs[0][0]
 
     def sorting(self, counts: Array) -> Sorting:

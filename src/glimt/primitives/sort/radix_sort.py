@@ -1,4 +1,7 @@
-"""A stable sort of millions of unsigned keys, a byte a pass."""
+"""Least-significant-digit radix sort (Satish, Harris and Garland 2009), a byte a pass.
+
+It is stable, and made for millions of unsigned keys.
+"""
 
 import numpy as np
 

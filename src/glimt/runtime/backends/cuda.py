@@ -101,8 +101,11 @@ class CudaDevice(Device):
 
     @contextmanager
     def _standing_in_for(self, stream: Any) -> Iterator[None]:
-        """Buffers outlive a call, so they must not remember a bare handle, whose stream may be
-        destroyed, or the per-thread stream, which is another in each thread."""
+        """Work on a stream of our own, ordered after `stream` and before its later work.
+
+        Buffers outlive a call, so they must not remember a bare handle, whose stream may be
+        destroyed, or the per-thread stream, which is another in each thread.
+        """
         own = self._thread.stand_in = self._thread.stand_in or self.side_queue()
         own.wait_event(_event_on(stream))
         try:
@@ -141,7 +144,7 @@ class CudaDevice(Device):
         return cupy.cuda.Stream(non_blocking=True)
 
     def marker(self) -> Callable[[], None]:
-        """Waits for later work too, but costs no event."""
+        """It waits for the whole stream, later work included, which saves creating an event."""
         wait: Callable[[], None] = _current_stream().synchronize
         return wait
 

@@ -61,7 +61,7 @@ class Neighbors:
 
     def __getitem__(self, query: int | slice) -> Any:
         if isinstance(query, slice):
-            return self._run_of(range(len(self))[query])
+            return self._slice_of(range(len(self))[query])
         if not hasattr(query, "__index__") or np.ndim(query):
             raise TypeError(f"neighbors[{query!r}]: the index must be an integer or a slice")
         if not -len(self) <= query < len(self):
@@ -70,14 +70,14 @@ class Neighbors:
         start, end = np.asarray(self.offsets[query : query + 2]).tolist()
         return self.distances[start:end], self.indices[start:end]
 
-    def _run_of(self, queries: range) -> Neighbors:
+    def _slice_of(self, queries: range) -> Neighbors:
         if queries.step != 1:
             raise ValueError(f"a slice of Neighbors must have the step 1, not {queries.step}")
         offsets = np.asarray(self.offsets[queries.start : queries.start + len(queries) + 1])
-        run, rebased = slice(*offsets[[0, -1]].tolist()), offsets - offsets[0]
+        span, rebased = slice(*offsets[[0, -1]].tolist()), offsets - offsets[0]
         if isinstance(self.offsets, Array):
             rebased = asarray(rebased, device=self.offsets.device)
-        return Neighbors(rebased, self.indices[run], self.distances[run])
+        return Neighbors(rebased, self.indices[span], self.distances[span])
 
     def __repr__(self) -> str:
         return f"<glimt.Neighbors: {len(self.indices)} of {len(self)} queries>"

@@ -1,4 +1,4 @@
-"""Building a kd-tree on the device.
+"""Building a balanced kd-tree (Bentley 1975) from presorted lists (Brown 2015), on the device.
 
 The points are sorted once along every axis. Then each level splits all its nodes at once, and
 partitions the sorted lists stably, so that they stay sorted within each child. The work depends on
@@ -81,7 +81,7 @@ def _split_levels(tree: Tree, points: Array, lists: Array) -> Array:
     split = typed(_SPLIT, points, dimensions)
     count, partition = _COUNT.on(device), _PARTITION.on(device)
     across, sizes = tiles(split, tree.held), (tree.held, stride)
-    moved, sides, *tallies = Array.empty_together(
+    moved, sides, *side_counts = Array.empty_together(
         device,
         (lists.shape, np.int32),
         ((stride,), np.uint8),
@@ -94,7 +94,9 @@ def _split_levels(tree: Tree, points: Array, lists: Array) -> Array:
         every_list = (*across, dimensions if level + 1 < tree.depth else 1)  # leaves need only one
         split(across, points, lists, sides, *nodes, *sizes, level, bits).run()
         if 1 << bits > split["TILE"]:
-            count(every_list, lists, sides, tree.axes, *tallies, *sizes, level, bits).run()
-        partition(every_list, lists, sides, tree.axes, *tallies, moved, *sizes, level, bits).run()
+            count(every_list, lists, sides, tree.axes, *side_counts, *sizes, level, bits).run()
+        partition(
+            every_list, lists, sides, tree.axes, *side_counts, moved, *sizes, level, bits
+        ).run()
         lists, moved = moved, lists
     return lists

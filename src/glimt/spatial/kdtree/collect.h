@@ -1,5 +1,5 @@
-// What a search keeps of the points that it meets, as KEEP says. Only a neighbour that precedes
-// `worst` is wanted, and may be given to `keep`. After `finish`, a heap has the nearest first.
+// A query's result set: a count, a sorted list or a bounded max-heap, as KEEP says. Only a neighbour that
+// precedes `worst` may be given to `keep`. After `finish`, a heap has the nearest first.
 #include "spatial/kdtree/neighbor.h"
 
 #define ONLY_COUNT 0
@@ -18,74 +18,74 @@ typedef struct {
   GLOBAL Real *squared;
   GLOBAL int *indices;
 #endif
-} Kept;
+} ResultSet;
 
-FUNC void start(Kept *kept, int k, Real limit) {
-  kept->worst = neighbor(limit, LARGEST_INT);
-  kept->size = 0;
-  kept->k = k;
+FUNC void start(ResultSet *results, int k, Real limit) {
+  results->worst = neighbor(limit, LARGEST_INT);
+  results->size = 0;
+  results->k = k;
 #if KEEP == IN_REGISTERS
-  // Spare slots come first, and hold what nothing precedes. So the k-th nearest is always the last.
-  UNROLLED(i, SLOTS) kept->list[i] = i < SLOTS - k ? neighbor(-1, 0) : kept->worst;
+  // Unused slots come first and hold a distance of -1, which nothing displaces. So the k-th nearest is always last.
+  UNROLLED(i, SLOTS) results->list[i] = i < SLOTS - k ? neighbor(-1, 0) : results->worst;
 #endif
 }
 
 #if KEEP == IN_REGISTERS
-FUNC void keep(Kept *kept, Neighbor found) {
+FUNC void keep(ResultSet *results, Neighbor found) {
   bool moves = 1;
   UNROLLED(j, SLOTS - 1) {
     const int i = SLOTS - 1 - j;
-    const bool previous_moves = precedes(found, kept->list[i - 1]);
-    kept->list[i] = previous_moves ? kept->list[i - 1] : moves ? found : kept->list[i];
+    const bool previous_moves = precedes(found, results->list[i - 1]);
+    results->list[i] = previous_moves ? results->list[i - 1] : moves ? found : results->list[i];
     moves = previous_moves;
   }
-  if (moves) kept->list[0] = found;
-  kept->worst = kept->list[SLOTS - 1];
+  if (moves) results->list[0] = found;
+  results->worst = results->list[SLOTS - 1];
 }
 
 #elif KEEP != ONLY_COUNT
 #if KEEP == IN_TEAM_MEMORY
-FUNC Neighbor get(const Kept *kept, int i) { return kept->column[i * TEAM]; }
-FUNC void put(Kept *kept, int i, Neighbor n) { kept->column[i * TEAM] = n; }
+FUNC Neighbor get(const ResultSet *results, int i) { return results->column[i * TEAM]; }
+FUNC void put(ResultSet *results, int i, Neighbor n) { results->column[i * TEAM] = n; }
 #else
-FUNC Neighbor get(const Kept *kept, int i) { return neighbor(kept->squared[i], kept->indices[i]); }
-FUNC void put(Kept *kept, int i, Neighbor n) { kept->squared[i] = squared_of(n), kept->indices[i] = index_of(n); }
+FUNC Neighbor get(const ResultSet *results, int i) { return neighbor(results->squared[i], results->indices[i]); }
+FUNC void put(ResultSet *results, int i, Neighbor n) { results->squared[i] = squared_of(n), results->indices[i] = index_of(n); }
 #endif
 
 // Puts `n` at or below `hole`, in a heap of `size` with the farthest on top.
-FUNC void sink(Kept *kept, int hole, int size, Neighbor n) {
+FUNC void sift_down(ResultSet *results, int hole, int size, Neighbor n) {
   for (int child; (child = 2 * hole + 1) < size; hole = child) {
-    const Neighbor left = get(kept, child), right = get(kept, min(child + 1, size - 1));
+    const Neighbor left = get(results, child), right = get(results, min(child + 1, size - 1));
     const bool goes_right = precedes(left, right);
     const Neighbor farther = goes_right ? right : left;
     if (!precedes(n, farther)) break;
-    put(kept, hole, farther);
+    put(results, hole, farther);
     child += goes_right;
   }
-  put(kept, hole, n);
+  put(results, hole, n);
 }
 
-FUNC void make_heap(Kept *kept) {
-  for (int i = kept->size / 2 - 1; i >= 0; i--) sink(kept, i, kept->size, get(kept, i));
+FUNC void make_heap(ResultSet *results) {
+  for (int i = results->size / 2 - 1; i >= 0; i--) sift_down(results, i, results->size, get(results, i));
 }
 
-FUNC void keep(Kept *kept, Neighbor found) {
-  if (kept->size == kept->k) {
-    sink(kept, 0, kept->size, found);
+FUNC void keep(ResultSet *results, Neighbor found) {
+  if (results->size == results->k) {
+    sift_down(results, 0, results->size, found);
   } else {
-    put(kept, kept->size++, found);
-    if (kept->size < kept->k) return;  // until it is full, its order does not matter
-    make_heap(kept);
+    put(results, results->size++, found);
+    if (results->size < results->k) return;  // until it is full, its order does not matter
+    make_heap(results);
   }
-  kept->worst = get(kept, 0);
+  results->worst = get(results, 0);
 }
 
-FUNC void finish(Kept *kept) {
-  if (kept->size < kept->k) make_heap(kept);
-  for (int last = kept->size - 1; last > 0; last--) {
-    const Neighbor moved = get(kept, last);
-    put(kept, last, get(kept, 0));
-    sink(kept, 0, last, moved);
+FUNC void finish(ResultSet *results) {
+  if (results->size < results->k) make_heap(results);
+  for (int last = results->size - 1; last > 0; last--) {
+    const Neighbor moved = get(results, last);
+    put(results, last, get(results, 0));
+    sift_down(results, 0, last, moved);
   }
 }
 #endif

@@ -19,7 +19,7 @@ KERNEL(count_sides)(GLOBAL const int *restrict lists, GLOBAL const u8 *restrict 
   for (int i = 0; i < length; i++) mine += sides[lists[first + i]];
 #else
   if (length > 0) {
-    const int goes_right = sides_of(*(GLOBAL const Run *)(lists + first), length, sides);
+    const int goes_right = sides_of(*(GLOBAL const LaneIndices *)(lists + first), length, sides);
     run_sides[((i64)TILE_Y * stride + first) / RUN] = goes_right;
     mine = bits_set(goes_right);
   }

@@ -38,7 +38,7 @@ KERNEL(partition_lists)(GLOBAL const int *restrict lists, GLOBAL const u8 *restr
     for (int place = start; place < end; place++) {
       __builtin_prefetch(sides + lists[min(place + LOOK_AHEAD, count - 1)]);
       const int index = lists[place], side = sides[index];
-      moved[left + ((right - left) & -side)] = index;  // a branch here would be a coin toss
+      moved[left + ((right - left) & -side)] = index;  // a branch here would be mispredicted half the time
       right += side, left += 1 - side;
     }
   }
@@ -46,7 +46,7 @@ KERNEL(partition_lists)(GLOBAL const int *restrict lists, GLOBAL const u8 *restr
   SHARED Sum scratch[TEAM_SCAN_SCRATCH];
   SHARED int staged[TILE], lefts;
   const int first = LANE * RUN, run_length = length - first, place = tile + (run_length > 0 ? first : 0);
-  const Run run = *(GLOBAL const Run *)(lists + place);
+  const LaneIndices run = *(GLOBAL const LaneIndices *)(lists + place);
   int goes_right = 0;
   if (run_length > 0) {
     if (is_part) goes_right = run_sides[((i64)TILE_Y * stride + place) / RUN];

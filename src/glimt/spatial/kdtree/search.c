@@ -8,7 +8,7 @@
 // `queries` lists the centres along x, then y, then z. A team takes TILE queries.
 #include "spatial/kdtree/traverse.h"
 
-#define PATCH_X 8  // a warp's cells of a grid form a patch, so that they walk alike
+#define PATCH_X 8  // a warp's cells of a grid form a patch, so that they take similar paths
 #define PATCH_Y 4
 
 // The largest squared distance whose root is at most `radius`. The square is within two steps of it.
@@ -46,28 +46,28 @@ FUNC void write_four(GLOBAL Real *distances, GLOBAL int *found, const Neighbor *
   *(GLOBAL FourInts *)found = ints;
 }
 
-FUNC void write_row(Kept *kept, GLOBAL Real *distances, GLOBAL int *found, int missing) {
-  const int k = kept->k;
+FUNC void write_row(ResultSet *results, GLOBAL Real *distances, GLOBAL int *found, int missing) {
+  const int k = results->k;
 #if KEEP == IN_REGISTERS
   if (SLOTS % 4 == 0 && k == SLOTS) {
-    UNROLLED(i, SLOTS / 4) write_four(distances + 4 * i, found + 4 * i, kept->list + 4 * i, missing);
+    UNROLLED(i, SLOTS / 4) write_four(distances + 4 * i, found + 4 * i, results->list + 4 * i, missing);
     return;
   }
   UNROLLED(i, SLOTS) if (i >= SLOTS - k) {
-    distances[i - SLOTS + k] = distance_to(kept->list[i]);
-    found[i - SLOTS + k] = index_or(kept->list[i], missing);
+    distances[i - SLOTS + k] = distance_to(results->list[i]);
+    found[i - SLOTS + k] = index_or(results->list[i], missing);
   }
 #else
-  finish(kept);
+  finish(results);
   const Neighbor none = neighbor(0, LARGEST_INT);
   int i = 0;
   for (; KEEP == IN_TEAM_MEMORY && k % 4 == 0 && i < k; i += 4) {
     Neighbor four[4];
-    UNROLLED(j, 4) four[j] = i + j < kept->size ? get(kept, i + j) : none;
+    UNROLLED(j, 4) four[j] = i + j < results->size ? get(results, i + j) : none;
     write_four(distances + i, found + i, four, missing);
   }
   for (; i < k; i++) {
-    const Neighbor n = i < kept->size ? get(kept, i) : none;
+    const Neighbor n = i < results->size ? get(results, i) : none;
     distances[i] = distance_to(n), found[i] = index_or(n, missing);
   }
 #endif
@@ -95,20 +95,20 @@ KERNEL(search)(GLOBAL const REAL *restrict coordinates, GLOBAL const int *restri
     const Real reach = radii ? radii[row] : radius;
     const i64 first = offsets ? offsets[row] : (i64)row * k;
 
-    Kept kept;
-    start(&kept, offsets ? (int)(offsets[row + 1] - first) : k, squared_limit(reach));
+    ResultSet results;
+    start(&results, offsets ? (int)(offsets[row + 1] - first) : k, squared_limit(reach));
 #if KEEP == IN_TEAM_MEMORY
-    kept.column = heaps + LANE;
+    results.column = heaps + LANE;
 #elif KEEP == IN_RESULT
-    kept.squared = distances + first, kept.indices = found + first;
+    results.squared = distances + first, results.indices = found + first;
 #endif
-    bool answerable = count > 0 && kept.k > 0 && reach >= 0;
+    bool answerable = count > 0 && results.k > 0 && reach >= 0;
     UNROLLED(axis, DIM) answerable &= fabs(query[axis]) <= LARGEST_REAL;
-    if (answerable) traverse(&tree, &kept, query);
+    if (answerable) traverse(&tree, &results, query);
 #if KEEP == ONLY_COUNT
-    found[row] = kept.size;
+    found[row] = results.size;
 #else
-    write_row(&kept, distances + first, found + first, missing);
+    write_row(&results, distances + first, found + first, missing);
 #endif
   }
 }

@@ -1,4 +1,4 @@
-"""Searching a kd-tree, from arrays on its device to arrays on its device."""
+"""k-nearest and radius search in a kd-tree (Friedman, Bentley and Finkel 1977), on its device."""
 
 import math
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class Queries(NamedTuple):
 
 
 def queries_of(tree: Tree, points: Array) -> Queries:
-    """Points of any leading shape, in an order that makes a team's lanes walk alike."""
+    """Points of any leading shape, ordered so that a team's lanes take similar paths."""
     shape = points.shape[:-1]
     count = math.prod(shape)
     worth_it = count >= _FEWEST_WORTH_SORTING[points.device.traits.kind] and tree.depth

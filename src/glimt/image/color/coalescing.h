@@ -1,7 +1,7 @@
-// Rows on their way from a GPU's team to memory. A lane's pixels are adjacent, so its own stores
+// Coalesced stores of whole rows, on a GPU. A lane's pixels are adjacent, so its own stores
 // would straddle those of its neighbours. The team gathers each row in SHARED memory instead, and
 // writes it 16 aligned bytes a lane, wherever the row starts.
-#include "image/color/runs.h"
+#include "image/color/storing.h"
 
 FUNC void stage(IN_SHARED u32 *row, const Ints *values, int words) {
   if (words % 4 == 0) {

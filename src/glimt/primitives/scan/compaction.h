@@ -1,4 +1,5 @@
-// Gives each of a list's items a range of output slots, in order, with no waiting between teams.
+// Stream compaction by an exclusive prefix sum: gives each of a list's items a range of output slots, in
+// order, with no waiting between teams.
 // An earlier kernel leaves the slots needed by each block of BLOCK items in `block_totals`.
 // A lane takes ITEMS_PER_LANE consecutive items of a block.
 #define ITEMS_PER_LANE (BLOCK / TEAM)

@@ -27,26 +27,30 @@ _SUMS = Kernel(
 
 
 @dataclass(frozen=True)
-class Sums:
-    """A twist is a turn about `pivot`, times `radius`, and then a shift: six lengths."""
+class NormalEquations:
+    """Gauss-Newton's equations for a twist, with the statistics of the pairs behind them.
+
+    The twist is a rotation vector about `pivot`, times `radius`, and then a translation. All six
+    numbers are then lengths, so the Hessian's eigenvalues can be compared.
+    """
 
     hessian: Matrix
     gradient: Matrix
     weight: float
     pairs: int
-    rmse: float  # of the whole gaps
+    rmse: float  # of the distances between paired points
     residual: float  # the weighted root mean square
     pivot: Matrix
     centroid: Matrix  # of the paired points
     radius: float  # their root mean square distance from the pivot
 
-    def hessian_in(self, other: Sums) -> Matrix:
+    def hessian_in(self, other: NormalEquations) -> Matrix:
         """For the twists of `other`, which has the same pivot."""
         units = np.repeat([self.radius / other.radius, 1], 3)
         return np.asarray(self.hessian * np.outer(units, units))
 
-    def best_twist(self) -> Matrix:
-        """The cut-off leaves a direction that nothing constrains where it is."""
+    def solve(self) -> Matrix:
+        """The best twist. The pseudo-inverse takes no step in an unconstrained direction."""
         return np.asarray(np.linalg.lstsq(self.hessian, -self.gradient, rcond=1e-6)[0], float)
 
     def motion(self, twist: Matrix) -> Matrix:
@@ -55,7 +59,9 @@ class Sums:
         return motion
 
 
-class Pairing:
+class Correspondences:
+    """Each source point's nearest target point, at the pose last given to `update`."""
+
     def __init__(
         self, source: Array, target: Array, tree: Tree, normals: Array, max_distance: float
     ) -> None:
@@ -65,7 +71,7 @@ class Pairing:
         self.residuals = Array.empty(source.device, (len(source),), source.dtype)
         self._queries: search.Queries | None = None
 
-    def pair_at(self, pose: Matrix, reach: float | None = None) -> None:
+    def update(self, pose: Matrix, reach: float | None = None) -> None:
         source = self.source
         kernel = _TRANSFORM.on(source.device, REAL=source.dtype)
         motion = Array.from_host(source.device, pose[:3].astype(source.dtype))
@@ -74,7 +80,9 @@ class Pairing:
         self._queries = self._queries or search.queries_of(self.tree, self._moved)
         _, self._partners = search.nearest(self.tree, self._queries, 1, reach or self.max_distance)
 
-    def sums(self, pivot: Matrix, to_planes: bool, loss: str = "none", scale: float = 1) -> Sums:
+    def sums(
+        self, pivot: Matrix, to_planes: bool, loss: str = "none", scale: float = 1
+    ) -> NormalEquations:
         """Over the latest pairs. It also fills `residuals`."""
         source, kernel = self.source, typed(_SUMS, self.source, 3)
         pivot = pivot.astype(source.dtype).astype(np.float64)
@@ -86,13 +94,13 @@ class Pairing:
         return _unpack(rows.numpy().sum(axis=0, dtype=np.float64), pivot)
 
 
-def _unpack(totals: Matrix, pivot: Matrix) -> Sums:
+def _unpack(totals: Matrix, pivot: Matrix) -> NormalEquations:
     weight, pairs, squared_gap, squared_residual, squared_arm = totals[27:32].tolist()
     lower = np.zeros((6, 6))
     lower[np.tril_indices(6)] = totals[:21]
     radius = math.sqrt(squared_arm / max(pairs, 1)) or 1.0
     units = np.repeat([1 / radius, 1], 3)
-    return Sums(
+    return NormalEquations(
         hessian=(lower + np.tril(lower, -1).T) * np.outer(units, units),
         gradient=totals[21:27] * units,
         weight=weight,
