@@ -45,7 +45,10 @@ from .io.rgbd.sequences import RGBDFrame as RGBDFrame
 from .io.rgbd.sequences import RGBDSequence as RGBDSequence
 from .io.rgbd.sequences import read_rgbd as read_rgbd
 from .io.rgbd.trajectories import write_trajectory as write_trajectory
+from .io.video.clips import VideoInfo as VideoInfo
 from .io.video.reading import read_video as read_video
+from .io.video.reading import video_info as video_info
+from .io.video.writing import write_video as write_video
 from .pipelines.collection.api import build_colmap_database as build_colmap_database
 from .pipelines.collection.report import CollectionReport as CollectionReport
 from .pipelines.collection.report import SparseModel as SparseModel

@@ -9,12 +9,14 @@ import typer
 
 from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, note
 from glimt.cli.sequences import parse_frames
-from glimt.cli.video_options import FormatOption, SizeOption, video_options
-from glimt.io.video.clips import is_image_name, is_raw, is_video, suffix_of
+from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
+from glimt.io.video.clips import is_image_name, is_video, suffix_of
 from glimt.io.video.reading import Overrides
-from glimt.pipelines.images_to_yuv import images_to_yuv
+from glimt.io.video.writing import sides
+from glimt.pipelines.images_to_video import images_to_video
 from glimt.pipelines.video_to_images import video_to_images
 from glimt.runtime.discovery import get_device
+from glimt.util.files import check_output
 
 
 def convert(
@@ -27,7 +29,7 @@ def convert(
     out: Annotated[
         str,  # a Path would lose the slash that marks a folder
         typer.Argument(
-            metavar="OUT", help="An image, a folder or frame%04d.png; or a .yuv or .y4m file."
+            metavar="OUT", help="An image, a folder or frame%04d.png; or a video, .y4m or .yuv."
         ),
     ],
     frames: Annotated[
@@ -51,41 +53,45 @@ def convert(
     ] = None,
     gray: Annotated[bool, typer.Option("--gray", help="Write the video's luma alone.")] = False,
     fps: Annotated[
-        str | None, typer.Option(help="Writing Y4M: its rate, such as 30000/1001. Default: 25.")
+        str | None, typer.Option(help="Writing: the rate, such as 30000/1001. Default: 25.")
     ] = None,
+    decoder: DecoderOption = "auto",
     device: DeviceOption = None,
     timings: TimingsOption = False,
 ) -> None:
-    """Turn a video or raw YUV into images, or images into raw YUV or Y4M."""
+    """Turn a video or raw YUV into images, or images into a video or raw YUV."""
     numbers = parse_frames(frames)
     chosen = get_device(device)
     monitor = TerminalMonitor(chosen, timed=timings)
     target, to_folder = Path(out), out.endswith(("/", os.sep))
-    if not to_folder and (is_raw(target, has_size=False) or suffix_of(target) == ".y4m"):
+    if not to_folder and is_video(target, has_size=False):
+        for source in sources:
+            if is_video(source, has_size=False) and not source.is_dir():
+                check_output(target, [source])
+                raise ValueError(
+                    f"{source} is a video: one video becomes images, and images a video"
+                )
         if size is not None or rotation is not None or gray:
             raise ValueError("--size, --rotation and --gray are for reading video, not writing it")
         given = {"matrix": matrix, "range": range, "chroma": chroma, "siting": siting}
         colors = {key: value for key, value in given.items() if value is not None}
         rate = None if fps is None else _rate(fps)
-        yuv = images_to_yuv(sources, target, numbers, format, colors, rate, chosen, monitor)
+        yuv = images_to_video(sources, target, numbers, format, colors, rate, chosen, monitor)
         count = "1 frame" if yuv.frames == 1 else f"{yuv.frames:,} frames"
-        note(
-            f"Wrote {target}: {count} of {yuv.sides} {yuv.format}, {yuv.matrix}, {yuv.range} range"
-        )
+        kind = f"{sides(yuv.size)} {yuv.format.name}, {yuv.matrix}, {yuv.range} range"
+        note(f"Wrote {target}: {count} of {kind}")
     else:
         source, *others = sources
-        if others or source.is_dir() or (not to_folder and is_video(target, has_size=False)):
-            raise ValueError(
-                f"{target}: images become a .yuv or .y4m file, and one video becomes images"
-            )
+        if others or source.is_dir():
+            raise ValueError(f"{target}: images become a video, and one video becomes images")
         if is_image_name(source) and suffix_of(source) != ".gif":
-            raise ValueError(f"{source} is an image, and images become a .yuv or .y4m file")
+            raise ValueError(f"{source} is an image, and images become a video")
         if fps is not None:
             note("glimt: note: --fps has no effect on reading; for every 5th frame, --frames ::5")
         if not numbers:
             raise ValueError(f"--frames {frames} is an empty range")
         overrides = Overrides(matrix, range, siting, rotation, chroma or "nearest").checked()
-        video = video_options(size, format)
+        video = video_options(size, format, decoder)
         written, first, last = video_to_images(
             source,
             target,

@@ -7,7 +7,7 @@ import typer
 
 from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, say
 from glimt.cli.sequences import parse_frames
-from glimt.cli.video_options import FormatOption, SizeOption, video_options
+from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
 from glimt.features.sift.api import DEPTH_RANGE, SIFT
 from glimt.pipelines.feature_files import FeatureWriter, Gate, extract_features
 from glimt.pipelines.feature_inputs import Inputs
@@ -52,6 +52,7 @@ def features(
     ] = ":",
     size: SizeOption = None,
     format: FormatOption = None,
+    decoder: DecoderOption = "auto",
     device: DeviceOption = None,
     timings: TimingsOption = False,
 ) -> None:
@@ -76,7 +77,7 @@ def features(
         too_large=too_large,
         device=chosen,
     )
-    inputs = Inputs(sources, depth, out, parse_frames(frames), video_options(size, format))
+    inputs = Inputs(sources, depth, out, parse_frames(frames), video_options(size, format, decoder))
     monitor = TerminalMonitor(chosen, timed=timings)
     writer = FeatureWriter(sift, chosen, monitor, draw, draw_scale_space)
     result = extract_features(inputs, Gate(mask, depth_scale, depth_range), writer)

@@ -4,7 +4,8 @@ import importlib
 import logging
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -56,6 +57,28 @@ class _CompileNotice(logging.Handler):
             note("Compiling kernels for this device. They are kept, so later runs start at once.")
 
 
+class _DecoderNotice(logging.Handler):
+    """Keeps which video decoders ran for the end, so that a failure stays one line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines[record.getMessage()] = None
+
+
+@contextmanager
+def _listening(logger_name: str, handler: logging.Handler) -> Iterator[None]:
+    logger = logging.getLogger(logger_name)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
 def main() -> None:
     protect_standard_streams()
     handle_stop_signals()
@@ -64,15 +87,20 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    notice, compile_log = _CompileNotice(), logging.getLogger("glimt.compile")
-    compile_log.addHandler(notice)
-    compile_log.setLevel(logging.INFO)
+    decoders = _DecoderNotice()
     try:
-        with warnings.catch_warnings():
+        with (
+            _listening("glimt.compile", _CompileNotice()),
+            _listening("glimt.video", decoders),
+            warnings.catch_warnings(),
+        ):
             warnings.filterwarnings("ignore", module="PIL")  # what matters there is an error too
             warnings.showwarning = _show_warning
             app = build_app(_commands_needed(arguments))
-            return int(app(arguments, prog_name="glimt", standalone_mode=False) or 0)
+            status = int(app(arguments, prog_name="glimt", standalone_mode=False) or 0)
+        for line in decoders.lines:
+            note(line)
+        return status
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except (ImportError, MemoryError, OSError, TypeError, ValueError, glimt.DeviceError) as error:
@@ -83,8 +111,6 @@ def run(arguments: list[str]) -> int:
             raise
         note(f"glimt: {' '.join(error.format_message().split())} (see --help)")
         return 2
-    finally:
-        compile_log.removeHandler(notice)
 
 
 def _commands_needed(arguments: list[str]) -> Iterable[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from glimt.cli.common import DeviceOption, TimingsOption, note, print_timings, say
-from glimt.cli.video_options import FormatOption, SizeOption, video_options
+from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
 from glimt.features.sift.api import SIFT
 from glimt.pipelines.pair import MatchedPair, match_files
 from glimt.runtime.discovery import get_device
@@ -35,6 +35,7 @@ def match(
     ] = (0, 0),
     size: SizeOption = None,
     format: FormatOption = None,
+    decoder: DecoderOption = "auto",
     device: DeviceOption = None,
     timings: TimingsOption = False,
 ) -> None:
@@ -50,7 +51,7 @@ def match(
     stopwatch = Stopwatch(chosen)
     pair = match_files(
         [(a, frames[0]), (b, frames[1])],
-        video_options(size, format),
+        video_options(size, format, decoder),
         sift,
         chosen,
         stopwatch,

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from glimt.io.video.clips import DECODERS
 from glimt.pipelines.video_inputs import VideoOptions
+from glimt.util import arguments
 
 SizeOption = Annotated[
     str | None, typer.Option(metavar="WxH", help="A raw YUV file's size, such as 1920x1080.")
@@ -17,12 +19,16 @@ FormatOption = Annotated[
         help="A raw file's format: i420, nv12, p010, yuyv, ... Default: the suffix's, else i420.",
     ),
 ]
+DecoderOption = Annotated[
+    str, typer.Option(metavar="NAME", help="Of compressed video: auto, software or nvdec.")
+]
 
 
-def video_options(size: str | None, format: str | None) -> VideoOptions:
+def video_options(size: str | None, format: str | None, decoder: str = "auto") -> VideoOptions:
+    arguments.choice("--decoder", decoder, DECODERS)
     if size is None:
-        return VideoOptions(None, format)
+        return VideoOptions(None, format, decoder)
     sides = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", size)
     if sides is None:
         raise ValueError(f"--size {size} must be WIDTHxHEIGHT, such as 1920x1080")
-    return VideoOptions((int(sides[2]), int(sides[1])), format)
+    return VideoOptions((int(sides[2]), int(sides[1])), format, decoder)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class VideoOptions(NamedTuple):
     size: tuple[int, int] | None = None  # of raw YUV, as is the format
     format: str | None = None
+    decoder: str = "auto"
 
     def is_video(self, path: Path) -> bool:
         return is_video(path, has_size=self.size is not None)
@@ -40,7 +41,7 @@ class VideoOptions(NamedTuple):
 
         size, format = self.raw_layout(path)
         span = {"start": numbers.start, "stop": numbers.stop, "step": numbers.step}
-        options: dict[str, Any] = {"size": size, "format": format, **span}
+        options: dict[str, Any] = {"size": size, "format": format, "decoder": self.decoder, **span}
         number = None
         for number, frame in zip(numbers, read_video(path, **options, device=device), strict=False):
             yield number, frame

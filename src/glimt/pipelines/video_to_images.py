@@ -40,7 +40,7 @@ def video_to_images(
     if not to_folder:
         image_format(out)
     video.raw_layout(source)
-    clip = open_clip(source, video.size, video.format)
+    clip = open_clip(source, video.size, video.format, video.decoder, device)
     picture = picture_for("y" if gray else "rgb", "hwc", None, None, None)
     found = pictures(clip, numbers, device, picture, overrides, stage=monitor.stopwatch.stage)
 

@@ -1,10 +1,14 @@
 """Small video files, and FFmpeg's reading of them."""
 
+import struct
+import warnings
 from fractions import Fraction
 
 import numpy as np
 import pytest
 import skimage.data
+
+import glimt
 
 MATRIX_CODES = {"bt601": 6, "bt709": 1, "bt2020": 9, "ycgco": 8, None: 2}
 RANGE_CODES = {"limited": 1, "full": 2, None: 0}
@@ -21,12 +25,14 @@ def encode(
 ):
     av = pytest.importorskip("av")
     with av.open(str(path), "w", options=more.get("options")) as container:
-        stream = container.add_stream(codec, Fraction(25))
+        stream = container.add_stream(codec, Fraction(25), more.get("codec_options"))
         stream.height, stream.width = images[0].shape[:2]
         stream.pix_fmt = format
         context = stream.codec_context
         context.colorspace, context.color_range = MATRIX_CODES[matrix], RANGE_CODES[range]
         context.color_trc = more.get("transfer", 2)
+        if "aspect" in more:
+            context.sample_aspect_ratio = more["aspect"]
         if "turn" in more:
             stream.set_display_rotation(*more["turn"])
         for image in images:
@@ -47,3 +53,40 @@ def by_ffmpeg(path, **raw):
     with av.open(str(path), format="rawvideo" if raw else None, options=raw) as container:
         frames = container.decode(video=0)
         return np.array([frame.to_ndarray(format="rgb24") for frame in frames], int)
+
+
+def read(path, **options):
+    """The frames, and what was said about them."""
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        frames = np.array(list(glimt.read_video(path, **options)))
+    return frames, [str(warning.message).removeprefix(f"{path} ") for warning in said]
+
+
+def remux(source, target, *, skip=0, shift=0, filter="null"):
+    """Without the first packets, or with `shift` frames moved before time 0."""
+    av = pytest.importorskip("av")
+    with av.open(str(source)) as old, av.open(str(target), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        filtering = av.bitstream.BitStreamFilterContext(filter, old.streams.video[0], stream)
+        for given in [packet for packet in old.demux() if packet.size][skip:]:
+            for packet in filtering.filter(given):
+                earlier = int(shift / 25 / old.streams.video[0].time_base)
+                packet.pts, packet.dts = packet.pts - earlier, packet.dts - earlier
+                packet.stream = stream
+                new.mux(packet)
+    return target
+
+
+def add_clean_aperture(path, width, height, right=0, down=0):
+    """Gives an H.264 file, whose index is at its end, a `clap` box: a size and its offset."""
+    content = bytearray(path.read_bytes())
+    clap = struct.pack(">I4s8i", 40, b"clap", width, 1, height, 1, right, 1, down, 1)
+    start = content.rindex(b"moov")
+    for parent in b"moov trak mdia minf stbl stsd avc1".split():
+        start = content.index(parent, start)
+        size = int.from_bytes(content[start - 4 : start])
+        content[start - 4 : start] = (size + len(clap)).to_bytes(4)
+    end = start - 4 + size
+    path.write_bytes(content[:end] + clap + content[end:])
+    return path

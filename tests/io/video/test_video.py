@@ -1,6 +1,5 @@
 import sys
 import threading
-import warnings
 
 import numpy as np
 import pytest
@@ -9,17 +8,9 @@ import glimt
 from glimt.util.read_ahead import prefetched
 from tests.helpers import assert_same_bytes, run_python
 from tests.image.color import yuv_reference as reference
-from tests.io.video.clips import by_ffmpeg, encode, pan
+from tests.io.video.clips import by_ffmpeg, encode, pan, read
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-def read(path, **options):
-    """The frames, and what was said about them."""
-    with warnings.catch_warnings(record=True) as said:
-        warnings.simplefilter("always")
-        frames = np.array(list(glimt.read_video(path, **options)))
-    return frames, [str(warning.message).removeprefix(f"{path} ") for warning in said]
 
 
 def error(found, expected):
@@ -46,6 +37,8 @@ def test_real_files_agree_with_ffmpeg(data, device, name, size, count, assumed):
     raw = {"video_size": f"{size[1]}x{size[0]}", "pixel_format": "yuv420p"} if size else {}
     assert len(frames) == count
     assert error(frames, by_ffmpeg(data / "yuv" / name, **raw)) <= 4
+    if name == "small_input.y4m":
+        assert "not square (aspect 16:9)" in said.pop(0)
     for note, start in zip(said, assumed, strict=True):
         assert note.startswith(f"does not say its {start}")
 

@@ -1,18 +1,30 @@
-"""Compressed video, through PyAV. The decoder's planes are handed on as they are."""
+"""Compressed video: the choice of decoder, and FFmpeg's. Planes are handed on as they are."""
 
 import os
 import struct
-from collections import deque
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from glimt.image.color.formats import FORMATS
-from glimt.io.video.clips import NO_MATRIX, Clip, Frame
+from glimt.io.images.files import is_heif
+from glimt.io.video import nvdec
+from glimt.io.video.clips import (
+    NO_MATRIX,
+    Clip,
+    Crop,
+    Frame,
+    VideoInfo,
+    aspect_notes,
+    before_any_cut,
+)
+from glimt.io.video.containers import crop_of, decoded, opened, planes_of
 from glimt.io.video.raw_yuv import file_length
+from glimt.io.video.truncation import is_cut_short
 from glimt.io.video.turning import Turn
+from glimt.runtime.device import Device
 from glimt.util.files import PathLike
 
 # By the code points of ITU-T H.273, which FFmpeg uses.
@@ -30,123 +42,120 @@ _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 _RANGES = {1: "limited", 2: "full"}
 
 
-def open_compressed(path: PathLike) -> Clip:
-    name, length = os.fspath(path), file_length(path)
-    with _opened(name) as (_, stream):
-        stated = stream.frames or None
+def open_compressed(path: PathLike, decoder: str, device: Device | None) -> Clip:
+    """`device` is where NVDEC would put the frames."""
+    name = os.fspath(path)
+    file_length(path)  # refuses what is not a file
+    with open(path, "rb") as file:
+        start = file.read(64)
+    if is_heif(start) or start[4:12] == b"ftypavif":  # FFmpeg would give one tile of it
+        raise ValueError(f"{name} is a photo, not a video: read_image reads it")
+    with opened(name) as (container, stream):
+        stated, crop = stream.frames or None, crop_of(container, stream)
+        aspect = Fraction(stream.sample_aspect_ratio or 1)
+        may_use_nvdec = decoder == "auto" and stream.codec_context.name in nvdec.CODECS
+    gpu = None
+    if decoder == "nvdec" or (may_use_nvdec and nvdec.is_available(device)):
+        gpu = nvdec.require(device)
+
+    def in_software(numbers: range) -> Generator[Frame, None, None]:
+        with opened(name) as (container, stream):
+            stream.thread_type = "AUTO"
+            # The range comes first, so that nothing past its end is decoded.
+            frames = decoded(name, container, stream, stream.decode)
+            for number, frame in zip(range(numbers.stop), frames, strict=False):
+                if number in numbers:
+                    yield _as_stored(number, frame, crop, aspect)
 
     def read(numbers: range) -> Generator[Frame, None, None]:
-        with _opened(name) as (container, stream):
-            # The range comes first, so that nothing past its end is decoded.
-            for number, frame in zip(
-                range(numbers.stop), _decoded(name, length, container, stream), strict=False
-            ):
-                if number in numbers:
-                    yield _as_stored(number, frame)
+        if gpu is not None and numbers and (first := _first_frame(name)) is not None:
+            try:
+                for frame in nvdec.read(
+                    name, numbers, gpu, first, _as_stored(0, first, crop, aspect)
+                ):
+                    yield frame
+                    numbers = numbers[1:]
+                return
+            except nvdec.UnsupportedError as reason:
+                if decoder == "nvdec":
+                    remedy = "use the software decoder"
+                    raise ValueError(f"NVDEC cannot decode {name}: {reason}; {remedy}") from None
+        yield from in_software(numbers)
 
-    return Clip(name, stated, read)
+    return Clip(name, stated, read, lambda: _info(name, crop, aspect))
 
 
-@contextmanager
-def _opened(name: str) -> Iterator[tuple[Any, Any]]:
-    try:
-        import av
-    except ImportError:
-        raise ImportError(f"reading {name} needs PyAV: pip install 'glimt[video]'") from None
-    try:
-        # The prefix keeps FFmpeg from taking a name with a colon for a URL.
-        with av.open(f"file:{name}", metadata_errors="ignore") as container:
-            stream = container.streams.best("video")
-            if stream is None:
-                raise ValueError(f"{name} holds no video")
-            if stream.codec_context is None:
-                raise ValueError(f"{name} holds video that PyAV has no decoder for")
+def _first_frame(name: str) -> Any:
+    """Only a decoded frame tells the rotation and all of the colour tags."""
+    with opened(name) as (container, stream):
+        return next(decoded(name, container, stream, stream.decode), None)
+
+
+def _info(name: str, crop: Crop, aspect: Fraction) -> VideoInfo:
+    first = _first_frame(name)
+    if first is None:
+        raise ValueError(f"{name} has no frames")
+    with opened(name) as (container, stream):
+        codec = stream.codec_context.codec.canonical_name
+        # A packet is a frame, except for fields, VP8's hidden frames, and the last before a cut.
+        if first.interlaced_frame or codec == "vp8" or is_cut_short(name, container, stream):
             stream.thread_type = "AUTO"
-            yield container, stream
-    except av.FFmpegError as error:
-        raise ValueError(f"cannot read the video {name}: {error.strerror}") from None
+            frames = decoded(name, container, stream, stream.decode)
+        else:
+            frames = decoded(name, container, stream, lambda packet: _if_shown(packet, first))
+        times = before_any_cut(frame.pts for frame in frames)
+        rate = Fraction(stream.average_rate or stream.guessed_rate or 25)
+        if None in times:  # a bare stream has only a rate
+            seconds = np.arange(len(times)) / float(rate)
+        else:
+            seconds = (np.sort(times) - min(times, default=0)) * float(stream.time_base)
+    shown = _as_stored(0, first, crop, aspect)
+    size = shown.crop.size_within(*shown.size)
+    if shown.turn.swap:
+        size, aspect = size[::-1], 1 / aspect
+    return VideoInfo(size, rate, len(times), seconds, codec, aspect)
 
 
-def _decoded(name: str, length: int, container: Any, stream: Any) -> Iterator[Any]:
-    import av
-
-    # FFmpeg ends a cut file without a word, so the container's stated length is checked.
-    if container.format.name.startswith("matroska"):
-        is_cut = _matroska_length(name) > length
-    else:
-        is_cut = any(entry.pos + entry.size > length for entry in stream.index_entries[-1:])
-    count, times = 0, deque[int](maxlen=2)
-    try:
-        for packet in container.demux(stream):
-            is_end = is_cut and (not packet.size or packet.is_corrupt)
-            for frame in stream.decode(None if is_end else packet):
-                # Frames are stored out of order, so the last may follow some that are lost.
-                if is_end and frame.pts is not None and _skips(times, frame.pts):
-                    break
-                times.extend(() if frame.pts is None else (frame.pts,))
-                yield frame
-                count += 1
-            if is_end:
-                break
-    except av.FFmpegError as error:
-        problem = f"{name} is damaged or cut short at frame {count}: {error.strerror}"
-        raise ValueError(problem) from None
-    if is_cut:
-        raise ValueError(f"{name} is cut short at frame {count} (counted from 0)")
+def _if_shown(packet: Any, first: Any) -> list[Any]:
+    """An edit list can hide frames, and those before the first key frame cannot be decoded."""
+    if packet is None or packet.is_discard:
+        return []
+    return [packet] if None in (packet.pts, first.pts) or packet.pts >= first.pts else []
 
 
-def _skips(before: deque[int], time: int) -> bool:
-    return len(before) == 2 and time - before[1] > 1.5 * (before[1] - before[0])
-
-
-def _matroska_length(name: str) -> int:
-    """Where the header and then the segment say that they end; 0 for a live recording."""
-    with open(name, "rb") as file:
-        start = file.read(4096)
-    end = 0
-    for _ in range(2):
-        size = start[end + 4 : end + 12]  # after a 4-byte name; its leading zeros give its width
-        width = 9 - size[0].bit_length() if size else 9
-        unknown = (1 << 7 * width) - 1
-        value = int.from_bytes(size[:width]) & unknown
-        if width > 8 or value == unknown:
-            return 0
-        end += 4 + width + value
-    return end
-
-
-def _as_stored(number: int, frame: Any) -> Frame:
+def _as_stored(number: int, frame: Any, crop: Crop, aspect: Fraction) -> Frame:
     layout = frame.format
     is_rgb = layout.is_rgb or layout.has_palette
     matrix = _MATRICES.get(frame.colorspace, f"number {frame.colorspace} of H.273")
     levels = "full" if layout.name.startswith("yuvj") else _RANGES.get(frame.color_range)
     turn, notes = _orientation(frame)
+    notes += aspect_notes(aspect)
     if transfer := _HDR_TRANSFERS.get(frame.color_trc):
         notes += (f"is HDR ({transfer}), which is not tone-mapped: it will look dull",)
     if frame.is_corrupt:
         notes += ("has damaged frames, which the decoder patched up",)
 
     name = layout.name.replace("yuvj", "yuv").replace("yuva", "yuv")
+    byte_order = ">" if name.endswith("be") else "<"
+    name = name[:-2] + "le" if byte_order == ">" else name
     if name not in FORMATS or frame.planes[0].line_size < 0:
-        # FFmpeg rearranges the rare layouts into three whole planes.
+        # FFmpeg rearranges the rare layouts into whole planes.
         depth = "16le" if max(component.bits for component in layout.components) > 8 else ""
-        name = f"yuv444p{depth}"
-        kept = (
-            {}
-            if is_rgb
-            else dict.fromkeys(("src_color_range", "dst_color_range"), 1 + (levels == "full"))
-        )
+        is_gray = name.startswith(("gray", "ya", "mono"))
+        name, byte_order = f"gray{depth}" if is_gray else f"yuv444p{depth}", "<"
+        code = 2 if is_gray or levels == "full" else 1
+        kept = {} if is_rgb else dict.fromkeys(("src_color_range", "dst_color_range"), code)
         frame = frame.reformat(format=f"gbrp{depth}" if is_rgb else name, **kept)
     if is_rgb:
         matrix, levels = NO_MATRIX, "full"
     format, size = FORMATS[name], (frame.height, frame.width)
-    planes = tuple(
-        np.ndarray(shape, format.dtype, plane, strides=(plane.line_size, format.dtype.itemsize))
-        for shape, plane in zip(format.plane_shapes(*size), frame.planes, strict=False)
-    )
+    planes = planes_of(frame, format, byte_order)
+    crop = crop if min(crop.size_within(*size)) > 0 else Crop()  # players ignore such a crop too
     # PyAV does not give the siting. JPEG's is the centre, and most codecs' the left.
     siting = "center" if layout.name.startswith("yuvj") else "left"
-    return Frame(number, planes, format, size, matrix, levels, siting, turn, notes)
+    return Frame(
+        number, planes, format, size, matrix, levels, siting, turn, notes, crop, "software"
+    )
 
 
 def _orientation(frame: Any) -> tuple[Turn, tuple[str, ...]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glimt.image.color.formats import Format, format_named, is_format
 from glimt.image.color.frames import checked_size
-from glimt.io.video.clips import Clip, Frame, suffix_of
+from glimt.io.video.clips import Clip, Frame, VideoInfo, suffix_of
 from glimt.util.files import PathLike
 
 
@@ -36,7 +36,7 @@ def open_raw(path: PathLike, size: tuple[int, int] | None, format_name: str | No
                 planes = (mapped(file, number * nbytes, nbytes),)
                 yield Frame(number, planes, format, size, notes=notes)
 
-    return Clip(name, length // nbytes, read)
+    return Clip(name, length // nbytes, read, lambda: VideoInfo(size, None, length // nbytes, None))
 
 
 def implied_format(path: PathLike) -> str | None:

@@ -1,6 +1,7 @@
 """Video files as pictures, converted on the device."""
 
 import builtins
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Generator
@@ -19,15 +20,28 @@ from glimt.image.color.decoding import (
     picture_for,
 )
 from glimt.image.color.frames import frame_on_device
-from glimt.io.video.clips import NO_MATRIX, Clip, Frame, is_raw, suffix_of
+from glimt.io.video.clips import (
+    DECODERS,
+    NO_MATRIX,
+    Clip,
+    Crop,
+    Frame,
+    VideoInfo,
+    is_raw,
+    suffix_of,
+    usual_range,
+)
 from glimt.io.video.turning import QUARTER_TURNS, turned
+from glimt.runtime.array import Array
 from glimt.runtime.call import Call
+from glimt.runtime.copying import plain
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.util import arguments
 from glimt.util.files import PathLike
 from glimt.util.read_ahead import prefetched
 
+_decoder_log = logging.getLogger("glimt.video")
 _FRAMES_AHEAD = 3
 _HD_ROWS = 720
 
@@ -51,13 +65,15 @@ def read_video(
     mean: Any = None,
     std: Any = None,
     on_device: bool = False,
+    decoder: str = "auto",
     device: Device | str | None = None,
 ) -> Generator[Any, None, None]:
     """Iterate over a video's frames, as a player shows them.
 
-    Raw YUV and Y4M files are mapped; any other is decoded by PyAV (extra ``video``). A thread reads
+    Raw YUV and Y4M files are mapped; any other is opened by PyAV (extra ``video``). A thread reads
     a few frames ahead, and their planes are converted on the device. A warning says when a matrix
-    or range is assumed, and when the video is HDR, which is not tone-mapped.
+    or range is assumed, when pixels are not square, and when the video is HDR, which is not
+    tone-mapped.
 
     Parameters
     ----------
@@ -76,6 +92,9 @@ def read_video(
         As in `yuv_to_rgb`. ``order="gray"`` gives what `yuv_to_gray` does.
     on_device : bool
         Give `glimt.Array`, not NumPy arrays.
+    decoder : {"auto", "software", "nvdec"}
+        ``"nvdec"`` decodes H.264, HEVC and VP9 on a CUDA device (extra ``nvdec``), to the same
+        bytes. ``"auto"`` uses it where it can. The logger ``glimt.video`` says which ran.
     device : Device or str, optional
 
     Raises
@@ -94,9 +113,32 @@ def read_video(
     picture = picture_for("y" if order == "gray" else order, layout, dtype, mean, std)
     overrides = Overrides(matrix, range, siting, rotation, chroma).checked()
     numbers = frame_numbers(start, stop, step)
-    clip = open_clip(path, size, format)
-    found = pictures(clip, numbers, get_device(device), picture, overrides, on_device=on_device)
+    chosen = get_device(device)
+    clip = open_clip(path, size, format, decoder, chosen)
+    found = pictures(clip, numbers, chosen, picture, overrides, on_device=on_device)
     return (pixels for _, pixels in found)
+
+
+def video_info(
+    path: PathLike, *, size: tuple[int, int] | None = None, format: str | None = None
+) -> VideoInfo:
+    """A video's size, rate and length, and the time of each frame.
+
+    It reads through the file, but as a rule decodes only the first frame. Of a file that is cut
+    short it counts the whole frames, with a warning.
+
+    Parameters
+    ----------
+    path, size, format
+        As in `read_video`.
+
+    Examples
+    --------
+    >>> info = glimt.video_info("clip.mp4")  # doctest: +SKIP
+    >>> info.size, info.count, float(info.rate)  # doctest: +SKIP
+    ((1080, 1920), 40, 30.0)
+    """
+    return open_clip(path, size, format).info()
 
 
 class Overrides(NamedTuple):
@@ -121,19 +163,29 @@ def frame_numbers(start: int, stop: int | None, step: int) -> builtins.range:
     return range(arguments.integer("start", start, 0), last, arguments.integer("step", step, 1))
 
 
-def open_clip(path: PathLike, size: tuple[int, int] | None, format: str | None) -> Clip:
+def open_clip(
+    path: PathLike,
+    size: tuple[int, int] | None,
+    format: str | None,
+    decoder: str = "software",
+    device: Device | None = None,
+) -> Clip:
     # Imported here, to keep `import glimt` quick.
     from glimt.io.video.compressed import open_compressed
     from glimt.io.video.raw_yuv import open_raw
     from glimt.io.video.y4m import open_y4m
 
-    if is_raw(path, has_size=size is not None):
+    arguments.choice("decoder", decoder, DECODERS)
+    is_bare, is_y4m = is_raw(path, has_size=size is not None), suffix_of(path) == ".y4m"
+    if decoder == "nvdec" and (is_bare or is_y4m):
+        raise ValueError(f"{path} is not compressed, so NVDEC has nothing to decode")
+    if is_bare:
         return open_raw(path, size, format)
     if size is not None:
         raise ValueError(f"{path} states its own size and format; those options are for raw YUV")
     if format is not None:
         raise ValueError(f"{path}: a format is for raw YUV, which also needs its size")
-    return open_y4m(path) if suffix_of(path) == ".y4m" else open_compressed(path)
+    return open_y4m(path) if is_y4m else open_compressed(path, decoder, device)
 
 
 def pictures(
@@ -154,6 +206,9 @@ def pictures(
                 frame = next(frames, None)
             if frame is None:
                 return
+            if frame.decoder is not None and frame.decoder not in said:
+                said.add(frame.decoder)
+                _decoder_log.info("Decoded %s with the %s decoder", clip.name, frame.decoder)
             matrix, levels, assumed = _colors(clip.name, frame, overrides, picture.order == "y")
             for note in (*frame.notes, *assumed):
                 if note not in said:
@@ -170,10 +225,19 @@ def pictures(
                     job = job_for(decoder, geometry)
                     target = call.output(job.shape, job.dtype)
                     job.run(arrays, target)
+                    target = _cropped(target, frame.crop, picture)
                     target = turned(target, turn, planar=picture.planar)
                 with stage("download"):
                     result = target if on_device else call.result(target)
             yield frame, result
+
+
+def _cropped(pixels: Array, crop: Crop, picture: Picture) -> Array:
+    """After the conversion, since a crop may split the pixels that share their chroma."""
+    if not any(crop):
+        return pixels
+    window = slice(crop.top, -crop.bottom or None), slice(crop.left, -crop.right or None)
+    return plain(pixels[(..., *window) if picture.planar else window])
 
 
 def _colors(
@@ -190,7 +254,7 @@ def _colors(
         )
     levels = overrides.range or frame.range
     # The defaults are FFmpeg's.
-    usual = {"matrix": "bt601", "range": "full" if is_gray else "limited"}
+    usual = {"matrix": "bt601", "range": usual_range(frame.format)}
     missing = [key for key, value in (("matrix", matrix), ("range", levels)) if value is None]
     note = f"does not say its {' or '.join(missing)}; assuming "
     note += " and ".join(usual[key] for key in missing)

@@ -1,14 +1,18 @@
 """YUV4MPEG2 files: a line of tags, then for each frame a line and its planes."""
 
+import itertools
 import os
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from fractions import Fraction
+from typing import BinaryIO
+
+import numpy as np
 
 from glimt.image.color.formats import FORMATS, Format
 from glimt.image.color.frames import LONGEST_SIDE
 from glimt.image.color.standards import SITINGS
-from glimt.io.video.clips import Clip, Frame
+from glimt.io.video.clips import Clip, Frame, VideoInfo, aspect_notes, before_any_cut
 from glimt.io.video.raw_yuv import file_length, frame_bytes, mapped
 from glimt.util.files import PathLike
 
@@ -53,28 +57,48 @@ def open_y4m(path: PathLike) -> Clip:
     nbytes = frame_bytes(format, size)
     stored = nbytes + size[0] * size[1] * space.endswith("alpha")
 
+    rate, aspect = _ratio(tags.get("F")), _ratio(tags.get("A")) or Fraction(1)
+
+    def starts(file: BinaryIO) -> Iterator[int]:
+        """Where each frame's planes begin."""
+        position = len(header)
+        for number in itertools.count():
+            if position == length:
+                return
+            file.seek(position)
+            line = file.readline(_LONGEST_LINE)
+            start = position + len(line)
+            if start < length and not re.fullmatch(rb"FRAME( .*)?\n", line):
+                raise ValueError(f"{name} is damaged: frame {number} has no FRAME line")
+            position = start + stored
+            if position > length:
+                raise ValueError(
+                    f"{name} is cut short: frame {number} (counted from 0) has "
+                    f"{length - start:,} of its {stored:,} bytes"
+                )
+            yield start
+
     def read(numbers: range) -> Generator[Frame, None, None]:
+        notes = aspect_notes(aspect)
         with open(path, "rb") as file:
-            position = len(header)
-            for number in range(numbers.stop):
-                if position == length:
-                    return
-                file.seek(position)
-                line = file.readline(_LONGEST_LINE)
-                start = position + len(line)
-                if start < length and not re.fullmatch(rb"FRAME( .*)?\n", line):
-                    raise ValueError(f"{name} is damaged: frame {number} has no FRAME line")
-                position = start + stored
-                if position > length:
-                    raise ValueError(
-                        f"{name} is cut short: frame {number} (counted from 0) has "
-                        f"{length - start:,} of its {stored:,} bytes"
-                    )
+            for number, start in zip(range(numbers.stop), starts(file), strict=False):
                 if number in numbers:
                     planes = (mapped(file, start, nbytes),)
-                    yield Frame(number, planes, format, size, None, levels, siting)
+                    yield Frame(number, planes, format, size, None, levels, siting, notes=notes)
 
-    return Clip(name, (length - len(header)) // (len(FRAME_LINE) + stored), read)
+    def info() -> VideoInfo:
+        with open(path, "rb") as file:
+            count = len(before_any_cut(starts(file)))
+        times = np.arange(count) / float(rate) if rate else None
+        return VideoInfo(size, rate, count, times, pixel_aspect=aspect)
+
+    return Clip(name, (length - len(header)) // (len(FRAME_LINE) + stored), read, info)
+
+
+def _ratio(tag: str | None) -> Fraction | None:
+    """None for 0:0, which means unknown."""
+    parts = re.fullmatch(r"([1-9][0-9]{0,9}):([1-9][0-9]{0,9})", tag or "")
+    return Fraction(int(parts[1]), int(parts[2])) if parts else None
 
 
 def _side(name: str, tags: dict[str, str], tag: str) -> int:

@@ -1,0 +1,201 @@
+"""Decoding on NVIDIA's video engine, NVDEC, through PyNvVideoCodec.
+
+PyAV still reads the container and decodes the first frame. So the tags, the frames' numbers and the
+errors are the software decoder's, and NVDEC's first frame is checked against that one.
+"""
+
+import re
+from collections.abc import Generator, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glimt.image.color.formats import FORMATS, Format
+from glimt.io.video.clips import Frame
+from glimt.io.video.containers import decoded, opened
+from glimt.runtime.array import Array
+from glimt.runtime.copying import copy_into
+from glimt.runtime.device import Buffer, Device
+from glimt.runtime.errors import DeviceError
+
+
+class _Codec(NamedTuple):
+    name: str  # NVDEC's
+    bitstream_filter: str
+    setup: re.Pattern[bytes]  # finds what states the size and the format, in a key frame's packet
+
+
+def _nal_unit(header: bytes) -> re.Pattern[bytes]:
+    """From one start code to the next."""
+    return re.compile(rb"\x00\x00\x01" + header + rb".*?(?=\x00\x00[\x00\x01])", re.DOTALL)
+
+
+# Only codecs whose standards fix every bit of the result. The patterns find H.264's and HEVC's
+# sequence parameter set, and what follows VP9's sync code.
+CODECS = {
+    "h264": _Codec("H264", "h264_mp4toannexb", _nal_unit(rb"[\x27\x47\x67]")),
+    "hevc": _Codec("HEVC", "hevc_mp4toannexb", _nal_unit(rb"\x42\x01")),
+    "vp9": _Codec("VP9", "null", re.compile(rb"\x49\x83\x42.{5}", re.DOTALL)),
+}
+_SETUP_BYTES = 1 << 16
+# How NVDEC stores each of FFmpeg's formats. Deep samples lie in the high bits.
+_SURFACES = {
+    "yuv420p": FORMATS["nv12"],
+    "yuv420p10le": FORMATS["p010le"],
+    "yuv420p12le": FORMATS["p012le"],
+    "yuv444p": FORMATS["yuv444p"],
+    "yuv444p10le": Format("yuv444p10msble", 3, False, False, 10, 6),
+    "yuv444p12le": Format("yuv444p12msble", 3, False, False, 12, 4),
+}
+
+
+class UnsupportedError(Exception):
+    """NVDEC cannot give this stream's frames as the software decoder does."""
+
+
+def is_available(device: Device | None) -> bool:
+    try:
+        require(device)
+    except (DeviceError, ImportError):
+        return False
+    return True
+
+
+def require(device: Device | None) -> Device:
+    if device is None or _gpu_index(device) is None:
+        raise DeviceError(f"NVDEC needs a CUDA device, but this call runs on {device}")
+    _library()
+    return device
+
+
+def _gpu_index(device: Device) -> int | None:
+    kind, _, index = device.name.partition(":")
+    return int(index) if kind == "cuda" else None
+
+
+def _library() -> Any:
+    try:
+        import PyNvVideoCodec
+    except ImportError:
+        raise ImportError("NVDEC needs PyNvVideoCodec: pip install 'glimt[nvdec]'") from None
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+        raise DeviceError(
+            f"NVDEC needs the driver's video libraries ({reason}): "
+            "in a container, add 'video' to NVIDIA_DRIVER_CAPABILITIES"
+        ) from None
+    return PyNvVideoCodec
+
+
+def read(
+    name: str, numbers: range, device: Device, first: Any, reference: Frame
+) -> Generator[Frame, None, None]:
+    """`first` is the software decoder's first frame, and `reference` what that makes of it."""
+    format = _SURFACES.get(first.format.name.replace("yuvj", "yuv"))
+    with opened(name) as (container, stream):
+        codec = stream.codec_context.name
+        if codec not in CODECS or format is None or (codec, format.planes) == ("h264", 3):
+            raise UnsupportedError(f"it is {codec} in {first.format.name}")
+        if first.interlaced_frame:  # PyNvVideoCodec would deinterlace it
+            raise UnsupportedError("it is interlaced")
+        if first.height % 2 or first.width % 2:
+            raise UnsupportedError("its width or height is odd")
+        session = _Session(device, stream, format, first)
+        surfaces = decoded(name, container, stream, session.decode)
+        number = None
+        for number, surface in zip(range(numbers.stop), surfaces, strict=False):
+            if number and number not in numbers:
+                continue
+            samples = session.copy(surface)
+            if not number and not _has_luma(samples, format, reference):
+                raise UnsupportedError("its first frame comes out differently")
+            if number in numbers:
+                yield reference._replace(
+                    number=number, planes=(samples,), format=format, decoder="nvdec"
+                )
+        if number is None:
+            raise UnsupportedError("it gives no frames")
+
+
+def _has_luma(samples: Array, format: Format, reference: Frame) -> bool:
+    luma = samples.part(0, reference.size).numpy()
+    return bool(np.array_equal(luma >> format.shift, reference.planes[0]))
+
+
+class _Surface(NamedTuple):
+    pts: int | None
+    frame: Any  # PyNvVideoCodec's; the next packet may overwrite its memory
+
+
+class _Session:
+    """One stream's decoder. It and the copies of its frames share a CUDA stream of their own."""
+
+    def __init__(self, device: Device, stream: Any, format: Format, first: Any) -> None:
+        from av.bitstream import BitStreamFilterContext
+
+        self._device, self._library = device, _library()
+        self._codec = codec = CODECS[stream.codec_context.name]
+        self._filter = BitStreamFilterContext(codec.bitstream_filter, stream)
+        self._shape, self._dtype = (format.samples(first.height, first.width),), format.dtype
+        self._first_pts = first.pts
+        self._hidden: set[int] = set()  # the times of frames that an edit list leaves out
+        self._setup: set[bytes] | None = None
+        with device.scope():
+            self._queue = device.side_queue()
+            with self._queue:
+                self._decoder = self._call(
+                    self._library.CreateDecoder,
+                    gpuid=_gpu_index(device),
+                    codec=getattr(self._library.cudaVideoCodec, codec.name),
+                    cudastream=device.queue_id(),
+                    usedevicememory=True,
+                )
+
+    def decode(self, packet: Any) -> Iterator[_Surface]:
+        if packet is None:
+            yield from self._surfaces(self._library.PacketData())  # an empty one flushes
+            return
+        if packet.is_corrupt:
+            raise UnsupportedError("it is damaged")
+        if packet.is_discard:
+            self._hidden.add(packet.pts)
+        for part in self._filter.filter(packet):
+            self._check_setup(part)
+            data = self._library.PacketData()
+            data.bsl_data, data.bsl, data.pts = part.buffer_ptr, part.size, part.pts or 0
+            yield from self._surfaces(data)
+
+    def copy(self, surface: _Surface) -> Array:
+        with self._device.scope(), self._queue:
+            samples = Array.empty(self._device, self._shape, self._dtype)
+            if surface.frame.framesize() != samples.nbytes:
+                raise UnsupportedError("its frames come out in another size")
+            memory = Buffer(surface.frame, surface.frame.GetPtrToPlane(0), samples.buffer.stream)
+            copy_into(samples, Array(self._device, memory, self._shape, self._dtype))
+        return samples
+
+    def _check_setup(self, packet: Any) -> None:
+        """Where the size changes in mid-stream, NVDEC scales the frames to the old one."""
+        if not packet.is_keyframe:
+            if self._setup is None:
+                raise UnsupportedError("it does not start with a key frame")
+            return
+        found = set(self._codec.setup.findall(memoryview(packet)[:_SETUP_BYTES]))
+        if self._setup is None:
+            self._setup = found
+        elif not found <= self._setup:
+            raise UnsupportedError("its format changes in mid-stream")
+
+    def _surfaces(self, data: Any) -> Iterator[_Surface]:
+        for frame in self._call(self._decoder.Decode, data):
+            if self._first_pts is None:
+                yield _Surface(None, frame)
+            elif frame.timestamp >= self._first_pts and frame.timestamp not in self._hidden:
+                yield _Surface(frame.timestamp, frame)
+
+    def _call(self, function: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            with self._device.scope():
+                return function(*arguments, **options)
+        except Exception as error:  # the library's own classes share no narrower base
+            raise UnsupportedError(" ".join(str(error).split())) from None
