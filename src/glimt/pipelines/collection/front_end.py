@@ -11,6 +11,7 @@ Only a database needs pycolmap.
 
 import os
 import warnings
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
@@ -151,12 +152,25 @@ class FrontEnd:
             parts.append(np.column_stack([ids[rows], partners[rows, columns]]))
         return np.concatenate(parts)
 
+    def selection_record(self, methods: list[str] | None = None) -> list[object]:
+        """The selection as a database records it. `methods` stand in for its own."""
+        selection, listed = self.options.selection, zlib.crc32(ascii(self.listed).encode())
+        methods = methods or selection.methods_for(len(self.collection.names))
+        return [methods, selection.overlap, selection.candidates, listed]
+
     def similar_photos(
         self, count: int, window: int = 1
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """For each of `ids`, its likeliest partners' ids and their scores: see `retrieval`."""
         ids = np.fromiter(self.ids.values(), np.int64)
         return retrieval.similar_photos(self.store, ids, count, window, self.executor, self.meter)
+
+    def similar_across(
+        self, groups: NDArray[np.int64], count: int
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """As `similar_photos`, with partners from other groups only. `groups` has each photo's."""
+        ids = np.fromiter(self.ids.values(), np.int64)
+        return retrieval.similar_across(self.store, ids, groups, count, self.executor, self.meter)
 
     def match(
         self, pairs: ArrayLike, cameras: Mapping[int, CameraRecord] | None = None

@@ -1,7 +1,6 @@
 """`glimt colmap` from start to end: the front end into a database, a picture, and the mapper."""
 
 import warnings
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -40,8 +39,9 @@ def build_database(
         _note_foreign_formats(front_end)
         pairs = front_end.selected_pairs()
         with meter.stage("choosing pairs"):
-            selection = _selection_of(front_end)
-            resuming.forget_unselected_pairs(database, selection, pair_ids(pairs), options.update)
+            resuming.note_selection(database, front_end.selection_record())
+            if options.update:
+                resuming.forget_unselected_pairs(database, pair_ids(pairs))
         front_end.match(pairs)
         front_end.stop_workers()
 
@@ -75,14 +75,6 @@ def build_database(
             seconds=meter.seconds,
             background_seconds=dict(meter.background),
         )
-
-
-def _selection_of(front_end: FrontEnd) -> list[object]:
-    """As the database records it."""
-    selection = front_end.options.selection
-    listed = zlib.crc32(ascii(front_end.listed).encode())
-    methods = selection.methods_for(len(front_end.collection.names))
-    return [methods, selection.overlap, selection.candidates, listed]
 
 
 def _note_foreign_formats(front_end: FrontEnd) -> None:

@@ -112,19 +112,21 @@ def check_video(database: Database, video: Path, is_same: bool, old_step: int, s
         _refuse(database, f"was made with frame_step={old_step}, not {step}")
 
 
-def forget_unselected_pairs(
-    database: Database, selection: Any, selected: NDArray[np.int64], update: bool
-) -> None:
-    """An update drops the pairs that its `selection` chose only among the earlier photos.
+def note_selection(database: Database, selection: Any) -> None:
+    """Before any of its pairs is stored. A database that was given several has none on record."""
+    before = database.state().get("selection")
+    now = selection if before == selection or not len(database.pairs()[0]) else None
+    if now != before:
+        database.set_state("selection", now)
+
+
+def forget_unselected_pairs(database: Database, selected: NDArray[np.int64]) -> None:
+    """An update drops the pairs that its selection chose only among the earlier photos.
 
     If the database was ever given another selection, pairs add up instead.
     """
-    stored, before = database.pairs()[0], database.state().get("selection")
-    now = selection if before == selection or not len(stored) else None
-    if now != before:
-        database.set_state("selection", now)
-    if update and now is not None:
-        database.forget_pairs(np.setdiff1d(stored, selected))
+    if database.state().get("selection") is not None:
+        database.forget_pairs(np.setdiff1d(database.pairs()[0], selected))
 
 
 def changed_settings(database: Database, options: FrontEndOptions) -> dict[str, Any]:

@@ -41,6 +41,9 @@ class CoarseSet(NamedTuple):
     counts: NDArray[np.int32]
     descriptors: NDArray[np.uint8]  # (photos, length, 128)
 
+    def part(self, photos: slice) -> "CoarseSet":
+        return CoarseSet._make(field[photos] for field in self)
+
 
 class Ranked(NamedTuple):
     earlier: NDArray[np.int64]  # for each of those photos, as `best_keys` gives
@@ -121,6 +124,32 @@ def similar_photos(
     return id_of[best & _NUMBER], best >> NUMBER_BITS
 
 
+def similar_across(
+    store: Store,
+    ids: NDArray[np.int64],
+    groups: NDArray[np.int64],
+    count: int,
+    executor: Executor,
+    meter: Meter,
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """As `similar_photos`, but only photos of different groups are compared. Nothing is stored."""
+    order = np.argsort(groups, kind="stable")
+    with meter.stage("database"):
+        coarse = _coarse_features(store, ids[order], order + 1, meter)._replace(turns=groups[order])
+    stripes = [slice(at, at + _LONGEST_SIDE) for at in range(0, len(ids), _LONGEST_SIDE)]
+    plan = [(a, b) for a in stripes for b in stripes if coarse.turns[a][0] < coarse.turns[b][-1]]
+    blocks = (RankBlock(coarse.part(a), coarse.part(b), count) for a, b in plan)
+    best = np.zeros((len(ids), count), np.int64)
+    same_group = sum(math.comb(size, 2) for size in np.bincount(groups).tolist())
+    meter.start("Ranking pairs", math.comb(len(ids), 2) - same_group)
+    with closing(executor.compute(blocks, "first pass")) as results:
+        for both, ranked in zip(plan, results, strict=True):
+            for stripe, found in zip(both, ranked[:2], strict=True):
+                best[order[stripe]] = best_keys(np.hstack([best[order[stripe]], found]), count, 1)
+            meter.advance(ranked.pairs)
+    return np.concatenate([[0], ids])[best & _NUMBER], best >> NUMBER_BITS
+
+
 def forget_lists_with(store: Store, image_ids: Collection[int]) -> None:
     """Those photos' own, and the lists that they leave a gap in. The rest stay true."""
     is_gone = set(image_ids)
@@ -151,7 +180,7 @@ def _rank(
     side = min(max(total // _STRIPES, _SHORTEST_SIDE), _LONGEST_SIDE)
 
     def stripe(start: int) -> CoarseSet:
-        return CoarseSet._make(field[start : start + side] for field in coarse)
+        return coarse.part(slice(start, start + side))
 
     plan = [
         (earlier, later)
