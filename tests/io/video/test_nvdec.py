@@ -80,11 +80,23 @@ def test_crops_edit_lists_and_ranges(tmp_path, gpu):
     assert not list(glimt.read_video(path, start=99, decoder="nvdec", device=gpu))
 
 
-def test_frames_stay_on_the_device_and_stay_valid(data, gpu):
+def test_frames_stay_on_the_device_and_stay_valid(data, gpu, capfd):
     path, options = data / "scenes/golf.mov", {"device": gpu, "stop": 6}
     kept = list(glimt.read_video(path, decoder="nvdec", on_device=True, **options))
     assert [frame.device for frame in kept] == [gpu] * 6
     assert_same_bytes(kept, list(glimt.read_video(path, decoder="software", **options)))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_several_videos_at_once_and_one_left_unfinished(tmp_path, gpu):
+    paths = [encode(tmp_path / f"{n}.mp4", IMAGES[n:], codec_options=SHORT_GROUPS) for n in (0, 9)]
+    for _ in range(2):
+        found, expected = (
+            list(zip(*(glimt.read_video(p, decoder=name, device=gpu) for p in paths), strict=False))
+            for name in ("nvdec", "software")
+        )
+        assert len(found) == 15
+        assert_same_bytes(found, expected)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])

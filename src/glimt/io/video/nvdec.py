@@ -5,7 +5,9 @@ errors are the software decoder's, and NVDEC's first frame is checked against th
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +49,8 @@ _SURFACES = {
     "yuv444p10le": Format("yuv444p10msble", 3, False, False, 10, 6),
     "yuv444p12le": Format("yuv444p12msble", 3, False, False, 12, 4),
 }
+# CuPy keeps freed memory for the stream that allocated it, so later videos use the same streams.
+_idle_queues: defaultdict[Device, list[Any]] = defaultdict(list)
 
 
 class UnsupportedError(Exception):
@@ -100,21 +104,21 @@ def read(
             raise UnsupportedError("it is interlaced")
         if first.height % 2 or first.width % 2:
             raise UnsupportedError("its width or height is odd")
-        session = _Session(device, stream, format, first)
-        surfaces = decoded(name, container, stream, session.decode)
-        number = None
-        for number, surface in zip(range(numbers.stop), surfaces, strict=False):
-            if number and number not in numbers:
-                continue
-            samples = session.copy(surface)
-            if not number and not _has_luma(samples, format, reference):
-                raise UnsupportedError("its first frame comes out differently")
-            if number in numbers:
-                yield reference._replace(
-                    number=number, planes=(samples,), format=format, decoder="nvdec"
-                )
-        if number is None:
-            raise UnsupportedError("it gives no frames")
+        with closing(_Session(device, stream, format, first)) as session:
+            surfaces = decoded(name, container, stream, session.decode)
+            number = None
+            for number, surface in zip(range(numbers.stop), surfaces, strict=False):
+                if number and number not in numbers:
+                    continue
+                samples = session.copy(surface)
+                if not number and not _has_luma(samples, format, reference):
+                    raise UnsupportedError("its first frame comes out differently")
+                if number in numbers:
+                    yield reference._replace(
+                        number=number, planes=(samples,), format=format, decoder="nvdec"
+                    )
+    if number is None:
+        raise UnsupportedError("it gives no frames")
 
 
 def _has_luma(samples: Array, format: Format, reference: Frame) -> bool:
@@ -141,7 +145,10 @@ class _Session:
         self._hidden: set[int] = set()  # the times of frames that an edit list leaves out
         self._setup: set[bytes] | None = None
         with device.scope():
-            self._queue = device.side_queue()
+            try:
+                self._queue = _idle_queues[device].pop()
+            except IndexError:
+                self._queue = device.side_queue()
             with self._queue:
                 self._decoder = self._call(
                     self._library.CreateDecoder,
@@ -150,6 +157,12 @@ class _Session:
                     cudastream=device.queue_id(),
                     usedevicememory=True,
                 )
+
+    def close(self) -> None:
+        with self._device.scope(), self._queue:
+            self._device.marker()()  # copies may still be reading the decoder's memory
+            del self._decoder
+        _idle_queues[self._device].append(self._queue)
 
     def decode(self, packet: Any) -> Iterator[_Surface]:
         if packet is None:
