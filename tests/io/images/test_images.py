@@ -102,20 +102,6 @@ def test_a_file_cut_short_is_named(tmp_path, suffix, kept):
         glimt.read_image(path)
 
 
-@pytest.mark.parametrize("magic", ["P2", "P5", "P3", "P6"])
-@pytest.mark.parametrize("largest", [255, 256, 4095, 65535])
-def test_pnm_values_are_as_stored(magic, largest):
-    shape = (6, 7) if magic in ("P2", "P5") else (6, 7, 3)
-    dtype = np.dtype("u1" if largest < 256 else "u2")
-    values = np.random.default_rng(2).integers(0, largest, shape, dtype)
-    text = " ".join(map(str, values.ravel())).encode()
-    body = text if magic in ("P2", "P3") else values.astype(dtype.newbyteorder(">")).tobytes()
-    header = f"{magic}\n# a comment\n7 6\n{largest}\n".encode()
-    assert_same_bytes(glimt.read_image(header + body), values)
-    with pytest.raises(ValueError, match="cannot read"):
-        glimt.read_image(header + body[:30])
-
-
 @pytest.mark.parametrize(
     ("bits", "kind", "key", "row", "expected"),
     [

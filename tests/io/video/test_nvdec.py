@@ -49,7 +49,7 @@ def decoders_of(path, gpu, caplog):
     with caplog.at_level(logging.INFO, "glimt.video"):
         caplog.clear()
         assert_same_bytes(list(glimt.read_video(path, device=gpu)), expected)
-    return [record.args[1] for record in caplog.records if record.name == "glimt.video"]
+    return [record.args[1] for record in caplog.records if record.msg.startswith("Decoded")]
 
 
 @pytest.mark.parametrize(
@@ -120,6 +120,7 @@ def test_a_cut_file_gives_the_same_frames_and_error(tmp_path, gpu, name):
 def test_what_nvdec_lacks_goes_to_the_software_decoder(tmp_path, gpu, caplog, options):
     path = encode(tmp_path / "a.mkv", pan(3, 160, 192), **options)
     assert decoders_of(path, gpu, caplog) == ["software"]
+    assert ("NVDEC cannot decode" in caplog.text) == ("codec" not in options)
     with pytest.raises(ValueError, match=r"NVDEC cannot decode .*a\.mkv: it is"):
         read(path, decoder="nvdec", device=gpu)
 

@@ -160,6 +160,16 @@ def test_y4m_tags(tmp_path, tags, name, range, siting):
         assert ("range" in note) == ("XCOLORRANGE" not in tags)
 
 
+def test_y4m_as_scripts_write_it(tmp_path):
+    planes = np.random.default_rng(0).integers(0, 256, (2, 3, 3, 5), np.uint8)
+    path = y4m(tmp_path / "a.y4m", " W5  H3 XYSCSS=444 ", planes)
+    path.write_bytes(path.read_bytes() + b" \n\n")
+    assert_same_bytes(read(path)[0], glimt.yuv_to_rgb(planes, "i444"))
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    with pytest.raises(ValueError, match="text mode"):
+        read(path)
+
+
 def test_y4m_with_alpha_or_without_colour(tmp_path):
     planes = np.random.default_rng(0).integers(0, 256, (2, 4, 3, 5), np.uint8)
     found = read(y4m(tmp_path / "alpha.y4m", "W5 H3 C444alpha", planes))[0]

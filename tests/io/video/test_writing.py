@@ -55,6 +55,19 @@ def test_depth_with_its_own_times_comes_back_exactly(tmp_path):
     np.testing.assert_allclose(glimt.video_info(tmp_path / "a.mp4").timestamps, times, atol=1e-9)
 
 
+@pytest.mark.parametrize("codec", ["mjpeg", "mpeg4"])
+def test_an_older_codec_keeps_its_quality_to_the_end(tmp_path, codec):
+    images = np.array(pan(30, 200, 400))
+    glimt.write_video(tmp_path / "a.avi", images, codec=codec)
+    assert np.abs(by_ffmpeg(tmp_path / "a.avi")[-1] - images[-1]).mean() < 3.5
+
+
+def test_mp4_is_as_browsers_and_phones_need_it(tmp_path):
+    glimt.write_video(tmp_path / "a.mp4", IMAGES[:2], codec="libx265")
+    content = (tmp_path / "a.mp4").read_bytes()
+    assert content.index(b"hvc1") < content.index(b"mdat")
+
+
 def test_an_odd_size_is_kept(tmp_path):
     with pytest.warns(UserWarning, match="4:4:4"):
         glimt.write_video(tmp_path / "a.mp4", IMAGES[:, :95, :149])

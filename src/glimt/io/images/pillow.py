@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
+from glimt.io.images import pnm
 from glimt.io.images.stored import StoredImage, as_value_errors, to_16_bits
 
 _HEADER_BYTES = 1 << 20
@@ -75,16 +76,10 @@ class PillowImage(StoredImage):
         return imagecodecs.png_decode(self._read())
 
     def _pnm(self) -> Any:
-        """Pillow stretches values to the type's range, which would falsify depth."""
-        mode, (codec, _, _, options) = self._picture.mode, self._tile
-        if codec == "raw":
-            return np.asarray(self._picture).astype(np.uint16) if mode == "I" else None
-        if mode == "1" or (mode == "RGB" and options[1] <= 255):
+        if self._picture.mode not in ("1", "L", "I", "F", "RGB"):
             return None
-        import netpbmfile
-
-        frames = netpbmfile.NetpbmFile(self._file).asarray()
-        return frames.reshape(-1, *self.size, len(self._picture.getbands()))[0]
+        pixels, self.notes = pnm.decode(self._read(), self._picture)
+        return pixels
 
     def _jp2(self) -> Any:
         header = self._read(_HEADER_BYTES)

@@ -1,5 +1,6 @@
 """What every kind of video file yields, and which kind a file is."""
 
+import logging
 import os
 import warnings
 from collections.abc import Callable, Generator, Iterable
@@ -19,6 +20,7 @@ from glimt.util.public import public
 
 DECODERS = ("auto", "software", "nvdec")
 NO_MATRIX = "rgb"  # the planes are green, blue and red
+decoder_log = logging.getLogger("glimt.video")  # says which decoder ran
 
 _CONTAINERS = (
     *(".y4m", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg"),

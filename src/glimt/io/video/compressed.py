@@ -19,6 +19,7 @@ from glimt.io.video.clips import (
     VideoInfo,
     aspect_notes,
     before_any_cut,
+    decoder_log,
 )
 from glimt.io.video.containers import crop_of, decoded, opened, planes_of
 from glimt.io.video.raw_yuv import file_length
@@ -80,6 +81,7 @@ def open_compressed(path: PathLike, decoder: str, device: Device | None) -> Clip
                 if decoder == "nvdec":
                     remedy = "use the software decoder"
                     raise ValueError(f"NVDEC cannot decode {name}: {reason}; {remedy}") from None
+                decoder_log.info(f"NVDEC cannot decode {name}: {reason}")
         yield from in_software(numbers)
 
     return Clip(name, stated, read, lambda: _info(name, crop, aspect))

@@ -28,7 +28,11 @@ _MATRICES = {"bt709": 1, "fcc": 4, "bt601": 6, "smpte240m": 7, "bt2020": 9}
 _RANGES = {"limited": 1, "full": 2}
 # These take a constant rate factor, and keep the colour tags in any container.
 _MODERN_CODECS = ("h264", "hevc", "vp9", "av1")
-_QUIET = {"libx265": {"x265-params": "log-level=none"}}
+# x265 is talkative, and the older codecs would aim at 200 kbit/s whatever the frames' size.
+_OPTIONS = {
+    "libx265": {"x265-params": "log-level=none"},
+    **{name: {"qmin": "2", "qmax": "3"} for name in ("mjpeg", "mpeg4", "mpeg2video")},
+}
 _DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 _USUAL_CRF = 18
 _TICK = Fraction(1, 1000)  # of timestamps, in seconds; Matroska's is the same
@@ -48,7 +52,7 @@ class Encoder:
         if self._codec is None or self._codec.type != "video":
             raise ValueError(f"codec={codec!r} must be a video encoder of PyAV, such as 'libx264'")
         self._kind = self._codec.canonical_name
-        self._options = dict(_QUIET.get(self._codec.name, {}))
+        self._options = dict(_OPTIONS.get(self._codec.name, {}))
         if self._kind in _MODERN_CODECS:
             crf = _USUAL_CRF if crf is None else arguments.integer("crf", crf, 0, 63)
             self._options["crf"] = str(crf)
@@ -91,14 +95,20 @@ class Encoder:
             container.mux(stream.encode(frame))
             count += 1
 
+        is_quicktime = self._container in ("mp4", "mov")
+        index_first = {"movflags": "faststart"} if is_quicktime else {}
         # By name, since PyAV prints and drops the errors of a Python file.
-        container = self._av.open(f"file:{file.name}", "w", self._container)
+        container = self._av.open(
+            f"file:{file.name}", "w", self._container, container_options=index_first
+        )
         try:
             stream = container.add_stream(self._codec.name, self._rate, self._options)
             stream.height, stream.width, stream.pix_fmt = *size, format.name
             context = stream.codec_context
             context.colorspace, context.color_range = tags
             context.time_base, context.thread_type = tick, "AUTO"
+            if is_quicktime and self._kind == "hevc":
+                context.codec_tag = "hvc1"  # Apple's players refuse the default
             yield write
             if self._ticks is not None and count < len(self._ticks):
                 raise ValueError(f"there are {len(self._ticks)} timestamps for {count} frames")

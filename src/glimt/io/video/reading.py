@@ -1,7 +1,6 @@
 """Video files as pictures, converted on the device."""
 
 import builtins
-import logging
 import sys
 import warnings
 from collections.abc import Callable, Generator
@@ -27,6 +26,7 @@ from glimt.io.video.clips import (
     Crop,
     Frame,
     VideoInfo,
+    decoder_log,
     is_raw,
     suffix_of,
     usual_range,
@@ -41,7 +41,6 @@ from glimt.util import arguments
 from glimt.util.files import PathLike
 from glimt.util.read_ahead import prefetched
 
-_decoder_log = logging.getLogger("glimt.video")
 _FRAMES_AHEAD = 3
 _HD_ROWS = 720
 
@@ -208,7 +207,7 @@ def pictures(
                 return
             if frame.decoder is not None and frame.decoder not in said:
                 said.add(frame.decoder)
-                _decoder_log.info("Decoded %s with the %s decoder", clip.name, frame.decoder)
+                decoder_log.info("Decoded %s with the %s decoder", clip.name, frame.decoder)
             matrix, levels, assumed = _colors(clip.name, frame, overrides, picture.order == "y")
             for note in (*frame.notes, *assumed):
                 if note not in said:

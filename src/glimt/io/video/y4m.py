@@ -47,7 +47,8 @@ def open_y4m(path: PathLike) -> Clip:
         raise ValueError(f"{name} is not a Y4M file: it must start with a {_SIGNATURE} line")
     tags = {word[0]: word[1:] for word in words[1:]}
     size = _side(name, tags, "H"), _side(name, tags, "W")
-    space = tags.get("C", "420jpeg").lower()
+    older = (word.removeprefix("XYSCSS=") for word in words if word.startswith("XYSCSS="))
+    space = (tags.get("C") or next(older, "420jpeg")).lower()
     if space not in _COLOR_SPACES:
         raise ValueError(
             f"{name} has the tag C{space}; it must be one of {', '.join(_COLOR_SPACES)}"
@@ -63,11 +64,13 @@ def open_y4m(path: PathLike) -> Clip:
         """Where each frame's planes begin."""
         position = len(header)
         for number in itertools.count():
-            if position == length:
-                return
             file.seek(position)
             line = file.readline(_LONGEST_LINE)
             start = position + len(line)
+            if length - position <= _LONGEST_LINE and not (line + file.read()).strip():
+                return  # the end, perhaps with blank lines
+            if line.endswith(b"\r\n"):
+                raise ValueError(f"{name} was written in text mode, which puts CR among its pixels")
             if start < length and not re.fullmatch(rb"FRAME( .*)?\n", line):
                 raise ValueError(f"{name} is damaged: frame {number} has no FRAME line")
             position = start + stored
