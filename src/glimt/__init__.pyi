@@ -37,10 +37,10 @@ from .image.morphology.operations import opening as opening
 from .image.morphology.operations import top_hat as top_hat
 from .io.clouds.files import read_cloud as read_cloud
 from .io.clouds.files import write_cloud as write_cloud
-from .io.colmap.model.files import read_reconstruction as read_reconstruction
-from .io.colmap.model.files import write_reconstruction as write_reconstruction
 from .io.images.files import read_image as read_image
 from .io.images.files import write_image as write_image
+from .io.reconstructions.files import read_reconstruction as read_reconstruction
+from .io.reconstructions.files import write_reconstruction as write_reconstruction
 from .io.rgbd.sequences import RGBDFrame as RGBDFrame
 from .io.rgbd.sequences import RGBDSequence as RGBDSequence
 from .io.rgbd.sequences import read_rgbd as read_rgbd

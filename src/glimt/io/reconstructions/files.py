@@ -10,7 +10,7 @@ from pathlib import Path
 from glimt.geometry.reconstruction import Reconstruction, checked_reconstruction
 from glimt.io.clouds.files import write_cloud
 from glimt.io.colmap.model.tables import TABLES, encoded_tables, read_tables
-from glimt.io.colmap.model.transforms import encoded_transforms, read_transforms
+from glimt.io.reconstructions.transforms import encoded_transforms, read_transforms
 from glimt.runtime.device import Device
 from glimt.util import arguments
 from glimt.util.files import PathLike, replacing, replacing_together

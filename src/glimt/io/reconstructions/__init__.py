@@ -1,0 +1,1 @@
+"""Sparse models in files: COLMAP's, and nerfstudio's transforms.json."""
