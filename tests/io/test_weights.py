@@ -73,6 +73,13 @@ def test_what_numpy_saves_and_prints(tmp_path):
         ("1,#DIV/0!", "'#DIV/0!'"),
         ("1 nan", "'nan'"),
         ("1 1/0", "not finite"),
+        ("NA,NA\n1,2", "row 1 has 'NA'"),
+        (",a,b\n0,5,6\n1,7,8", "numbers the rows"),
+        ("(1),2,(1)", "negative weight"),
+        ("[1 2 1]'", "transpose"),
+        pytest.param("1 " * 32_770, "limit is 32,769 a side", id="wide"),
+        pytest.param("1\n" * 32_770, "over 32,769 rows", id="tall"),
+        pytest.param(("1 " * 2049 + "\n") * 2048, "limit is 4,194,304", id="many"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(text, cause):

@@ -61,6 +61,11 @@ class Camera:
                 f"distortion has {len(terms)} numbers; it must be k1, k2, p1, p2, optionally "
                 "followed by k3, or by k3, k4, k5, k6"
             )
+        if arguments.number("fy", self.fy) < 0:
+            raise ValueError(
+                f"fy={self.fy:g} must be above 0: it is negative where y points up, as in "
+                f"ICL-NUIM, but here y points down, so give {-self.fy:g}"
+            )
         vars(self).update(
             {name: arguments.positive(name, getattr(self, name), 1e9) for name in ("fx", "fy")},
             **{

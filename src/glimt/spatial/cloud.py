@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from glimt.util import arguments
 from glimt.util.public import public
 
 
@@ -18,6 +19,8 @@ class Cloud:
     points : (N, D) array
     colors : (N, 3) uint8 RGB, or None
     normals : (N, D) array, or None
+    viewpoint : tuple of D floats, or None
+        Where the sensor stood, if not at the origin. `estimate_normals` faces it.
 
     Examples
     --------
@@ -29,6 +32,7 @@ class Cloud:
     points: Any
     colors: Any = None
     normals: Any = None
+    viewpoint: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         shape = _shape(self.points)
@@ -38,13 +42,20 @@ class Cloud:
             values = getattr(self, name)
             if values is not None and _shape(values) != wanted:
                 raise ValueError(f"{name} has shape {_shape(values)}; it must be {wanted}")
+        if self.viewpoint is not None:
+            if _shape(self.viewpoint) != shape[1:]:
+                raise ValueError(f"viewpoint={self.viewpoint!r} must have {shape[1]} coordinates")
+            vars(self)["viewpoint"] = tuple(
+                arguments.number("viewpoint", v) for v in self.viewpoint
+            )
 
     def __len__(self) -> int:
         return len(self.points)
 
     def __getitem__(self, rows: Any) -> "Cloud":
         parts = self.points, self.colors, self.normals
-        return Cloud(*(None if part is None else part[rows] for part in parts))
+        points, colors, normals = (None if part is None else part[rows] for part in parts)
+        return Cloud(points, colors, normals, self.viewpoint)
 
     def __repr__(self) -> str:
         extras = " and ".join(n for n in ("colors", "normals") if getattr(self, n) is not None)

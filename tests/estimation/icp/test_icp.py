@@ -34,7 +34,6 @@ MOTION = rigid([2, -3, 4], [0.05, -0.03, 0.04])
 
 @pytest.fixture(scope="module")
 def lidar(data):
-    pytest.importorskip("trimesh")
     folder = data / "clouds" / "lidar_pair"
     scans = [glimt.read_cloud(folder / f"{name}.ply").points for name in ("source", "target")]
     return *(scan[scan.any(axis=1)] for scan in scans), np.loadtxt(folder / "T_target_source.txt")
@@ -132,7 +131,6 @@ def test_shapes_that_fix_no_pose_are_not_ok(shape, method):
 
 
 def test_an_upside_down_scan_is_not_ok(data):
-    pytest.importorskip("trimesh")
     bunny = glimt.read_cloud(data / "clouds" / "bun_zipper_res2.ply").points
     bunny -= bunny.mean(axis=0)
     result = glimt.icp(before(rigid([0, 180, 0], 0), bunny[::2]), bunny[1::2], max_distance=1)

@@ -10,7 +10,6 @@ import glimt
 from tests.helpers import assert_same_bytes
 
 trimesh = pytest.importorskip("trimesh")
-pytest.importorskip("pypcd4")
 
 POINTS = [[1.5, -2.25, 3], [4000.125, 5, -6e-3]]
 

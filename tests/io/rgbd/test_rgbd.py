@@ -81,6 +81,7 @@ def test_3dmatch_keeps_the_camera_above_its_sequences(tmp_path):
         ("a b", "x y", [(0, 0, 0), (1, 1, 1)]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*pair in order")
 def test_plain_folders_come_in_natural_order(tmp_path, colors, depths, expected):
     names = ([f"{k}/{n}.png" for n in v.split()] for k, v in (("Color", colors), ("depth", depths)))
     sequence = glimt.read_rgbd(write(tmp_path, {"Color/notes.txt": ""}, *names))
@@ -137,6 +138,7 @@ def test_calibration_files(tmp_path, name, text, scale, distortion):
         ("camera.json", "[]", '"fx"'),
         ("camera.json", json.dumps(OPEN3D | {"width": 16}), "for 16x6 images"),
         ("rgb.txt", "# nothing", "lists no images"),
+        ("rgb.txt", "NA a.png\n2 b.png", "line 1 has 'NA'"),
         ("rgb.txt", "1,5 rgb/a.png", "line 1.*decimal point"),
     ],
 )
@@ -162,3 +164,42 @@ def test_real_recordings(data, name, frames, path):
     assert (len(sequence), sequence[-1].depth.shape) == (frames, (480, 640))
     steps = np.diff(sequence.ground_truth()[:, :3, 3], axis=0)
     assert np.linalg.norm(steps, axis=1).sum() == pytest.approx(path, abs=0.005)
+
+
+def test_replica_keeps_its_camera_above_its_rooms(tmp_path):
+    poses = [np.eye(4) + np.eye(4, k=3) * n for n in range(3)]
+    texts = {
+        "cam_params.json": json.dumps({"camera": NAMED | {"w": 8, "h": 6, "scale": 6553.5}}),
+        "room0/traj.txt": "\n".join(" ".join(map(str, pose.ravel())) for pose in poses),
+    }
+    names = ([f"room0/results/{k}{n:06}.png" for n in range(3)] for k in ("frame", "depth"))
+    sequence = glimt.read_rgbd(write(tmp_path, texts, *names) / "room0")
+    assert contents(sequence) == [(0, 0, 0), (1, 1, 1), (2, 2, 2)]
+    assert (sequence.camera, sequence.depth_scale) == (CAMERA, 1 / 6553.5)
+    np.testing.assert_array_equal(sequence[1:].ground_truth(), poses[1:])
+    with pytest.raises(ValueError, match=r"name one, such as .*room0"):
+        glimt.read_rgbd(tmp_path)
+
+
+def test_nerfstudio_names_each_frames_depth(tmp_path):
+    frames = [{"file_path": f"a/{n}.png", "depth_file_path": f"b/{9 - n}.png"} for n in (2, 1)]
+    text = json.dumps({"fl_x": 50, "fl_y": 51, "cx": 4, "cy": 3, "frames": frames})
+    write(tmp_path, {"transforms.json": text}, ["a/1.png", "a/2.png"], ["b/8.png", "b/7.png"])
+    sequence = glimt.read_rgbd(tmp_path)
+    assert contents(sequence) == [(1, 0, 0), (2, 1, 1)]
+    assert (sequence.camera, sequence.depth_scale) == (CAMERA, 0.001)
+
+
+def test_colour_and_depth_in_one_folder(tmp_path):
+    write(tmp_path, {}, ["3_Color.png", "4_Color.png"], ["3_Depth.png", "4_Depth.png"])
+    assert contents(glimt.read_rgbd(tmp_path)) == [(3, 0, 0), (4, 1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("value", "scale"), [(np.float32(1.5), 1), (np.float32(7500), 2e-4), (np.uint16(7500), 2e-4)]
+)
+def test_float_depth_is_in_metres_in_any_layout_and_may_have_a_channel(tmp_path, value, scale):
+    write(tmp_path, {"rgb.txt": "0 c.png", "depth.txt": "0 d.npy"}, ["c.png"])
+    np.save(tmp_path / "d.npy", np.full((6, 8, 1), value))
+    sequence = glimt.read_rgbd(tmp_path)
+    assert (sequence.depth_scale, sequence[0].depth.shape) == (scale, (6, 8))

@@ -16,7 +16,6 @@ def sphere(count, centre=(0, 0, 0)):
 
 @pytest.fixture(scope="module")
 def bunny(data):
-    pytest.importorskip("trimesh")
     return glimt.read_cloud(data / "clouds" / "bun_zipper_res2.ply").points
 
 

@@ -67,7 +67,6 @@ def test_every_dimension_equals_brute_force(device, dimensions):
 
 @pytest.mark.parametrize("name", CLOUDS)
 def test_real_clouds_agree_with_scipy(device, data, name):
-    pytest.importorskip("trimesh" if name.endswith("ply") else "pypcd4")
     points = glimt.read_cloud(data / "clouds" / name).points
     jitter = np.random.default_rng(0).normal(0, 0.05, points[::7].shape) * points.std()
     queries = np.concatenate([points[::3], points[::7] + jitter.astype(np.float32)])

@@ -1,89 +1,121 @@
 """Between a `Cloud` and a table of columns, which every cloud file is."""
 
-import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.io.clouds.colors import as_colors, from_harmonics
+from glimt.io.clouds.names import (
+    COLOR,
+    HARMONIC,
+    HINT,
+    NORMAL,
+    POSITION,
+    Choice,
+    Names,
+    chosen_names,
+    known_names,
+)
 from glimt.spatial.cloud import Cloud
 from glimt.spatial.points import coordinate_type
 
-Columns = Mapping[str, NDArray[Any]]
+Fields = list[tuple[str, NDArray[Any]]]  # each column's label and values
 Records = NDArray[np.void]
 
-POSITION, COLOR, NORMAL = ("x", "y", "z"), ("red", "green", "blue"), ("nx", "ny", "nz")
-_SPELLINGS = {
-    "x": "x posx positionx pointx xcoord xcoordinate points0 easting east",
-    "y": "y posy positiony pointy ycoord ycoordinate points1 northing north",
-    "z": "z posz positionz pointz zcoord zcoordinate points2",
-    "height": "elevation elev height altitude alt",
-    "red": "red r diffusered",
-    "green": "green g diffusegreen",
-    "blue": "blue b diffuseblue",
-    "nx": "nx normalx normals0",
-    "ny": "ny normaly normals1",
-    "nz": "nz normalz normals2",
-}
-_NAMES = {spelling: name for name, line in _SPELLINGS.items() for spelling in line.split()}
-UNIT = re.compile(r"\s{0,9}[(\[][^)\]]{0,99}[)\]]|_(?:m|mm|cm|ft)\b")
-_MOST_COLUMNS = 16
+_MOST_UNNAMED = 16
 
 
-def known_names(labels: Sequence[str]) -> list[str | None]:
-    """Each label's standard name, whatever its case, punctuation and unit; or None."""
-    names = [_NAMES.get(re.sub(r"[\W_]", "", UNIT.sub("", label.lower()))) for label in labels]
-    height = None if "z" in names else "z"
-    names = [height if name == "height" else name for name in names]
-    if twice := [label for label, n in zip(labels, names, strict=True) if n and names.count(n) > 1]:
-        raise ValueError(f"the columns {twice} mean the same: rename all but one")
-    return names
+def from_fields(fields: Fields, choice: Choice = None, viewpoint: Any = None) -> Cloud:
+    labels = [label for label, _ in fields]
+    names = known_names(labels) if choice is None else chosen_names(choice, labels, len(labels))
+    if "x" not in names or "y" not in names:
+        raise ValueError(f"it has the fields {labels}, but no x and y: {HINT}")
+    return from_names(names, [values for _, values in fields], viewpoint)
 
 
-def from_named(columns: Columns) -> Cloud:
-    named = dict(zip(known_names(list(columns)), columns.values(), strict=True))
-    if "x" not in named or "y" not in named:
-        raise ValueError(f"it has the fields {list(columns)}, but no x and y")
+def from_names(names: Names, columns: Iterable[NDArray[Any]], viewpoint: Any = None) -> Cloud:
+    named = dict(zip(names, columns, strict=True))
     dimensions = 3 if "z" in named else 2
 
-    def stacked(names: Sequence[str]) -> NDArray[Any] | None:
-        if not all(name in named for name in names):
+    def stacked(group: Sequence[str]) -> NDArray[Any] | None:
+        if not all(name in named for name in group):
             return None
-        return np.stack([np.ravel(named[name]) for name in names], axis=1)
+        return np.stack([np.ravel(named[name]) for name in group], axis=1)
 
-    points, normals = (_floats(stacked(names[:dimensions])) for names in (POSITION, NORMAL))
-    return Cloud(points, as_colors(stacked(COLOR)), normals)
+    points, normals = (_floats(stacked(group[:dimensions])) for group in (POSITION, NORMAL))
+    if normals is not None and len(normals) and not normals.any():
+        normals = None  # Gaussian splatting writes zeros in their place
+    colors, harmonics = as_colors(stacked(COLOR)), stacked(HARMONIC)
+    if colors is None and harmonics is not None:
+        colors = from_harmonics(harmonics)
+    if colors is None and len(have := [name for name in COLOR if name in named]) > 1:
+        warnings.warn(f"only {' and '.join(have)} are given, so no colour is read", stacklevel=2)
+    has_viewpoint = viewpoint is not None and any(viewpoint)
+    return Cloud(points, colors, normals, viewpoint[:dimensions] if has_viewpoint else None)
 
 
-def from_unnamed(table: NDArray[Any]) -> Cloud:
+def from_unnamed(table: NDArray[Any], choice: Choice = None) -> Cloud:
     """Positions come first. Three later columns are normals or colours if their values show it."""
     width = table.shape[1]
-    if not 2 <= width <= _MOST_COLUMNS:
+    if choice is not None:
+        return from_names(chosen_names(choice, None, width), table.T)
+    if not 2 <= width <= _MOST_UNNAMED:
         raise ValueError(f"it has {width} columns; a cloud has a point a row: x, y and z")
-    if width > 3 and len(table) > 2 and table[0, 0] % 1 == 0 and (np.diff(table[:, 0]) == 1).all():
-        raise ValueError("its first column numbers the rows: remove it, or name x, y and z")
+    shown = "the first row is " + " ".join(f"{value:.10g}" for value in table[:1].ravel())
+    if _starts_with_numbering(table):
+        raise ValueError(f"its first column numbers the rows, it seems ({shown}): {HINT}")
     found: dict[str, Any] = {}
+    used: set[int] = set()
     is_opaque = width == 7 and (table[:, -1] == 255).all()  # x y z r g b and alpha
-    for end in range(width - is_opaque, 5, -3):
-        triple = table[:, end - 3 : end]
-        lengths = np.linalg.norm(triple, axis=1)
-        if (lengths > 0).any() and (np.abs(lengths[lengths > 0] - 1) < 0.01).all():
+    for start in range(width - is_opaque - 3, 2, -3):
+        triple = table[:, start : start + 3]
+        if _are_normals(triple):
             found["normals"] = _floats(triple)
-        elif (triple == np.clip(np.rint(triple), 0, 255)).all():
-            found["colors"] = triple.astype(np.uint8)
+            used |= {start, start + 1, start + 2}
+        elif _are_levels(triple):
+            found["colors"], taken = triple.astype(np.uint8), start
+    for start in range(3, width - is_opaque - 2):
+        triple, is_free = table[:, start : start + 3], used.isdisjoint(range(start, start + 3))
+        if is_free and "normals" not in found and len(table) and _are_normals(triple):
+            doubt = "could be normals, which are not read"
+        elif is_free and len(table) and _could_be_colors(triple) and "colors" not in found:
+            doubt = "could be colours, which are not read"
+        elif is_free and len(table) and _are_levels(triple) and start != taken:
+            doubt = f"could be the colours, but {taken + 1} to {taken + 3} are taken for them"
+        else:
+            continue
+        message = f"columns {start + 1} to {start + 3} {doubt} ({shown}): {HINT}"
+        warnings.warn(message, stacklevel=2)
+        break
     return Cloud(_floats(table[:, :3]), **found)
 
 
-def as_colors(values: NDArray[Any] | None) -> NDArray[np.uint8] | None:
-    """uint8, from levels up to 255 or 65535, or from floats up to 1."""
-    if values is None or values.dtype == np.uint8:
-        return values
-    largest = values.max(initial=0)
-    if not (values.min(initial=0) >= 0 and largest <= 65535):
-        raise ValueError(f"colours run from {values.min()} to {largest}; they must be 0 to 255")
-    white = 65535 if largest > 255 else 1 if values.dtype.kind == "f" and largest <= 1 else 255
-    return np.asarray(np.rint(values * (255 / white)), np.uint8)
+def with_written_digits(fields: Fields, types: Sequence[np.dtype[Any]]) -> Fields:
+    """Text, read as float64, in the types that its header declares, unless that loses precision.
+
+    Programs declare `float` for map coordinates too, which float32 holds to half a metre.
+    """
+    with np.errstate(all="ignore"):
+        typed = [values.astype(kind) for (_, values), kind in zip(fields, types, strict=True)]
+    names = known_names([label for label, _ in fields])
+    errors, extents = {}, {}
+    for index, (name, (_, values)) in enumerate(zip(names, fields, strict=True)):
+        finite = values[np.isfinite(values)] if name in POSITION else values[:0]
+        if types[index].kind != "f" and not np.array_equal(typed[index], values):
+            typed[index] = values
+        elif len(finite):
+            errors[name] = np.abs(typed[index][np.isfinite(values)] - finite).max()
+            extents[name] = np.ptp(finite)
+    across = max(extents.get("x", 0), extents.get("y", 0))
+    is_coarse = max(errors.values(), default=0) > 1e-3  # a millimetre, if the unit is the metre
+    is_coarse |= max(errors.get("x", 0), errors.get("y", 0)) > 1e-5 * across > 0
+    return [
+        (label, values if is_coarse and name in POSITION else narrow)
+        for name, (label, values), narrow in zip(names, fields, typed, strict=True)
+    ]
 
 
 def to_records(cloud: Cloud) -> Records:
@@ -99,8 +131,12 @@ def to_records(cloud: Cloud) -> Records:
         if values is not None
         for name, column in zip(names, values.T, strict=False)
     }
+    return records_of(columns)
+
+
+def records_of(columns: dict[str, NDArray[Any]]) -> Records:
     fields = [(name, column.dtype.newbyteorder("<")) for name, column in columns.items()]
-    records = np.empty(len(cloud), fields)
+    records = np.empty(len(columns["x"]), fields)
     for name, column in columns.items():
         records[name] = column
     return records
@@ -108,6 +144,31 @@ def to_records(cloud: Cloud) -> Records:
 
 def names_of(records: Records) -> tuple[str, ...]:
     return records.dtype.names or ()
+
+
+def _starts_with_numbering(table: NDArray[Any]) -> bool:
+    """Whole numbers that count up by one, or that never repeat while the next two have decimals."""
+    first = table[:, 0]
+    with np.errstate(invalid="ignore"):
+        if table.shape[1] < 4 or len(table) < 3 or (first % 1 != 0).any():
+            return False
+        have_decimals = (table[:, 1:3] % 1 > 0).any(axis=0).all()
+    return bool(
+        (np.diff(first) == 1).all() or (have_decimals and len(np.unique(first)) == len(first))
+    )
+
+
+def _are_normals(triple: NDArray[Any]) -> bool:
+    lengths = np.linalg.norm(triple, axis=1)
+    return bool((lengths > 0).any() and (np.abs(lengths[lengths > 0] - 1) < 0.01).all())
+
+
+def _are_levels(triple: NDArray[Any]) -> bool:
+    return bool((triple == np.clip(np.rint(triple), 0, 255)).all())
+
+
+def _could_be_colors(triple: NDArray[Any]) -> bool:
+    return _are_levels(triple) or bool(((triple >= 0) & (triple <= 1)).all())
 
 
 def _floats(values: NDArray[Any] | None) -> NDArray[Any] | None:

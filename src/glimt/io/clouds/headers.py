@@ -1,7 +1,10 @@
-"""What PLY and PCD share: a text header, checked and tidied before a library trusts it."""
+"""What PLY and PCD share: a text header, whose claims are checked before memory is taken."""
 
+import io
 import re
 from typing import BinaryIO
+
+from glimt.io import tables
 
 _LONGEST_HEADER = 1 << 20  # bytes
 
@@ -9,21 +12,32 @@ _LONGEST_HEADER = 1 << 20  # bytes
 def read_header(file: BinaryIO, last_line: bytes, kind: str) -> list[list[str]]:
     """The words of each line, through the one that matches. `file` is left at the body."""
     start = file.read(_LONGEST_HEADER)
-    end = re.search(rb"[\r\n][ \t]*+" + last_line + rb"[ \t]*+(?:\r\n?|\n)", start)
+    end = re.search(rb"[\r\n][ \t]*+" + last_line + rb"[ \t]*+(\r\n?|\n)", start, re.IGNORECASE)
     if end is None:
         raise ValueError(f"it has no whole {kind} header, so it is cut short or not {kind}")
-    file.seek(end.end())
+    # Where lines end in a bare CR, an LF after the last one is the body's first byte.
+    is_body = end[1] == b"\r\n" and b"\n" not in start[: end.start(1)]
+    file.seek(end.end() - is_body)
     lines = start[: end.end()].removeprefix(b"\xef\xbb\xbf").splitlines()
-    return list(filter(None, (line.decode("ascii", "replace").split() for line in lines)))
+    return [line.decode(errors="replace").split() for line in lines]
 
 
-def header_bytes(header: list[list[str]]) -> bytes:
-    return "".join(" ".join(words) + "\n" for words in header).encode()
+def text_body(file: BinaryIO, header: list[list[str]]) -> list[str]:
+    """The lines after the header, below as many empty ones, so that errors give true numbers."""
+    return [""] * len(header) + tables.read_lines(file)
 
 
-def text_rows(file: BinaryIO) -> list[bytes]:
-    """The rest of the file, with single spaces and no blank lines."""
-    return list(filter(None, (b" ".join(line.split()) for line in file.read().splitlines())))
+def bytes_left(file: BinaryIO) -> int:
+    here = file.tell()
+    left = file.seek(0, io.SEEK_END) - here
+    file.seek(here)
+    return left
+
+
+def count_in(word: str, what: str) -> int:
+    if not word.isdecimal():
+        raise ValueError(f"its header gives {word[:40]!r} as {what}; it must be a whole number")
+    return int(word)
 
 
 def require_count(found: int, promised: int) -> None:

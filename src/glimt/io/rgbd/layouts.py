@@ -1,20 +1,23 @@
 """Which files of a folder make which frames, in the layouts that RGB-D recordings come in."""
 
+import json
 import re
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from glimt.io import tables
 from glimt.io.images.files import image_files
-from glimt.io.tables import number_in, rows_of
+from glimt.io.rgbd import timestamps
+from glimt.io.rgbd.image_lists import read_image_list
 from glimt.util.name_order import name_order
 
-_MOST_LAG = 0.02  # seconds between a colour image and its depth, as in the TUM benchmark's tools
-_SOON = f"within {_MOST_LAG} s"
 _COLOR_FOLDERS = ("color", "rgb", "colour", "image", "images")
+_DEPTH_FOLDERS = ("depth", "depths")
 _SCENES_NAME = re.compile(r"(.*)\.(color|depth)\.\w+", re.IGNORECASE)
+_KIND = re.compile(r"colou?r|rgb|depth|image|img|frame|[\W_]", re.IGNORECASE)
+_TUM_SCALE, _REPLICA_SCALE, _MILLIMETRES = 1 / 5000, 1 / 6553.5, 1 / 1000
 
 
 class FrameFiles(NamedTuple):
@@ -27,68 +30,50 @@ class FrameFiles(NamedTuple):
 class Listing(NamedTuple):
     layout: str
     frames: list[FrameFiles]
-    depth_scale: float | None  # where the layout fixes it
+    depth_scale: float | None  # of integer depth, where the layout fixes it
 
 
 def list_frames(folder: Path) -> Listing:
     entries = {path.name.lower(): path for path in folder.iterdir()}
-    color_folders = [entries[n] for n in _COLOR_FOLDERS if n in entries and entries[n].is_dir()]
+    color, depth = (
+        next((entries[n] for n in names if n in entries and entries[n].is_dir()), None)
+        for names in (_COLOR_FOLDERS, _DEPTH_FOLDERS)
+    )
     if "rgb.txt" in entries or "depth.txt" in entries:
-        colors, depths = (_indexed(entries.get(n, folder / n)) for n in ("rgb.txt", "depth.txt"))
-        return Listing("tum", _paired_by_time(folder, colors, depths), 1 / 5000)
+        lists = (entries.get(name, folder / name) for name in ("rgb.txt", "depth.txt"))
+        return Listing("tum", _listed_frames(folder, *lists), _TUM_SCALE)
     if any(map(_SCENES_NAME.fullmatch, entries)):
-        return Listing("7scenes", _scenes_frames(folder), 1 / 1000)
-    if color_folders and "depth" in entries:
-        return Listing("folders", _folder_frames(folder, color_folders[0], entries["depth"]), None)
+        return Listing("7scenes", _scenes_frames(folder), _MILLIMETRES)
+    if "transforms.json" in entries and (frames := _nerfstudio_frames(entries["transforms.json"])):
+        return Listing("nerfstudio", frames, _MILLIMETRES)
+    if color and depth:
+        frames = _named_frames(folder, _images(color), _images(depth, "[!.]*.npy"))
+        posed = [f._replace(pose=folder / "pose" / f"{f.color.stem}.txt") for f in frames]
+        return Listing("folders", posed, None)
+    if "results" in entries and any(entries["results"].glob("depth[0-9]*.png")):
+        kinds = (list(entries["results"].glob(p)) for p in ("frame[0-9]*.*", "depth[0-9]*.png"))
+        return Listing("replica", _named_frames(folder, *kinds), _REPLICA_SCALE)
+    images = image_files(folder)
+    depths = [path for path in images if "depth" in path.stem.lower()]
+    if 0 < len(depths) < len(images):
+        return Listing("folders", _named_frames(folder, list({*images} - {*depths}), depths), None)
     inner = sorted(
-        path for name, path in entries.items() if name.startswith("seq") and path.is_dir()
+        path
+        for name, path in entries.items()
+        if path.is_dir() and (name.startswith("seq") or (path / "traj.txt").is_file())
     )
     if inner:
         raise ValueError(f"{folder} holds sequences: name one, such as {inner[0]}")
     raise ValueError(
-        f"{folder} is not an RGB-D recording: it needs rgb.txt and depth.txt, or files such as "
-        "frame-000000.color.png and frame-000000.depth.png, or color/ and depth/ folders"
+        f"{folder} is not an RGB-D recording: it needs rgb.txt and depth.txt, color/ and depth/ "
+        "folders, or files such as frame-000000.color.png and frame-000000.depth.png"
     )
 
 
-def _indexed(index: Path) -> list[tuple[float, Path]]:
-    listed = []
-    for line, fields in rows_of(index, most_splits=1):
-        timestamp = number_in(fields[0], index, line)
-        if len(fields) != 2 or not np.isfinite(timestamp) or re.match(r"\d+[\s;|]", fields[1]):
-            raise ValueError(
-                f"{index}, line {line}: it must hold a timestamp, with a decimal point, and a file"
-            )
-        listed.append((timestamp, index.parent / fields[1].replace("\\", "/")))
-    if not listed:
-        raise ValueError(f"{index} lists no images; each line must hold a timestamp and a file")
-    return listed
-
-
-def _paired_by_time(
-    folder: Path,
-    colors: list[tuple[float, Path]],
-    depths: list[tuple[float, Path]],
-    *,
-    how: str = _SOON,
-) -> list[FrameFiles]:
-    """The closest pairs first, and no image twice."""
-    colors, depths = sorted(dict(colors).items()), sorted(dict(depths).items())
-    times = np.array([time for time, _ in depths])
-    lags = sorted(
-        (abs(times[j] - time), i, j)
-        for i, (time, _) in enumerate(colors)
-        for after in [int(np.searchsorted(times, time))]
-        for j in range(max(after - 2, 0), min(after + 2, len(times)))
-    )
-    partners: dict[int, int] = {}
-    taken = set()
-    for lag, i, j in lags:
-        if lag <= _MOST_LAG and i not in partners and j not in taken:
-            partners[i] = j
-            taken.add(j)
-    _note_unpaired(folder, len(colors), len(partners), how)
-    return [FrameFiles(*colors[i], depths[j][1]) for i, j in sorted(partners.items())]
+def _listed_frames(folder: Path, color_list: Path, depth_list: Path) -> list[FrameFiles]:
+    (times, colors), (depth_times, depths) = map(read_image_list, (color_list, depth_list))
+    pairs = timestamps.paired(folder, times, depth_times, are_names=False)
+    return [FrameFiles(time, colors[i], depths[j]) for time, i, j in pairs]
 
 
 def _scenes_frames(folder: Path) -> list[FrameFiles]:
@@ -98,54 +83,66 @@ def _scenes_frames(folder: Path) -> list[FrameFiles]:
             kinds[parts[2].lower()][parts[1]] = path
     colors, depths = kinds.values()
     names = [name for name in colors if name in depths]
-    _note_unpaired(folder, len(colors), len(names), "of the same name")
+    timestamps.note_unpaired(folder, len(colors), len(names), "of the same name")
     return [
         FrameFiles(time, colors[name], depths[name], folder / f"{name}.pose.txt")
-        for time, name in zip(_numbers(names) or range(len(names)), names, strict=True)
+        for time, name in zip(_times_of(names), names, strict=True)
     ]
 
 
-def _folder_frames(folder: Path, color_folder: Path, depth_folder: Path) -> list[FrameFiles]:
-    colors = sorted(image_files(color_folder), key=name_order)
-    depths = sorted(
-        image_files(depth_folder) or list(depth_folder.glob("[!.]*.npy")), key=name_order
+def _nerfstudio_frames(path: Path) -> list[FrameFiles]:
+    """Empty unless the file names depth images."""
+    try:
+        listed = json.loads(tables.read_text(path))["frames"]
+        depths = {f["file_path"]: f["depth_file_path"] for f in listed if "depth_file_path" in f}
+        names = sorted(depths, key=name_order)
+        times = _times_of([Path(name).stem for name in names])
+        files = [(path.parent / name, path.parent / depths[name]) for name in names]
+    except (LookupError, TypeError, ValueError, RecursionError):
+        return []
+    if names:
+        timestamps.note_unpaired(path.parent, len(listed), len(names), f"in {path.name}")
+    return [FrameFiles(time, *pair) for time, pair in zip(times, files, strict=True)]
+
+
+def _images(folder: Path, otherwise: str | None = None) -> list[Path]:
+    files = image_files(folder) or (list(folder.glob(otherwise)) if otherwise else [])
+    if not files:
+        raise ValueError(f"{folder} holds no images")
+    return files
+
+
+def _named_frames(folder: Path, colors: list[Path], depths: list[Path]) -> list[FrameFiles]:
+    """Paired by the numbers in their names, else by their names, else in order."""
+    colors, depths = (sorted(files, key=name_order) for files in (colors, depths))
+    if not colors:
+        raise ValueError(f"{folder} holds no colour images")
+    times, depth_times = (
+        timestamps.stamps_in([p.stem for p in files]) for files in (colors, depths)
     )
-    for files, place in ((colors, color_folder), (depths, depth_folder)):
-        if not files:
-            raise ValueError(f"{place} holds no images")
-    times, depth_times = (_numbers([path.stem for path in files]) for files in (colors, depths))
-    are_seconds = times and not all(time.is_integer() for time in times)
-    is_shifted = len(colors) == len(depths) and not are_seconds and _is_shifted(times, depth_times)
-    if times and depth_times and not is_shifted:
-        timed = [list(zip(t, f, strict=True)) for t, f in ((times, colors), (depth_times, depths))]
-        frames = _paired_by_time(folder, *timed, how=_SOON if are_seconds else "of the same number")
+    by_name = {_KIND.sub("", path.stem): path for path in depths}
+    keys = [_KIND.sub("", path.stem) for path in colors]
+    alike = [(path, by_name[key]) for path, key in zip(colors, keys, strict=True) if key in by_name]
+    are_alike = alike and (len(by_name), len(set(keys))) == (len(depths), len(colors))
+    if times is not None and depth_times is not None and (np.diff(times).all() or not are_alike):
+        pairs = timestamps.paired(folder, times, depth_times, are_names=True)
+        return [FrameFiles(time, colors[i], depths[j]) for time, i, j in pairs]
+    if are_alike:
+        timestamps.note_unpaired(folder, len(colors), len(alike), "of the same name")
     elif len(colors) == len(depths):
-        frames = list(map(FrameFiles, times or range(len(colors)), colors, depths))
+        timestamps.note_paired_in_order(folder)
+        alike = list(zip(colors, depths, strict=True))
     else:
         raise ValueError(
-            f"{color_folder} has {len(colors)} images and {depth_folder} {len(depths)}: number "
+            f"{folder} has {len(colors)} colour images and {len(depths)} depth images: number "
             "them alike, so that they can be paired"
         )
-    return [frame._replace(pose=folder / "pose" / f"{frame.color.stem}.txt") for frame in frames]
+    stamps = _times_of([color.stem for color, _ in alike])
+    return [FrameFiles(time, *pair) for time, pair in zip(stamps, alike, strict=True)]
 
 
-def _is_shifted(first: list[float] | None, second: list[float] | None) -> bool:
-    """Whether two equally long lists count in different ways, such as from 0 and from 1."""
-    if first is None or second is None:
-        return True
-    return len(set(np.subtract(first, second))) == 1 or not set(first) & set(second)
-
-
-def _numbers(names: list[str]) -> list[float] | None:
-    """The last number in each name, if those ascend."""
-    found = [re.findall(r"\d+(?:\.\d+)?", name) for name in names]
-    numbers = [float(each[-1]) for each in found if each]
-    return numbers if len(numbers) == len(names) and (np.diff(numbers) > 0).all() else None
-
-
-def _note_unpaired(folder: Path, colors: int, paired: int, how: str) -> None:
-    if not paired:
-        raise ValueError(f"in {folder}, no colour image has a depth image {how}")
-    if paired < colors:
-        message = f"{colors - paired:,} of {colors:,} colour images have no depth image {how}"
-        warnings.warn(f"{message}, and are left out", stacklevel=1)
+def _times_of(names: list[str]) -> list[float]:
+    stamps = timestamps.stamps_in(names) if names else None
+    if stamps is None or not np.diff(stamps).all():
+        return list(map(float, range(len(names))))
+    return list(map(float, stamps / timestamps.per_second(stamps)))

@@ -9,7 +9,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel
-from glimt.spatial.cloud import points_of
+from glimt.spatial.cloud import Cloud, points_of
 from glimt.spatial.kdtree import search
 from glimt.spatial.kdtree.api import radius_in, tree_of
 from glimt.spatial.kdtree.build import Tree
@@ -47,7 +47,7 @@ def estimate_normals(
     radius : float
         Of those, use only the ones at most this far away.
     viewpoint : (x, y, z), optional
-        Normals face it. By default the origin, where a scan has its sensor.
+        Normals face it. By default the cloud's own, else the origin, where a scan has its sensor.
     skip_invalid : bool
         Give rows that hold NaN or infinity a NaN normal, in place of an error.
     out, device, stream : optional
@@ -64,6 +64,8 @@ def estimate_normals(
     >>> glimt.estimate_normals(floor)[0].tolist()
     [0.0, 0.0, 1.0]
     """
+    if viewpoint is None and isinstance(points, Cloud):
+        viewpoint = points.viewpoint
     points = points_of(points)
     with Call(device, stream, points, out=out) as call:
         view = points_view(points, "points", (3, 2))

@@ -72,7 +72,10 @@ def remove_outliers(
         rows: Any = np.flatnonzero(stays).astype(np.int32)
         if isinstance(points, Cloud):
             parts = points.points, points.colors, points.normals
-            kept = Cloud(*(None if p is None else view_of(p, "points")[rows] for p in parts))
+            xyz, colors, normals = (
+                None if p is None else view_of(p, "points")[rows] for p in parts
+            )
+            kept = Cloud(xyz, colors, normals, points.viewpoint)
         else:
             kept = view[rows]  # type: ignore[assignment]
         if not return_index:

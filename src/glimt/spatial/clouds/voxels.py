@@ -80,7 +80,7 @@ def voxel_downsample(
             colors = _as_type_of(points.colors, means_of(points.colors), call)
         if points.normals is not None:
             normals = call.result(means_of(points.normals, unit=True))
-        return Cloud(thinned, colors, normals)
+        return Cloud(thinned, colors, normals, points.viewpoint)
 
 
 def _by_voxel(points: Array, voxel_size: float, skip_invalid: bool) -> tuple[Array, int]:
