@@ -58,3 +58,11 @@ def test_a_failure_is_one_line(tmp_path, monkeypatch, capsys, arguments, words):
     assert run(["neighbors", *arguments]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line
+
+
+def test_the_columns_and_the_viewpoint_are_heeded(cloud, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    glimt.write_cloud("a.pcd", glimt.Cloud(np.load(cloud), viewpoint=(9, 0, 0)))
+    assert run(["neighbors", "a.pcd", "--columns", "z y x", "--normals", "b.ply"]) == 0
+    assert glimt.read_cloud("b.ply").points[1].tolist() == [3, 2, 0]
+    assert glimt.read_cloud("b.ply").normals[:31].tolist() == [[1, 0, 0]] * 31
