@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 import glimt
 from benchmarks.room import Room, lap
+from glimt.util.files import locked
 from tests.helpers import start_python
 
 ROOM_FLAGS = "--intrinsics", 157.44, 157.44, 95.5, 71.5, "--depth-scale", 0.001
@@ -162,3 +163,31 @@ def test_refusals(refusal, room, flags, message):
 def test_what_is_no_recording_is_refused(refusal, room):
     assert "not an RGB-D recording" in refusal("track", room / "color", "--out", "out")
     assert "nowhere: No such file" in refusal("track", "nowhere", "--out", "out")
+
+
+def test_the_summary_states_the_depths_unit_and_its_median(command, room):
+    Path("mine.yaml").write_text("fx: 157.44\nfy: 157.44\ncx: 95.5\ncy: 71.5\ndepth_scale: 2000")
+    outcome = command("track", room, "--out", "out", "--camera", "mine.yaml", "--frames", ":2")
+    median = results()[0]["median_depth_m"]
+    assert median == pytest.approx(np.median(glimt.read_image(room / "depth/7.png")) / 2000, 0.05)
+    assert f"units of 0.5 mm, so the median depth is {median:.3g} m" in outcome.out
+
+
+def test_a_run_that_fails_leaves_the_earlier_results(command, room, monkeypatch):
+    def state():
+        return {path.name: path.read_bytes() for path in Path("out").iterdir()}
+
+    def no_memory(*_, **__):
+        raise MemoryError
+
+    flags = "track", room, *ROOM_FLAGS, "--frames", ":2", "--out"
+    assert command(*flags, "out").status == 0
+    before = state()
+    assert command(*flags, "out", "--depth-scale", 1).status == 1
+    with locked(Path("out")):
+        assert "another run" in command(*flags, "out").err
+    monkeypatch.setattr(glimt.RGBDTracker, "cloud", no_memory)
+    assert command(*flags, "out", "--frames", ":3").status == 1
+    assert state() == before
+    assert command(*flags, "first").status == 1  # with none to keep, the poses are not lost
+    assert Path("first/trajectory.txt").read_bytes() == before["trajectory.txt"]

@@ -51,6 +51,7 @@ class Trajectory:
     indices : (N,) int32
         Their numbers among all the frames, from 0.
     timestamps : (N,) float64
+        int64 if they were integers that float64 would round, such as nanoseconds.
     T_world_camera : (N, 4, 4) float64
         The world is the first one's camera.
     positions : (N, 3) float64

@@ -142,7 +142,7 @@ def _filters(stage: _Stage, photos: Any) -> None:
 
 
 def _tracking(stage: _Stage, photos: Any) -> None:
-    from glimt.pipelines.tracking.results import Run
+    from glimt.pipelines.tracking.results import TrackingLog
 
     stage.begin(
         "The motorcycle as an RGB-D recording: NV12 frames and depth in, poses and a cloud out",
@@ -154,9 +154,9 @@ def _tracking(stage: _Stage, photos: Any) -> None:
     frames = [(rgb_to_yuv(color, "nv12", device=stage.device), depth) for color, depth in views]
     tracker = RGBDTracker(_LEFT_CAMERA, keyframe_spacing=0.03, device=stage.device)
 
-    def job(stopwatch: Stopwatch) -> Run:
+    def job(stopwatch: Stopwatch) -> TrackingLog:
         tracker.reset()
-        run = Run(tracker, truth)
+        run = TrackingLog(tracker, truth)
         for nv12, depth in frames:
             with stopwatch.stage("nv12 to rgb"):
                 color = yuv_to_rgb(asarray(nv12, device=stage.device), "nv12")

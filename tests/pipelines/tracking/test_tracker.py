@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import numpy as np
@@ -68,14 +69,21 @@ def test_black_frames_are_lost_and_tracking_resumes(fast, data):
     assert errors.ate < 0.025
 
 
-def test_every_device_gives_the_same_poses_and_cloud(device, fast, walk):
-    trackers = [walk.tracker(each) for each in (device, fast)]
+def test_every_device_gives_the_same_poses_and_cloud(device, walk):
+    """Against the best other device, or a second run where there is only one."""
+    other = next((each for each in glimt.devices() if each is not device), device)
+    trackers = [walk.tracker(each) for each in (device, other)]
     ours, theirs = (walk.picked(range(4)).played(tracker)[1] for tracker in trackers)
     np.testing.assert_allclose(ours.T_world_camera, theirs.T_world_camera, atol=1e-6)
     assert ours.errors(walk.truth).ate < 0.003
     np.testing.assert_array_equal(ours.T_world_camera[0], np.eye(4))
-    if device.traits.kind == "cpu" or device is fast:
-        assert len(trackers[0].cloud()) == len(trackers[1].cloud()) > 10_000
+    clouds = [tracker.cloud() for tracker in trackers]
+    for cloud, twin in (clouds, clouds[::-1]):
+        gaps, nearest = cKDTree(twin.points).query(cloud.points)
+        shades = np.abs(cloud.colors.astype(int) - twin.colors[nearest]).max(axis=1)
+        # Poses within 1e-6 can put a few samples into the next voxel, which moves two means.
+        assert len(cloud) > 10_000
+        assert np.mean((gaps > 2e-5) | (shades > 0)) < 0.003
 
 
 def test_a_lap_gives_the_room(fast, walk):
@@ -190,6 +198,7 @@ def test_memory_and_work_grow_with_the_keyframes_only(fast, walk, frames):
     next(parts)
     tracemalloc.start()
     for _, keyframes in parts:
+        gc.collect()  # also empties the interpreter's free lists, which would count as growth
         compared = tracker._atlas.views["is_used"].sum()
         states.append(
             (keyframes, tracker._views.nbytes, compared, tracemalloc.get_traced_memory()[0])
@@ -273,3 +282,19 @@ def test_intrinsics_for_a_smaller_image_are_noted(fast, walk):
     tracker = glimt.RGBDTracker(glimt.Camera(79, 79, 48, 36), depth_scale=0.001, device=fast)
     with pytest.warns(UserWarning, match="far from the middle of the 192x144"):
         assert tracker.track(*walk.frames[0]).ok
+
+
+def test_nanoseconds_come_back_with_every_digit(fast, walk, tmp_path):
+    tracker, stamps = walk.tracker(fast), [1_700_000_000_123_456_789, 1_700_000_000_156_790_123]
+    for frame, stamp in zip(walk.frames, stamps, strict=False):
+        assert tracker.track(*frame, timestamp=np.int64(stamp)).timestamp == stamp
+    assert tracker.trajectory().timestamps.tolist() == stamps
+    glimt.write_trajectory(tmp_path / "path.txt", tracker.trajectory())
+    assert f"\n{stamps[1]}.000000 " in (tmp_path / "path.txt").read_text()
+
+
+@pytest.mark.parametrize("gain", [1, 1e-6])
+def test_depth_in_another_unit_gets_a_hint(fast, walk, gain):
+    color, depth = walk.frames[0]
+    reason = glimt.RGBDTracker(walk.camera, device=fast).track(color, depth * float(gain)).reason
+    assert reason.endswith("is outside depth_range (0.1 to 6 m): check depth_scale")

@@ -31,6 +31,6 @@ def fused_cloud(views: Views, slots: list[int], T_world_camera: Floats, voxel_si
 
 
 def _thinned(clouds: list[Cloud], voxel_size: float, device: Device) -> Cloud:
-    whole = Cloud(*(np.concatenate([getattr(c, n) for c in clouds]) for n in ("points", "colors")))
-    thinned: Cloud = voxel_downsample(whole, voxel_size, device=device)
+    points, colors = (np.concatenate([getattr(c, n) for c in clouds]) for n in ("points", "colors"))
+    thinned: Cloud = voxel_downsample(Cloud(points, colors), voxel_size, device=device)
     return thinned

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glimt.features.sift.pyramid import GAINS
 from glimt.geometry.poses import Floats
+from glimt.pipelines.tracking.settings import Settings
 from glimt.runtime.interchange import View, view_of
 from glimt.util import arguments
 from glimt.util.public import public
 
 _DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
+_SAMPLE_STEP = 8  # pixels
 
 
 @public
@@ -81,3 +84,21 @@ def checked_depth(given: Any, scale: float | None) -> View:
             "0.001 for millimetres"
         )
     return np.asarray(view, np.float32) if is_wide else view
+
+
+def median_depth(depth: NDArray[Any], scale: float | None) -> float | None:
+    """In metres, of a sample of the readings; None if there is none."""
+    sample = depth[::_SAMPLE_STEP, ::_SAMPLE_STEP]
+    readings = sample[np.isfinite(sample) & (sample > 0) & (sample != 65535)]
+    return float(np.median(readings.astype(np.float64))) * (scale or 1) if len(readings) else None
+
+
+def unit_hint(depth: NDArray[Any], settings: Settings) -> str:
+    """To follow the reason why a frame is lost, if its depth seems to be in another unit."""
+    median, (near, far) = median_depth(depth, settings.depth_scale), settings.depth_range
+    if median is None or near <= median <= far:
+        return ""
+    return (
+        f", and its median depth of {median:.3g} m is outside depth_range ({near:g} to {far:g} m): "
+        "check depth_scale"
+    )

@@ -13,7 +13,7 @@ from glimt.pipelines.tracking.links import LINK, Links, motions_of
 ANCHORS = 3
 # A frame that is no keyframe has links to keyframes: its anchors. The first leads from a keyframe
 # to it, and those with 0 inliers are unused.
-_ENTRY = np.dtype([("timestamp", np.float64), ("anchors", LINK, (ANCHORS,))])
+_ENTRY = np.dtype([("anchors", LINK, (ANCHORS,))])
 
 
 class Growing:
@@ -36,16 +36,18 @@ class Growing:
 class Journal:
     def __init__(self) -> None:
         self._entries = Growing(_ENTRY)
+        self._timestamps: list[float] = []  # ints where a float would round them
 
     def __len__(self) -> int:
         return len(self._entries.all)
 
     def add(self, timestamp: float) -> int:
-        self._entries.extend(1)["timestamp"] = timestamp
+        self._entries.extend(1)
+        self._timestamps.append(timestamp)
         return len(self) - 1
 
     def timestamp(self, frame: int) -> float:
-        return float(self._entries.all["timestamp"][frame])
+        return self._timestamps[frame]
 
     def anchors(self, frames: Any) -> Links:
         return np.asarray(self._entries.all["anchors"][frames])
@@ -96,4 +98,5 @@ class Journal:
         guesses[0] = np.eye(4)
         found = graph.refined(frames, guesses, links, frames[0], says)
         keys = keyframes[placed[keyframes]].astype(np.int32)
-        return Trajectory(frames, entries["timestamp"][placed], found, keys, numbers[~placed])
+        stamps = [self._timestamps[frame] for frame in frames]
+        return Trajectory(frames, np.array(stamps), found, keys, numbers[~placed])

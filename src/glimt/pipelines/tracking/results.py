@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from glimt.io.images.files import write_image
 from glimt.io.rgbd.trajectories import write_trajectory
 from glimt.pipelines.tracking.frames import TrackedFrame
 from glimt.pipelines.tracking.tracker import RGBDTracker
-from glimt.util.files import replacing
+from glimt.util.files import replacing, replacing_together
 from glimt.util.stopwatch import Stopwatch
 
 FILES = TRAJECTORY, CLOUD, TRAJECTORY_PICTURE, CLOUD_PICTURE, REPORT = (
@@ -29,8 +28,12 @@ FILES = TRAJECTORY, CLOUD, TRAJECTORY_PICTURE, CLOUD_PICTURE, REPORT = (
 _REPORT_VERSION = 1
 
 
+def has_results(folder: Path) -> bool:
+    return any((folder / name).exists() for name in FILES)
+
+
 @dataclass
-class Run:
+class TrackingLog:
     """A tracker, and what was noted while it was fed."""
 
     tracker: RGBDTracker
@@ -61,18 +64,32 @@ class Run:
 
     def write(
         self, folder: Path, voxel_size: float, timestamps: Floats, facts: dict[str, Any]
-    ) -> Iterator[Path]:
-        """Each file, once it is whole; the one that matters most comes first."""
+    ) -> list[Path]:
+        """All the files, or on failure those of an earlier run. Without one, what was finished."""
+        failure = None
+        with replacing_together(folder) as staging:
+            try:
+                self._write_files(staging, voxel_size, timestamps, facts)
+            except (KeyboardInterrupt, Exception) as error:
+                if has_results(folder):
+                    raise
+                failure = error
+        if isinstance(failure, OSError) and failure.filename:
+            failure.filename = str(folder / Path(failure.filename).name)
+        if failure is not None:
+            raise failure
+        return [folder / name for name in FILES]
+
+    def _write_files(
+        self, folder: Path, voxel_size: float, timestamps: Floats, facts: dict[str, Any]
+    ) -> None:
+        """The one that matters most comes first."""
         stage, trajectory = self.stopwatch.stage, self.tracker.trajectory()
         with stage("writing"):
             write_trajectory(folder / TRAJECTORY, trajectory)
-        for earlier in FILES[1:]:  # should this stop midway, none of another run's may stay
-            (folder / earlier).unlink(missing_ok=True)
-        yield folder / TRAJECTORY
         cloud = self.tracker.cloud(voxel_size=voxel_size)
         with stage("writing"):
             write_cloud(folder / CLOUD, cloud)
-        yield folder / CLOUD
         with stage("drawing"):
             path = draw_trajectory(trajectory, self.truth, self.summary())
             write_image(folder / TRAJECTORY_PICTURE, path)
@@ -80,11 +97,9 @@ class Run:
             write_image(
                 folder / CLOUD_PICTURE, draw_cloud(cloud, trajectory.positions, voxel_size, caption)
             )
-        yield from (folder / TRAJECTORY_PICTURE, folder / CLOUD_PICTURE)
         report = {"version": _REPORT_VERSION, **facts, **self._findings(timestamps, len(cloud))}
         with replacing(folder / REPORT) as file:
             file.write(json.dumps(report, indent=2).encode() + b"\n")
-        yield folder / REPORT
 
     def timings(self) -> dict[str, float]:
         own = dict(self.stopwatch.seconds)
@@ -98,7 +113,7 @@ class Run:
         )
         frames = len(trajectory) + len(trajectory.lost)
         reasons = {index: frame.reason for index, frame in self.lost_on_arrival.items()}
-        apart = "it never joined the piece of the recording with the most frames"
+        apart = "it never joined the submap with the most frames"
         tracking = sum(seconds for name, seconds in self.tracker.timings.items() if name != "cloud")
         return {
             "frames": frames,

@@ -2,6 +2,7 @@
 
 import threading
 import warnings
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from glimt.pipelines.tracking import settings
 from glimt.pipelines.tracking.alignment import Alignment, find_alignment
 from glimt.pipelines.tracking.atlas import Atlas, Placement
 from glimt.pipelines.tracking.cloud import fused_cloud
-from glimt.pipelines.tracking.frames import TrackedFrame, checked_color, checked_depth
+from glimt.pipelines.tracking.frames import TrackedFrame, checked_color, checked_depth, unit_hint
 from glimt.pipelines.tracking.links import (
     FEWEST_INLIERS,
     Links,
@@ -145,7 +146,8 @@ class RGBDTracker:
         depth : (h, w) array
             z, not the ray's length; uint16 or float. 0, 65535, NaN and infinity are no reading.
         timestamp : float, optional
-            It is only handed back. By default the frame's number.
+            It is only handed back: as a float, or as an int if a float would round it, as with
+            nanoseconds. By default the frame's number.
         stream : optional
             As in `correlate`.
         """
@@ -205,7 +207,8 @@ class RGBDTracker:
             features = self._sift(pixels, depth=registered, depth_range=_ANY_DEPTH)
         self._views, self._aligning_at, count = views, aligning_at, len(features)
         if count < FEWEST_INLIERS:
-            return self._result(self._count_in(timestamp), Placement(None), count, _too_few(count))
+            cause = _too_few(count) + unit_hint(raw.numpy(), self._settings)
+            return self._result(self._count_in(timestamp), Placement(None), count, cause)
         with stage("matching"):
             slot = atlas.free_slot()
             views.keep(slot, pixels, metres, features)
@@ -231,8 +234,9 @@ class RGBDTracker:
     def _count_in(self, timestamp: float | None) -> int:
         journal = self._atlas.journal
         moment = arguments.number("timestamp", len(journal) if timestamp is None else timestamp)
+        is_exact = isinstance(timestamp, Integral) and 1 << 53 < abs(moment) < 1 << 63
         self._trajectory = None
-        return journal.add(moment)
+        return journal.add(int(timestamp or 0) if is_exact else moment)
 
     def _result(
         self, index: int, placed: Placement, features: int, reason: str | None
