@@ -17,7 +17,7 @@ import glimt
 from benchmarks.accuracy import project
 from benchmarks.features import DESCRIPTORS, bookshelves, brute_force
 from benchmarks.timing import Case, Contender
-from glimt.estimation.ransac.two_view import verify_pairs
+from glimt.estimation.two_view.verification import verify_pairs
 
 VIEWS = 16
 CPU_PAIRS = 32  # of about a thousand, evenly spread

@@ -2,9 +2,9 @@
 from .estimation.icp.api import Registration as Registration
 from .estimation.icp.api import icp as icp
 from .estimation.ransac.estimate import Estimate as Estimate
-from .estimation.ransac.fundamental import find_fundamental as find_fundamental
-from .estimation.ransac.homography import find_homography as find_homography
-from .estimation.ransac.rigid import find_rigid as find_rigid
+from .estimation.ransac.models.fundamental import find_fundamental as find_fundamental
+from .estimation.ransac.models.homography import find_homography as find_homography
+from .estimation.ransac.models.rigid import find_rigid as find_rigid
 from .features.matching.api import Matches as Matches
 from .features.matching.api import match as match
 from .features.matching.api import match_pairs as match_pairs

@@ -3,7 +3,7 @@ from unittest import mock
 import numpy as np
 
 import glimt
-from glimt.estimation.ransac import two_view
+from glimt.estimation.two_view import verification as two_view
 from tests.helpers import random_image
 
 

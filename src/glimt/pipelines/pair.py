@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.homography import find_homography
+from glimt.estimation.ransac.models.homography import find_homography
 from glimt.features.matching.api import match
 from glimt.features.sift.api import SIFT
 from glimt.features.sift.sources import note_unused_bits

@@ -161,9 +161,10 @@ class Launch:
             self.variant.device.launch(self)
 
 
-def build_all(launches: Iterable[Launch]) -> None:
+def build_all(launches: Iterable[Launch], also: Variant | None = None) -> None:
     """Compile what these launches need, side by side."""
-    missing = {launch.variant for launch in launches if launch.variant.program is None}
+    needed = (also, *(launch.variant for launch in launches))
+    missing = {variant: None for variant in needed if variant and variant.program is None}
     if missing:
         from concurrent.futures import ThreadPoolExecutor
 

@@ -6,7 +6,7 @@ import skimage.data
 
 import glimt
 from benchmarks.accuracy import project
-from glimt.estimation.ransac.two_view import verify_pairs
+from glimt.estimation.two_view.verification import verify_pairs
 from glimt.features.matching import pairs as batched
 from tests.estimation.ransac.scenes import sampson, true_error, views
 from tests.helpers import assert_same_bytes, digest, random_image

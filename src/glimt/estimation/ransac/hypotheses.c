@@ -1,92 +1,91 @@
-// One round of the RANSAC search SEARCH; two_view.h has the layouts. A team makes BLOCK hypotheses, one to
-// an element of a vector, scores them on a sample of the matches, and leaves the best in rough[pair][TILE_X].
-// It leaves a score of 0 if earlier rounds make its hypotheses needless.
-// For PARALLAX, `points` and `counts` are those off the plane.
-#include "estimation/ransac/epipolar_solvers.h"
+// One round of RANSAC. A team makes BLOCK hypotheses, one to an element of a vector, scores them on a subset
+// of the matches, and leaves the best in hypotheses[set][TILE_X]. Its score is 0 if earlier rounds make it needless.
+//
+// With `rivals`, the fits of a more general model, this model only matters if it fits a good share of their
+// inliers. With FROM_PLANE, the solver also gets the best of `planes`, and it is that which must matter.
 
-#define DRAWN (SEARCH == HOMOGRAPHY ? 4 : SEARCH == FUNDAMENTAL ? 7 : 2)
-#define SOLUTIONS (SEARCH == FUNDAMENTAL ? 3 : 1)
 #define ENOUGH_CLEAN_SAMPLES 9.22f  // when so many are expected, there is one with 99.99% confidence
-#define PLANE_THAT_MATTERS 0.4f     // of the fundamental matrix's inliers
+#define SHARE_THAT_MATTERS 0.4f
+#define PREVIEW 64  // a sample's solutions are ranked on so many matches, and only the best is scored on all
 
-FUNC bool is_needed(GLOBAL const float *fits, int pair, int count, int min_inliers, bool is_first_round, int tried) {
-  if (count < (SEARCH == PARALLAX ? DRAWN : max(DRAWN, min_inliers))) return 0;
-  if (is_first_round && SEARCH != PARALLAX) return 1;
-  const float general = best_of(fits_of(fits, pair, FUNDAMENTAL))[FIT_INLIERS];
-  const float planar = SEARCH == FUNDAMENTAL ? 0.0f : best_of(fits_of(fits, pair, HOMOGRAPHY))[FIT_INLIERS];
-  if (SEARCH == PARALLAX) return planar > PLANE_THAT_MATTERS * general;
-  const float inliers = max((float)min_inliers, SEARCH == FUNDAMENTAL ? general : max(planar, PLANE_THAT_MATTERS * general));
+FUNC bool is_needed(GLOBAL const Fit *fits, GLOBAL const Fit *rivals, GLOBAL const Fit *planes, int set, int count,
+                    int min_inliers, bool is_first_round, int tried) {
+  const float mattering = rivals ? SHARE_THAT_MATTERS * best_of(rivals, set)->inliers : 0.0f;
+  if (FROM_PLANE) return count >= SAMPLE_SIZE && best_of(planes, set)->inliers > mattering;
+  if (count < max(SAMPLE_SIZE, min_inliers)) return 0;
+  if (is_first_round) return 1;
+  const float inliers = max(max((float)min_inliers, mattering), best_of(fits, set)->inliers);
   float clean = (float)tried;
-  UNROLLED(k, DRAWN) clean *= max(inliers - k, 0.0f) / (float)(count - k);
+  UNROLLED(k, SAMPLE_SIZE) clean *= max(inliers - k, 0.0f) / (float)(count - k);
   return clean < ENOUGH_CLEAN_SAMPLES;
 }
 
-FUNC void draw(Point *p, Point *q, GLOBAL const float *points, int count, int pitch, u32 seed, int first_hypothesis) {
-  float drawn[DRAWN][4][VECTOR];
-  for (int e = 0; e < VECTOR; e++) {
-    int ranks[DRAWN];  // each among the matches that the earlier draws left, so that none comes twice
-    UNROLLED(k, DRAWN) {
-      int index = ranks[k] = drawn_index(seed, (u32)DRAWN * (first_hypothesis + e) + k, count - k);
-      UNROLLED(j, DRAWN) if (j < k) index += index >= ranks[k - 1 - j];
-      UNROLLED(row, 4) drawn[k][row][e] = points[row * pitch + index];
+FUNC void draw(Match *sample, GLOBAL const float *values, int count, int pitch, u32 seed, int first_hypothesis) {
+  float drawn[SAMPLE_SIZE][ROWS * WIDTH];
+  for (int e = 0; e < WIDTH; e++) {
+    int ranks[SAMPLE_SIZE];  // each among the matches that the earlier draws left, so that none comes twice
+    UNROLLED(k, SAMPLE_SIZE) {
+      int index = ranks[k] = drawn_index(seed, (u32)SAMPLE_SIZE * (first_hypothesis + e) + k, count - k);
+      UNROLLED(j, SAMPLE_SIZE) if (j < k) index += index >= ranks[k - 1 - j];
+      UNROLLED(row, ROWS) drawn[k][row * WIDTH + e] = values[row * pitch + index];
     }
   }
-  UNROLLED(k, DRAWN) {
-    p[k].x = load_floats(drawn[k][0]), p[k].y = load_floats(drawn[k][1]);
-    q[k].x = load_floats(drawn[k][2]), q[k].y = load_floats(drawn[k][3]);
-  }
+  UNROLLED(k, SAMPLE_SIZE) sample[k] = matches_at(drawn[k], WIDTH);
 }
 
-// A point for each match within the threshold, and another if it is within a third of it.
-FUNC Ints score_of(const Floats *m, IN_SHARED const float *sample, int count, float limit) {
+// A point for each `step`th match within the threshold, and another if it is within a third of it.
+FUNC Ints subset_score(Model m, IN_SHARED const float *subset, int count, int step, float limit) {
   Ints score = splat_int(0);
-  _Pragma("unroll 4") for (int i = 0; i < count; i++) {
-    SPLAT_MATCH(match, sample + i, SAMPLE);
-    const Fraction error = squared_error(SEARCH, m, match);
+  _Pragma("unroll 4") for (int i = 0; i < count; i += step) {
+    const Fraction error = squared_error(m, match_at(subset + i, SUBSET));
     score = is_within(error, limit) ? score + 1 : score;
     score = is_within(error, limit * (1.0f / 9)) ? score + 1 : score;
   }
   return score;
 }
 
-KERNEL(two_view_hypotheses)(GLOBAL const float *restrict points, GLOBAL const int *restrict counts,
-                            GLOBAL const float *restrict limits, GLOBAL const float *restrict fits,
-                            GLOBAL float *restrict rough, int pitch, u32 seed, int first_hypothesis,
-                            int end_hypothesis, int min_inliers) {
-  SHARED float sample[4 * SAMPLE], matrices[9 * BLOCK];
+KERNEL(make_hypotheses)(GLOBAL const float *restrict values, GLOBAL const int *restrict counts, GLOBAL const float *restrict limits,
+                        GLOBAL const Fit *restrict fits, GLOBAL const Fit *restrict rivals, GLOBAL const Fit *restrict planes,
+                        GLOBAL Fit *restrict hypotheses, int rows, int pitch, u32 seed, int first_hypothesis,
+                        int end_hypothesis, int min_inliers) {
+  SHARED float subset[ROWS * SUBSET], models[12 * BLOCK];
   SHARED int winner[1];
-  const int pair = TILE_Y, first = first_hypothesis + TILE_X * BLOCK;
-  const int count = is_needed(fits, pair, counts[pair], min_inliers, first_hypothesis == 0, first) ? counts[pair] : 0;
-  points += (i64)pair * 4 * pitch, rough += ((i64)pair * TILES_X + TILE_X) * ROUGH;
-  take_sample(sample, points, count, pitch);
+  const int set = TILE_Y, first = first_hypothesis + TILE_X * BLOCK;
+  const int count = is_needed(fits, rivals, planes, set, counts[set], min_inliers, first_hypothesis == 0, first) ? counts[set] : 0;
+  values += (i64)set * rows * pitch;
+  take_subset(subset, values, ROWS, count, pitch);
   if (LANE == 0) winner[0] = 0;
   team_sync();
 
-  FOR_VECTORS(j, count ? BLOCK : 0) {
-    Point p[DRAWN], q[DRAWN];
-    Floats found[SOLUTIONS][9];
-    draw(p, q, points, count, pitch, seed, first + j);
-#if SEARCH == HOMOGRAPHY
-    solve_four_points(found[0], p, q);
-#elif SEARCH == FUNDAMENTAL
-    solve_seven_points(found, p, q);
+  const int taken = min(count, SUBSET), step = SOLUTIONS > 1 ? max(taken / PREVIEW, 1) : 1;
+  FOR_VECTORS(j, count ? min(BLOCK, end_hypothesis - first) : 0) {
+    Match sample[SAMPLE_SIZE];
+    Model found[SOLUTIONS];
+    draw(sample, values, count, pitch, seed, first + j);
+#if FROM_PLANE
+    const int solutions = solve(found, sample, model_in(*best_of(planes, set)).matrix, TILE_X);
 #else
-    GLOBAL const float *plane = best_of(fits_of(fits, pair, HOMOGRAPHY));
-    SPLAT_MATRIX(h, plane);
-    solve_plane_and_two_points(found[0], h, p, q);
+    const int solutions = solve(found, sample);
 #endif
-    Ints best = splat_int(0);
-    UNROLLED(s, SOLUTIONS) {
-      const Ints score = score_of(found[s], sample, min(count, SAMPLE), limits[pair]);
-      UNROLLED(k, 9) found[0][k] = score > best ? found[s][k] : found[0][k];
-      best = max(best, score);
+    Model best = found[0];
+    Ints best_score = splat_int(0);
+#if SOLUTIONS <= 4
+    _Pragma("unroll")
+#endif
+    for (int s = 0; s < solutions; s++) {
+      const Ints score = subset_score(found[s], subset, taken, step, limits[set]), wins = score > best_score;
+      best = model(select9(wins, found[s].matrix, best.matrix), select3(wins, found[s].translation, best.translation));
+      best_score = max(best_score, score);
     }
-    UNROLLED(k, 9) store_floats(matrices + k * BLOCK + j, found[0][k]);
-    for (int e = 0; e < VECTOR; e++)  // ties go to the earlier
-      if (first + j + e < end_hypothesis) shared_max(winner, element(best, e) * BLOCK + BLOCK - 1 - (j + e));
+    if (step > 1) best_score = best_score > 0 ? subset_score(best, subset, taken, 1, limits[set]) : best_score;
+    UNROLLED(k, 12) store_floats(models + k * BLOCK + j, parameter_of(best, k));
+    for (int e = 0; e < WIDTH; e++)  // ties go to the earlier
+      if (first + j + e < end_hypothesis) shared_max(winner, element(best_score, e) * BLOCK + BLOCK - 1 - (j + e));
   }
   team_sync();
 
   const int score = winner[0] / BLOCK, place = BLOCK - 1 - winner[0] % BLOCK;
-  FOR_TEAM(k, ROUGH) rough[k] = k < 9 && score ? matrices[k * BLOCK + place] : (float)score;
+  hypotheses += (i64)set * TILES_X + TILE_X;
+  FOR_TEAM(k, score ? 12 : 0) hypotheses->model[k] = models[k * BLOCK + place];
+  if (LANE == 0) hypotheses->subset_score = (float)score;
 }

@@ -1,26 +1,31 @@
-// Copies the matches that lie well off the best homography's plane, in order and in the layout of
-// two_view.h. A team takes a pair.
-#include "estimation/ransac/runs.h"
+// Copies the matches that lie well off the best homography's plane, in order, to a set of their own. One more
+// row holds each one's squared transfer error, in shares of the limit. A team takes a set.
+#include "estimation/ransac/errors.h"
+typedef int Sum;
+#include "primitives/scan/team_scan.h"
 
-KERNEL(list_off_plane)(GLOBAL const float *restrict points, GLOBAL const int *restrict counts, GLOBAL const float *restrict limits,
-                       GLOBAL const float *restrict fits, GLOBAL float *restrict off_points, GLOBAL int *restrict off_counts, int pitch) {
+FUNC Fraction plane_error(Mat3 h, Match match) { return transfer_error(mat_vec(h, match.source), match.target); }
+
+KERNEL(list_off_plane)(GLOBAL const float *restrict values, GLOBAL const int *restrict counts, GLOBAL const float *restrict limits,
+                       GLOBAL const Fit *restrict planes, GLOBAL float *restrict off_values, GLOBAL int *restrict off_counts, int pitch) {
   SHARED int scratch[TEAM_SCAN_SCRATCH];
-  const int pair = TILE_X;
-  const float limit = OFF_PLANE * limits[pair];
-  points += (i64)pair * 4 * pitch, off_points += (i64)pair * 4 * pitch;
-  GLOBAL const float *plane = best_of(fits_of(fits, pair, HOMOGRAPHY));
-  SPLAT_MATRIX(h, plane);
-  const Run run = run_of_lane(counts[pair]);
-  int slot = sum_of_earlier_lanes(scratch, run.end - run.first - fitting_in(run, HOMOGRAPHY, h, points, pitch, limit));
-  for (int i = run.first; i < run.end; i += VECTOR) {
-    const Ints is_on = fit_at(HOMOGRAPHY, h, points + i, pitch, limit);
-    for (int e = 0; e < min(VECTOR, run.end - i); e++) if (!element(is_on, e)) {
-      UNROLLED(k, 4) off_points[k * pitch + slot] = points[k * pitch + i + e];
-      slot++;
+  const int set = TILE_X, first = span_start(LANE, counts[set]), end = span_start(LANE + 1, counts[set]);
+  const Mat3 h = model_in(*best_of(planes, set)).matrix;
+  values += (i64)set * ROWS * pitch, off_values += (i64)set * (ROWS + 1) * pitch;
+  int off = end - first;
+  for (int i = first; i < end; i += WIDTH) off -= total_of(is_within(plane_error(h, matches_at(values + i, pitch)), OFF_PLANE * limits[set]) & 1);
+  int slot = sum_of_earlier_lanes(scratch, off);
+  for (int i = first; i < end; i += WIDTH) {
+    const Fraction error = plane_error(h, matches_at(values + i, pitch));
+    const Truth is_on = is_within(error, OFF_PLANE * limits[set]);
+    const Real share = error.over / (error.under * limits[set]);
+    for (int e = 0; e < min(WIDTH, end - i); e++) if (!real_at(is_on, e)) {
+      UNROLLED(row, ROWS) off_values[row * pitch + slot] = values[row * pitch + i + e];
+      off_values[ROWS * pitch + slot++] = real_at(share, e);
     }
   }
   if (LANE == TEAM - 1) {
-    off_counts[pair] = slot;
-    for (int i = slot; i < padded(slot); i++) UNROLLED(k, 4) off_points[k * pitch + i] = NOT_A_NUMBER;
+    off_counts[set] = slot;
+    for (int i = slot; i < padded(slot); i++) UNROLLED(row, ROWS + 1) off_values[row * pitch + i] = real_at(NOT_A_NUMBER, 0);
   }
 }

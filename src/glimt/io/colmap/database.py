@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.ransac.two_view import TwoView
+from glimt.estimation.two_view.verification import TwoView
 from glimt.io.colmap import rows
 from glimt.io.colmap.file import FORMAT, DatabaseFile
 from glimt.io.colmap.records import PAIR_BASE, CameraRecord, ExtractedPhoto, PhotoRecord

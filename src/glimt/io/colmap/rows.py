@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.ransac.two_view import TwoView
+from glimt.estimation.two_view.verification import TwoView
 from glimt.io.colmap.model.cameras import MODELS
 from glimt.io.colmap.records import CameraRecord, ExtractedPhoto
 

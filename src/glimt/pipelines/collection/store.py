@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.ransac.two_view import TwoView
+from glimt.estimation.two_view.verification import TwoView
 from glimt.io.colmap.records import CameraRecord, ExtractedPhoto, PhotoRecord
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.ransac.two_view import TwoView, verify_pairs
+from glimt.estimation.two_view.verification import TwoView, verify_pairs
 from glimt.io.colmap.records import CameraRecord, pair_ids
 from glimt.pipelines.collection import watermarks
 from glimt.pipelines.collection.settings import PairSettings

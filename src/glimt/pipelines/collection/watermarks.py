@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.ransac.two_view import TwoView
+from glimt.estimation.two_view.verification import TwoView
 
 _SAMPLES = 16  # of each pair's inliers, for a first look
 _STILL_PIXELS = 1.0  # and more in large photos, whose coarsest features are less exact:

@@ -2,11 +2,11 @@
 // is moved to the other, where it agrees with the depth seen there, is hidden, or conflicts: it would have
 // hidden what was seen. A team takes the link to the slot of its number, and writes:
 //
-//   OVERLAP   the share of the cells with depth that agree
-//   CONFLICT  the share of those that agree or conflict, that conflict; the worse of the two directions
-//   LIKENESS  the correlation of the agreeing cells' grey levels
-//   DEPTH     the inliers' mean depth
-//   BREADTH   about their distance from the line that fits them best, over their threshold
+//   overlap   the share of the cells with depth that agree
+//   conflict  the share of those that agree or conflict, that conflict; the worse of the two directions
+//   likeness  the correlation of the agreeing cells' grey levels
+//   depth     the inliers' mean depth
+//   breadth   about their distance from the line that fits them best, over their threshold
 #include "pipelines/tracking/link.h"
 
 enum { VALID, AGREE, CONFLICT = AGREE + 2, GRAYS = CONFLICT + 2, GRAY_SQUARES = GRAYS + 2, GRAY_PRODUCT = GRAY_SQUARES + 2,
@@ -41,12 +41,12 @@ FUNC float covariance(IN_SHARED const float *totals, int product, int first, int
 }
 
 KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const float *restrict cells,
-                    GLOBAL float *restrict links, int slot, int pitch, int fewest, int columns,
+                    GLOBAL Link *restrict links, int slot, int pitch, int fewest, int columns,
                     int rows, float noise, Calibration calibration) {
   SHARED float strands[STRAND_SCRATCH(SUMS)], totals[SUMS];
-  GLOBAL float *link = links + (i64)TILE_X * LINK_FIELDS;
-  if (link[LINK_INLIERS] < fewest) return;
-  const Motion m = motion_at(link + LINK_MOTION);
+  GLOBAL Link *link = links + TILE_X;
+  if (link->inliers < fewest) return;
+  const Motion m = motion_at(link->motion[0]);
   const Grid view = grid_of(cells, TILE_X, columns, rows, calibration), frame = grid_of(cells, slot, columns, rows, calibration);
   FOR_STRANDS(strand) {
     float sum[SUMS];
@@ -74,8 +74,8 @@ KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restric
     const float mixed = covariance(totals, PRODUCTS + a, POINTS + a, POINTS + (a + 1) % 3, inliers);
     trace += spread[a], minors += spread[a] * spread[(a + 1) % 3] - mixed * mixed;
   }
-  link[LINK_OVERLAP] = agreeing / max(totals[VALID], 1.0f), link[LINK_CONFLICT] = conflict;
-  link[LINK_LIKENESS] = (covariance(totals, GRAY_PRODUCT, GRAYS, GRAYS + 1, agreeing) + GRAY_NOISE) / (sqrt(contrasts) + GRAY_NOISE);
-  link[LINK_DEPTH] = totals[POINTS + 2] / inliers;
-  link[LINK_BREADTH] = sqrt(max(minors / trace, 0.0f) * inliers / max(totals[THRESHOLDS], 1e-12f));
+  link->overlap = agreeing / max(totals[VALID], 1.0f), link->conflict = conflict;
+  link->likeness = (covariance(totals, GRAY_PRODUCT, GRAYS, GRAYS + 1, agreeing) + GRAY_NOISE) / (sqrt(contrasts) + GRAY_NOISE);
+  link->depth = totals[POINTS + 2] / inliers;
+  link->breadth = sqrt(max(minors / trace, 0.0f) * inliers / max(totals[THRESHOLDS], 1e-12f));
 }

@@ -3,10 +3,11 @@
 #include "primitives/maths/team_sums.h"
 #include "pipelines/tracking/view.h"
 
-enum {
-  LINK_MOTION = 0, LINK_INFORMATION = 12, LINK_INLIERS = 33, LINK_DEPTH, LINK_BREADTH, LINK_OVERLAP, LINK_CONFLICT,
-  LINK_LIKENESS, LINK_FIELDS = LINK_LIKENESS + 3  // the host fills the last two
-};
+typedef struct {
+  float motion[3][4], information[21];  // T_frame_view, and the lower triangle of its twist's inverse covariance
+  float inliers, depth, breadth, overlap, conflict, likeness;  // check_links.c explains these
+  int frame, view;  // their numbers, which the host fills in
+} Link;
 
 typedef struct {
   GLOBAL const float *cells;

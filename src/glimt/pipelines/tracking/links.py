@@ -5,31 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.ransac.rigid import SCORE_MOTIONS
+from glimt.estimation.ransac.engine import Ransac, Sets
+from glimt.estimation.ransac.models.rigid import RIGID
 from glimt.features.matching.pairs import match_pairs
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.pipelines.tracking.views import Views
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel
+from glimt.runtime.source import struct_type
 
-# link.h's fields, then the numbers of the two frames. The motion is T_frame_view.
-LINK = np.dtype(
-    [
-        ("motion", np.float32, (3, 4)),
-        ("information", np.float32, (21,)),
-        *((name, np.float32) for name in ("inliers", "depth", "breadth")),
-        *((name, np.float32) for name in ("overlap", "conflict", "likeness")),
-        ("frame", np.int32),
-        ("view", np.int32),
-    ]
-)
+LINK = struct_type("pipelines/tracking/link.h", "Link")
 Links = NDArray[np.void]
 
 FEWEST_INLIERS = 12
 _MANY_INLIERS = 40  # a link that keeps so many was not pulled off its matches
 _HYPOTHESES = 512  # enough for a clean sample 99.97% of the time, if a quarter of the pairs fit
 _MATCH_ROWS = 8  # as in view.h
+_MOTION = RIGID._replace(defines=(*RIGID.defines, ("HAS_TOLERANCES", 1)))
 _RATIO = 0.85
 _ICP_STEPS = 4
 
@@ -63,27 +56,22 @@ def _measured(views: Views, slot: int, count: int, counts: NDArray[Any], icp_ste
     ranges[:, :2] = slot * pitch, count
     ranges[:, 2], ranges[:, 3] = np.arange(0, pairs * pitch, pitch), counts
     indices, _, matched = match_pairs(views.descriptors, ranges, ratio=_RATIO)
-    sets, motions, scores, found = Array.empty_together(
-        device,
-        ((pairs, _MATCH_ROWS, pitch), np.float32),
-        ((pairs, _HYPOTHESES, 12), np.float32),
-        ((pairs, _HYPOTHESES), np.int32),
-        ((pairs, LINK.itemsize // 4), np.float32),
+    values, limits, links = Array.empty_together(
+        device, ((pairs, _MATCH_ROWS, pitch), np.float32), ((pairs,), np.float32), ((pairs,), LINK)
     )
     noise, intrinsics = views.settings.depth_noise, views.intrinsics
-    arrays = views.features, indices, matched, sets
+    arrays = views.features, indices, matched, values, limits
     _PAIR_POINTS.on(device)((pairs,), *arrays, slot, indices.shape[1], pitch, noise).run()
-    score = SCORE_MOTIONS.on(device)
-    tiles = _HYPOTHESES // score["TILE"], pairs
-    score(tiles, sets, matched, motions, scores, _MATCH_ROWS, pitch, FEWEST_INLIERS, 0, 0).run()
-    common: tuple[Any, ...] = views.cells, found, slot, pitch, FEWEST_INLIERS, *views.grid
-    _REFIT.on(device, SUMS=31, HYPOTHESES=_HYPOTHESES)(
-        (pairs,), sets, matched, motions, scores, *common, icp_steps, noise, intrinsics
-    ).run()
-    _CHECK.on(device, SUMS=21)((pairs,), sets, matched, *common, noise, intrinsics).run()
-    links = np.empty(pairs, LINK)
-    device.download(links.view(np.float32).reshape(found.shape), found)
-    return links
+    ransac = Ransac(device, 0, FEWEST_INLIERS)
+    fits = ransac.search(_MOTION, Sets(values, matched, limits), _HYPOTHESES)
+    common: tuple[Any, ...] = views.cells, links, slot, pitch, FEWEST_INLIERS, *views.grid
+    refit, check = _REFIT.on(device, SUMS=31), _CHECK.on(device, SUMS=21)
+    ransac.launches += [
+        refit((pairs,), values, matched, fits, *common, icp_steps, noise, intrinsics),
+        check((pairs,), values, matched, *common, noise, intrinsics),
+    ]
+    ransac.run()
+    return links.numpy()
 
 
 def are_sound(links: Links) -> NDArray[np.bool_]:

@@ -1,8 +1,9 @@
-// Refits each set's best hypothesis to its matches, by robust Gauss-Newton steps in which every match
+// Refits each set's best motion from RANSAC to its matches, by robust Gauss-Newton steps in which every match
 // has the covariance of its two points: narrow across their lines of sight, and long along them.
 // Further steps, `icp_steps` of them, also lay the view's cells on the frame's, point to plane.
 // It writes the link's motion, its information and its inliers; 0 inliers if there is no fit.
 // A team takes the set of the slot of its number.
+#include "estimation/ransac/fits.h"
 #include "pipelines/tracking/link.h"
 #include "primitives/maths/losses.h"
 
@@ -91,25 +92,20 @@ FUNC void keep_what_shape_tells(float *sum) {
   ROLLED for (int pass = 0; pass < 2; pass++) mute_weak_directions(sum, yardstick);  // twice makes a sharp edge
 }
 
-KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const float *restrict motions,
-                      GLOBAL const int *restrict scores, GLOBAL const float *restrict cells,
-                      GLOBAL float *restrict links, int slot, int pitch, int fewest, int columns, int rows, int icp_steps,
+KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const Fit *restrict fits,
+                      GLOBAL const float *restrict cells,
+                      GLOBAL Link *restrict links, int slot, int pitch, int fewest, int columns, int rows, int icp_steps,
                       float noise, Calibration calibration) {
   SHARED float strands[STRAND_SCRATCH(SUMS)], of_matches[SUMS], of_cells[SUMS];
-  SHARED int best[1];
   const int count = counts[TILE_X];
-  GLOBAL float *link = links + (i64)TILE_X * LINK_FIELDS;
-  if (LANE == 0) best[0] = 0;
-  team_sync();
-  FOR_TEAM(h, count < fewest ? 0 : HYPOTHESES) shared_max(best, scores[(i64)TILE_X * HYPOTHESES + h] * HYPOTHESES + h);
-  team_sync();
-  // A rough motion fits its own three pairs, and others about half as well.
-  if (best[0] / HYPOTHESES < 32 * (fewest / 2 + 3)) {
-    if (LANE == 0) link[LINK_INLIERS] = 0.0f;
+  GLOBAL Link *link = links + TILE_X;
+  GLOBAL const Fit *best = best_of(fits, TILE_X);
+  if (best->inliers < fewest - 2) {  // refitting gains a few at most
+    if (LANE == 0) link->inliers = 0.0f;
     return;
   }
 
-  Motion m = motion_at(motions + 12 * ((i64)TILE_X * HYPOTHESES + best[0] % HYPOTHESES));
+  Motion m = motion_at(best->model);
   GLOBAL const float *matches = sets + (i64)TILE_X * MATCH_ROWS * pitch;
   const Grid view = grid_of(cells, TILE_X, columns, rows, calibration), frame = grid_of(cells, slot, columns, rows, calibration);
   float sum[SUMS];
@@ -130,10 +126,10 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
     UNROLLED(s, SUMS) sum[s] = of_cells[s];
     if (sum[SQUARES] > 0.0f) keep_what_shape_tells(sum);
     UNROLLED(s, EQUATIONS) sum[s] += of_matches[s];
-    if (LANE == 0) UNROLLED(i, TRIANGLE(6)) link[LINK_INFORMATION + i] = sum[i];
+    if (LANE == 0) UNROLLED(i, TRIANGLE(6)) link->information[i] = sum[i];
     float twist[6];
     if (gauss_newton_step(sum, 6, twist)) m = after_twist(m, twist);  // else a direction is open, and m stays
   }
   if (LANE != 0) return;
-  store_motion(link + LINK_MOTION, m), link[LINK_INLIERS] = of_matches[INLIERS];
+  store_motion(link->motion[0], m), link->inliers = of_matches[INLIERS];
 }

@@ -5,7 +5,7 @@
 enum { FEATURE_POINT = 0, FEATURE_VARIANCE = 3, FEATURE_FIELDS };
 // A cell of a coarse grid over the image. Its z is 0 without depth, and its normal 0 where it is not flat.
 enum { CELL_POINT = 0, CELL_GRAY = 3, CELL_NORMAL, CELL_FIELDS = 8 };
-// The rows of a set of matches. The first seven are those of estimation/ransac/rigid.c.
+// The rows of a set of matches. The first seven are those that estimation/ransac/sets.h describes.
 enum { MATCH_SOURCE = 0, MATCH_TARGET = 3, MATCH_SQUARED_THRESHOLD = 6, MATCH_VARIANCE, MATCH_ROWS };
 
 // Triangulated depth has an error that grows with its square. `noise` is that error at 1 m.

@@ -59,6 +59,7 @@ FUNC Vec3 vec_mat(Vec3 v, Mat3 m) { return mat_vec(transposed(m), v); }  // v' m
 FUNC Mat3 mat_mat(Mat3 a, Mat3 b) { return mat3(vec_mat(a.x, b), vec_mat(a.y, b), vec_mat(a.z, b)); }
 
 // Matrices as vectors of nine.
+FUNC void flatten(Real *nine, Mat3 m) { UNROLLED(k, 9) nine[k] = entry_of(m, k); }
 FUNC Mat3 scale9(Mat3 m, Real s) { return mat3(scale3(m.x, s), scale3(m.y, s), scale3(m.z, s)); }
 FUNC Mat3 add_scaled9(Mat3 a, Real s, Mat3 b) { return mat3(add_scaled3(a.x, s, b.x), add_scaled3(a.y, s, b.y), add_scaled3(a.z, s, b.z)); }
 FUNC Mat3 select9(Truth first, Mat3 a, Mat3 b) { return mat3(select3(first, a.x, b.x), select3(first, a.y, b.y), select3(first, a.z, b.z)); }

@@ -8,19 +8,28 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.ransac import fitting
-from glimt.estimation.ransac.correspondences import key_of
+from glimt.estimation.ransac import frames
+from glimt.estimation.ransac.engine import (
+    LEAST_EVIDENCE,
+    Matched,
+    Ransac,
+    epipolar_results,
+    fit_type,
+    key_of,
+)
+from glimt.estimation.ransac.models.fundamental import FUNDAMENTAL
 from glimt.features.matching.nearest import send
 from glimt.features.matching.pairs import checked_ranges, checked_tests, chunks_of, match_pairs
 from glimt.geometry.projective import Floats
 from glimt.runtime.array import Array
 from glimt.runtime.copying import plain
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, round_up
+from glimt.runtime.kernel import Kernel
+from glimt.runtime.source import struct_type
 from glimt.util import arguments
 
-_GATHER = Kernel("estimation/ransac/gather_matches.c", "gather_matches", gpu={"TEAM_X": 256})
-_LIST = Kernel("estimation/ransac/list_inliers.c", "list_inliers", gpu={"TEAM_X": 256})
+_LIST = Kernel("estimation/two_view/list_inliers.c", "list_inliers", gpu={"TEAM_X": 256})
+_VERDICT = struct_type(_LIST.path, "Verdict")
 _ITERATIONS = 10_240
 
 Kind = Literal["none", "general", "planar"]
@@ -61,14 +70,14 @@ class _Queued(NamedTuple):
 
     verdicts: Array
     frames: Array
-    weights: Array
+    fits: Array
     lists: Array
 
 
 class _Arrived(NamedTuple):
-    verdicts: NDArray[np.int32]
-    frames: NDArray[np.float32]
-    weights: NDArray[np.float32]
+    verdicts: NDArray[np.void]
+    frames: NDArray[np.void]
+    fits: NDArray[np.void]
     lists: NDArray[np.int32]  # in memory that the next chunk will use
 
 
@@ -92,7 +101,7 @@ def verify_pairs(
     checked_tests(ratio, cross_check, max_distance)
     threshold = max(arguments.positive("threshold", threshold, 1e9), 1e-9)
     min_inliers = arguments.integer("min_inliers", min_inliers, 4, 1 << 30)
-    key = key_of(seed)
+    key_of(seed)
     ranges = checked_ranges(ranges, len(descriptors))
     if xy.shape != (len(descriptors), 2) or xy.dtype != np.float32:
         raise ValueError(f"xy is {xy.shape} {xy.dtype}; it must be ({len(descriptors)}, 2) float32")
@@ -101,7 +110,8 @@ def verify_pairs(
         indices, _, counts = match_pairs(
             descriptors, chunk, ratio=ratio, cross_check=cross_check, max_distance=max_distance
         )
-        return _verify(xy, chunk, indices, counts, threshold, min_inliers, key)
+        given = Matched(xy, xy, send(xy.device, chunk), indices, counts)
+        return _verify(Ransac(xy.device, seed, min_inliers), given, threshold)
 
     results: list[TwoView] = []
     with descriptors.device.scope():
@@ -115,40 +125,23 @@ def verify_pairs(
     return [*results, *_unpacked(arrived)] if arrived else []
 
 
-def _verify(
-    xy: Array,
-    ranges: NDArray[np.int32],
-    indices: Array,
-    counts: Array,
-    threshold: float,
-    min_inliers: int,
-    seed: int,
-) -> _Queued:
-    device, (pairs, rows, _) = xy.device, indices.shape
-    pitch = round_up(rows, device.traits.vector)
-    values, limits, verdicts, frames, weights, lists = Array.empty_together(
-        device,
-        ((pairs, 4, pitch), np.float32),
-        ((pairs,), np.float32),
-        ((pairs, 5), np.int32),
-        ((pairs, 5), np.float32),
-        (fitting.weights_shape(pairs), np.float32),
-        ((2 * pairs * rows,), np.int64),
+def _verify(ransac: Ransac, given: Matched, threshold: float) -> _Queued:
+    assert given.indices is not None
+    pairs, most, _ = given.indices.shape
+    verdicts, fits, lists = Array.empty_together(
+        ransac.device,
+        ((pairs,), _VERDICT),
+        ((3 * pairs,), fit_type()),
+        ((2 * pairs * most,), np.int64),
     )
-    points, table = fitting.Points(values, counts, limits), send(device, ranges)
-    matches, tests = indices.part(0, (pairs, rows), np.int64), (min_inliers, fitting.LEAST_EVIDENCE)
-    gather, list_inliers = _GATHER.on(device), _LIST.on(device)
-    launches = [
-        gather(
-            (pairs,), xy, table, indices, counts, values, limits, frames, rows, pitch, threshold
-        ),
-        *fitting.fitting(
-            points, weights, seed=seed, min_inliers=min_inliers, max_iterations=_ITERATIONS
-        ),
-        list_inliers((pairs,), *points, weights, matches, lists, verdicts, rows, pitch, *tests),
-    ]
-    fitting.run(launches)
-    return _Queued(verdicts, frames, weights, lists)
+    sets, normalized, _ = ransac.normalize(FUNDAMENTAL, given, threshold)
+    ransac.search_epipolar(FUNDAMENTAL, sets, _ITERATIONS, fits)
+    matches = given.indices.part(0, (pairs, most), np.int64)
+    sizes = most, sets.values.shape[2], ransac.min_inliers, LEAST_EVIDENCE
+    list_inliers = _LIST.on(ransac.device, **FUNDAMENTAL.sides)
+    ransac.launches.append(list_inliers((pairs,), *sets, fits, matches, lists, verdicts, *sizes))
+    ransac.run()
+    return _Queued(verdicts, normalized, fits, lists)
 
 
 class _Landing(threading.local):
@@ -163,18 +156,23 @@ _landing = _Landing()
 
 def _fetched(queued: _Queued) -> _Arrived:
     device, verdicts = queued.lists.device, queued.verdicts.numpy()
-    length = 2 * int(verdicts[:, 3].sum())
+    length = 2 * int(verdicts["matches"].sum())
     if device not in _landing.on or len(_landing.on[device]) < 8 * length:
         _landing.on[device] = device.pinned_bytes(max(1 << 20, 8 << length.bit_length()))
     lists: NDArray[np.int32] = np.ndarray((length, 2), np.int32, _landing.on[device])
     if length:
         device.download(lists, queued.lists.part(0, lists.shape, np.int32))
-    return _Arrived(verdicts, queued.frames.numpy(), queued.weights.numpy(), lists)
+    return _Arrived(verdicts, queued.frames.numpy(), queued.fits.numpy(), lists)
 
 
 def _unpacked(arrived: _Arrived) -> Iterator[TwoView]:
     lists, start = arrived.lists.copy(), 0
-    matrices = fitting.matrices_of(arrived.weights.astype(float), arrived.frames.astype(float))
+    epipolar, _, planes = epipolar_results(arrived.fits)
+    normalizing = frames.normalizing(arrived.frames)
+    matrices = (
+        frames.fundamental_of(epipolar, *normalizing),
+        frames.homography_of(planes, *normalizing),
+    )
     for verdict, f, h in zip(arrived.verdicts.tolist(), *matrices, strict=True):
         kind, has_f, has_h, matched, fitted = verdict
         middle = start + matched

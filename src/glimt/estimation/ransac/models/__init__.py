@@ -1,0 +1,1 @@
+"""A header for each model that the engine fits, beside the public function that uses it."""
