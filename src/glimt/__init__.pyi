@@ -69,3 +69,8 @@ from .spatial.kdtree.api import KDTree as KDTree
 from .spatial.kdtree.api import Neighbors as Neighbors
 
 __version__: str
+from .estimation.ransac.models.absolute_pose import find_absolute_pose as find_absolute_pose
+from .estimation.ransac.models.affine import find_affine as find_affine
+from .estimation.ransac.models.relative_pose import find_relative_pose as find_relative_pose
+from .estimation.two_view.api import VerifiedPair as VerifiedPair
+from .estimation.two_view.api import verify_pairs as verify_pairs

@@ -18,6 +18,22 @@ def rigid(device, rng):
     return [glimt.find_rigid(source, source[:, [1, 2, 0]], **options).inliers]
 
 
+def affine(device, rng):
+    source = rng.uniform(0, 500, (19, 2))
+    return [glimt.find_affine(source, source[:, ::-1], max_iterations=8, device=device).inliers]
+
+
+def poses(device, rng):
+    camera = glimt.Camera(300, 300, 320, 240, model="fisheye")
+    points = rng.uniform((-2, -2, 3), (2, 2, 6), (17, 3))
+    source, target = camera.project([points, np.add(points, (1, 0, 0))])
+    options = {"max_iterations": 4, "device": device}
+    return [
+        glimt.find_relative_pose(source, target, camera, **options).inliers,
+        glimt.find_absolute_pose(points, target, camera, **options).inliers,
+    ]
+
+
 def pairs(device, rng):
     descriptors = random_image(rng, (24, 16), np.uint8)
     xy = rng.uniform(0, 500, (24, 2))
@@ -30,4 +46,4 @@ def pairs(device, rng):
     return [found[0].matches, found[0].inliers]
 
 
-PARTS = [homography, rigid, pairs]
+PARTS = [homography, rigid, affine, poses, pairs]

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+import glimt
+
 CAMERA = np.array([[700, 0, 400], [0, 700, 300], [0, 0, 1.0]])
 SIZE = 800, 600
 
@@ -34,3 +36,41 @@ def sampson(matrix, source, target):
 
 def true_error(matrix, exact):
     return np.sqrt(np.mean(sampson(matrix, exact[:, :2], exact[:, 2:]) ** 2))
+
+
+PINHOLE = glimt.Camera.from_matrix(CAMERA)
+LENSES = [
+    PINHOLE,
+    glimt.Camera(650, 660, 410, 290, distortion=(-0.2, 0.05, 0.001, -0.002)),
+    glimt.Camera(260, 260, 400, 300, distortion=(0.03, -0.01, 0.002, 0), model="fisheye"),
+]
+
+
+def calibrated(seed, deep=0, flat=0, wrong=0, noise=0.3, move=None, cameras=(PINHOLE, PINHOLE)):
+    """Points in the source's frame, their pixels in both views, and T_target_source."""
+    rng = np.random.default_rng(seed)
+    pose = np.eye(4)
+    pose[:3, :3] = Rotation.from_rotvec(rng.normal(0, 0.1, 3)).as_matrix()
+    direction = rng.normal(size=3)
+    pose[:3, 3] = direction / np.linalg.norm(direction) if move is None else move
+    source = rng.uniform(50, np.subtract(SIZE, 50), (deep + flat + wrong, 2))
+    rays = cameras[0].rays(source)
+    ranges = rng.uniform(5, 12, len(rays))
+    ranges[deep : deep + flat] = 6 / (rays[deep : deep + flat] @ (0.2, -0.1, 1))
+    points = rays * ranges[:, None]
+    target = cameras[1].project(points @ pose[:3, :3].T + pose[:3, 3])
+    target[deep + flat :] = rng.uniform(0, SIZE, (wrong, 2))
+    return points, *(xy + rng.normal(0, noise, xy.shape) for xy in (source, target)), pose
+
+
+def pose_errors(found, true):
+    """In degrees: of the rotation, and of the translation's direction."""
+    turn = Rotation.from_matrix(found[:3, :3] @ true[:3, :3].T).magnitude()
+    a, b = found[:3, 3], true[:3, 3]
+    return np.degrees([turn, np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b)])
+
+
+def weighted_rays(xy):
+    """PINHOLE's, as long as the pixels a radian around them."""
+    rays = PINHOLE.rays(xy)
+    return rays * PINHOLE.fx / rays[:, 2:] ** 1.5

@@ -67,7 +67,7 @@ def test_four_corners_need_asking_for(device):
 def test_a_seed_gives_one_result_everywhere():
     source, target = pairs(1, 50, 71, noise=1.5)
     assert_same_on_all_devices(lambda d: glimt.find_homography(source, target, seed=5, device=d))
-    few = (glimt.find_homography(source, target, seed=s, max_iterations=30) for s in range(12))
+    few = (glimt.find_homography(source, target, seed=s, max_iterations=30) for s in range(24))
     assert {estimate.ok for estimate in few} == {True, False}
 
 

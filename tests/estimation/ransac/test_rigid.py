@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from skimage.transform import estimate_transform
 
 import glimt
 
@@ -96,3 +97,15 @@ def test_device_input_gives_the_same(device):
 def test_wrong_arguments_are_named(shapes, threshold, message):
     with pytest.raises(ValueError, match=message):
         glimt.find_rigid(*map(np.zeros, shapes), threshold=threshold)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 0.7, 3000])
+def test_a_scale_is_umeyamas(device, scale):
+    rng = np.random.default_rng(0)
+    source = rng.uniform(-1, 1, (90, 3))
+    target = scale * (source[:, [1, 2, 0]] + rng.normal(0, 0.002, source.shape) + (400, 0, 9))
+    target[40:] = np.roll(target[40:], 1, axis=0)
+    estimate = glimt.find_rigid(source, target, threshold=0.02 * scale, scale=True, device=device)
+    assert estimate.inliers.tolist() == [True] * 40 + [False] * 50
+    expected = estimate_transform("similarity", source[:40], target[:40]).params
+    np.testing.assert_allclose(estimate.matrix, expected, atol=1e-7 * scale)

@@ -120,21 +120,19 @@ class Ransac:
         rivals: Array | None = None,
         planes: Array | None = None,
         drawn_from: Sets | None = None,
-        solver: int = 1,
     ) -> Array:
-        """The best fits, (sets, KEPT). `planes` go to the model's `solver`th FROM_PLANE solver."""
-        count, drawn_from = len(sets.counts), drawn_from or sets
+        """The best fits, (sets, KEPT). `planes` go to the model's FROM_PLANE solver."""
+        count, is_on_plane, drawn_from = len(sets.counts), drawn_from is None, drawn_from or sets
         rounds = [range(iterations)] if planes is not None else list(_rounds(iterations))
         most_blocks = ceil_div(max(map(len, rounds)), BLOCK)
         fits, hypotheses = Array.empty_together(
             self.device, ((count, KEPT), fit_type()), ((count, most_blocks), fit_type())
         )
-        from_plane = 0 if planes is None else solver
-        make = model.variant(_HYPOTHESES, self.device, BLOCK=BLOCK, FROM_PLANE=from_plane)
+        make = model.variant(_HYPOTHESES, self.device, BLOCK=BLOCK, FROM_PLANE=planes is not None)
         for numbers in rounds:
             grid = ceil_div(len(numbers), BLOCK), count
             arrays = *drawn_from, fits, rivals, planes, hypotheses
-            draws = self._key, numbers.start, numbers.stop, self.min_inliers
+            draws = self._key, numbers.start, numbers.stop, self.min_inliers, is_on_plane
             self.launches.append(make(grid, *arrays, *drawn_from.values.shape[1:], *draws))
             self.refine(model, sets, hypotheses.part(0, grid[::-1]), fits, None, 0 in numbers)
         return fits
@@ -190,7 +188,7 @@ class Ransac:
 
 
 def epipolar_results(results: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What `search_epipolar` filled, as the fits on all matches, off the plane, and of the plane."""
+    """What `search_epipolar` filled: the fits on all matches, off the plane, and of the plane."""
     both, planes = np.split(results, [len(results) // 3 * 2])
     return both[::2], both[1::2], planes
 

@@ -1,7 +1,7 @@
 """What a robust estimator returns."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,11 @@ class Estimate:
         Why it is not `ok`.
     homography : numpy.ndarray of float64, or None
         Set by `find_fundamental` when the reason is a flat scene or a camera that only turned.
+    kind : {"general", "planar", "rotation"} or None
+        Set by `find_relative_pose` and `verify_pairs`: whether the scene has depth, is one plane,
+        or shows no parallax at all.
+    alternative : numpy.ndarray of float64, or None
+        For a plane, the second relative pose, if that fits as well as `matrix`.
     """
 
     ok: bool
@@ -35,6 +40,8 @@ class Estimate:
     rmse: float | None = None
     reason: str | None = None
     homography: NDArray[np.float64] | None = None
+    kind: Literal["general", "planar", "rotation"] | None = None
+    alternative: NDArray[np.float64] | None = None
 
     def __bool__(self) -> bool:
         return self.ok
@@ -43,4 +50,8 @@ class Estimate:
         if not self.ok:
             return f"<glimt.Estimate: not ok, {self.reason}>"
         count = np.count_nonzero(self.inliers)
-        return f"<glimt.Estimate: ok, {count} inliers of {len(self.inliers)}, rmse {self.rmse:.3g}>"
+        state = "ok" if self.kind in (None, "general") else f"ok, {self.kind}"
+        return (
+            f"<glimt.Estimate: {state}, {count} inliers of {len(self.inliers)}, "
+            f"rmse {self.rmse:.3g}>"
+        )

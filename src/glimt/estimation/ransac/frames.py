@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glimt.geometry.poses import Floats
+from glimt.geometry.poses import Floats, from_parts, straightened
 
 
 def model_of(fits: np.ndarray) -> Floats:
@@ -31,3 +31,18 @@ def fundamental_of(fits: np.ndarray, of_source: Floats, of_target: Floats) -> Fl
     matrices = of_target.mT @ model_of(fits)[..., :3] @ of_source
     lengths = np.linalg.norm(matrices, axis=(-2, -1), keepdims=True)
     return np.asarray(matrices / np.where(lengths, lengths, 1))
+
+
+def pose_of(fits: np.ndarray) -> Floats:
+    """(..., 4, 4): the model as it is, above a row of 0, 0, 0, 1."""
+    models = model_of(fits)
+    return from_parts(models[..., :3], models[..., 3])
+
+
+def camera_pose_of(fits: np.ndarray, frames: np.ndarray) -> Floats:
+    """T_camera_world, from a pose among the normalized points."""
+    poses = straightened(pose_of(fits))
+    centres = frames["centres"][..., 0, :, None].astype(np.float64)
+    poses[..., :3, 3] /= frames["scales"][..., :1]
+    poses[..., :3, 3:] -= poses[..., :3, :3] @ centres
+    return poses

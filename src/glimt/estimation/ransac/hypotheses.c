@@ -2,7 +2,8 @@
 // of the matches, and leaves the best in hypotheses[set][TILE_X]. Its score is 0 if earlier rounds make it needless.
 //
 // With `rivals`, the fits of a more general model, this model only matters if it fits a good share of their
-// inliers. With FROM_PLANE, the solver also gets the best of `planes`, and it is that which must matter.
+// inliers. With FROM_PLANE, the solver also gets the best of `planes`, and it is that which must matter. Its samples
+// lie off that plane, unless `is_on_plane`: then each team has it read the plane in a way of its own.
 
 #define ENOUGH_CLEAN_SAMPLES 9.22f  // when so many are expected, there is one with 99.99% confidence
 #define SHARE_THAT_MATTERS 0.4f
@@ -47,7 +48,7 @@ FUNC Ints subset_score(Model m, IN_SHARED const float *subset, int count, int st
 KERNEL(make_hypotheses)(GLOBAL const float *restrict values, GLOBAL const int *restrict counts, GLOBAL const float *restrict limits,
                         GLOBAL const Fit *restrict fits, GLOBAL const Fit *restrict rivals, GLOBAL const Fit *restrict planes,
                         GLOBAL Fit *restrict hypotheses, int rows, int pitch, u32 seed, int first_hypothesis,
-                        int end_hypothesis, int min_inliers) {
+                        int end_hypothesis, int min_inliers, int is_on_plane) {
   SHARED float subset[ROWS * SUBSET], models[12 * BLOCK];
   SHARED int winner[1];
   const int set = TILE_Y, first = first_hypothesis + TILE_X * BLOCK;
@@ -63,7 +64,7 @@ KERNEL(make_hypotheses)(GLOBAL const float *restrict values, GLOBAL const int *r
     Model found[SOLUTIONS];
     draw(sample, values, count, pitch, seed, first + j);
 #if FROM_PLANE
-    const int solutions = solve(found, sample, model_in(*best_of(planes, set)).matrix, TILE_X);
+    const int solutions = solve(found, sample, model_in(*best_of(planes, set)).matrix, is_on_plane ? 1 + TILE_X : 0);
 #else
     const int solutions = solve(found, sample);
 #endif

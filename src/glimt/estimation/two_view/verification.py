@@ -1,7 +1,8 @@
 """Matching many pairs of photos, and verifying each with its two-view geometry."""
 
+import dataclasses
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,15 +13,20 @@ from glimt.estimation.ransac import frames
 from glimt.estimation.ransac.engine import (
     LEAST_EVIDENCE,
     Matched,
+    Model,
     Ransac,
+    Side,
     epipolar_results,
     fit_type,
     key_of,
 )
 from glimt.estimation.ransac.models.fundamental import FUNDAMENTAL
+from glimt.estimation.ransac.models.relative_pose import KINDS
+from glimt.estimation.two_view.poses import relative_poses
 from glimt.features.matching.nearest import send
 from glimt.features.matching.pairs import checked_ranges, checked_tests, chunks_of, match_pairs
-from glimt.geometry.projective import Floats
+from glimt.geometry.camera import Camera, camera_records
+from glimt.geometry.poses import Floats, cross_matrix
 from glimt.runtime.array import Array
 from glimt.runtime.copying import plain
 from glimt.runtime.device import Device
@@ -31,6 +37,10 @@ from glimt.util import arguments
 _LIST = Kernel("estimation/two_view/list_inliers.c", "list_inliers", gpu={"TEAM_X": 256})
 _VERDICT = struct_type(_LIST.path, "Verdict")
 _ITERATIONS = 10_240
+_CALIBRATED = 0.95  # of the inliers must fit the pose, as in COLMAP
+_ON_RAYS = FUNDAMENTAL._replace(source=Side.RAY, target=Side.RAY)
+
+CameraPair = tuple[Camera, Camera]
 
 Kind = Literal["none", "general", "planar"]
 _KINDS: tuple[Kind, ...] = ("none", "general", "planar")
@@ -53,6 +63,11 @@ class TwoView:
         ``target @ F @ source == 0``. A planar pair has one only if matches off the plane fix it.
     H : (3, 3) float64 or None
         From source to target. A general pair has one if it shows a plane.
+    T_target_source, alternative, motion
+        As `find_relative_pose`'s matrix, alternative and kind. They need cameras that fit 95% of
+        the inliers. Through a lens that distorts, `F` and `H` are those of undistorted pixels.
+    rmse, distances
+        The inliers' error in pixels; and, if asked for, each match's distance between descriptors.
     """
 
     matches: NDArray[np.int32]
@@ -60,6 +75,17 @@ class TwoView:
     kind: Kind
     F: Floats | None
     H: Floats | None
+    T_target_source: Floats | None = None
+    alternative: Floats | None = None
+    motion: Literal["general", "planar", "rotation"] | None = None
+    rmse: float | None = None
+    distances: NDArray[np.float32] | None = None
+
+    @property
+    def E(self) -> Floats | None:  # noqa: N802
+        """The essential matrix; all zeros for a rotation."""
+        pose = self.T_target_source
+        return None if pose is None else cross_matrix(pose[:3, 3]) @ pose[:3, :3]
 
     def __repr__(self) -> str:
         return f"<TwoView: {self.kind}, {len(self.inliers)} inliers of {len(self.matches)}>"
@@ -79,6 +105,7 @@ class _Arrived(NamedTuple):
     frames: NDArray[np.void]
     fits: NDArray[np.void]
     lists: NDArray[np.int32]  # in memory that the next chunk will use
+    distances: NDArray[np.float32] | None
 
 
 def verify_pairs(
@@ -86,17 +113,20 @@ def verify_pairs(
     xy: Array,
     ranges: NDArray[np.int32],
     *,
+    cameras: Sequence[CameraPair | None] | None = None,
     ratio: float | None = 0.8,
     cross_check: bool = True,
     max_distance: float | None = None,
     threshold: float = 4.0,
     min_inliers: int = 15,
     seed: int = 0,
+    with_distances: bool = False,
 ) -> list[TwoView]:
     """Match and verify each (a's start, a's count, b's start, b's count) of `ranges`.
 
     `xy` is (total, 2) float32, row for row with `descriptors`. A pair's result is the same on every
     device, whatever other pairs share the call. Device memory is bounded however many there are.
+    `cameras` has the two of each pair, or None where they are not known.
     """
     checked_tests(ratio, cross_check, max_distance)
     threshold = max(arguments.positive("threshold", threshold, 1e9), 1e-9)
@@ -106,26 +136,68 @@ def verify_pairs(
     if xy.shape != (len(descriptors), 2) or xy.dtype != np.float32:
         raise ValueError(f"xy is {xy.shape} {xy.dtype}; it must be ({len(descriptors)}, 2) float32")
 
-    def queue(chunk: NDArray[np.int32]) -> _Queued:
-        indices, _, counts = match_pairs(
-            descriptors, chunk, ratio=ratio, cross_check=cross_check, max_distance=max_distance
-        )
-        given = Matched(xy, xy, send(xy.device, chunk), indices, counts)
-        return _verify(Ransac(xy.device, seed, min_inliers), given, threshold)
+    known = [None] * len(ranges) if cameras is None else list(cameras)
+    device = xy.device
 
-    results: list[TwoView] = []
-    with descriptors.device.scope():
-        descriptors, xy, arrived = plain(descriptors), plain(xy), None
-        for chunk in chunks_of(descriptors.device, ranges):
-            queued = queue(chunk)
+    def verified(chosen: NDArray[np.intp], model: Model) -> Iterator[TwoView]:
+        arrived, done = None, 0
+        for chunk in chunks_of(device, ranges[chosen]):
+            indices, distances, counts = match_pairs(
+                descriptors, chunk, ratio=ratio, cross_check=cross_check, max_distance=max_distance
+            )
+            lenses = (
+                [known[i] for i in chosen[done : done + len(chunk)]] if model is _ON_RAYS else []
+            )
+            records = Array.from_host(device, _records(lenses)) if lenses else None
+            given = Matched(xy, xy, send(device, chunk), indices, counts, records)
+            queued = _verify(Ransac(device, seed, min_inliers), model, given, threshold)
             if arrived:  # while the device works
-                results += _unpacked(arrived)
-            arrived = _fetched(queued)
+                yield from _unpacked(*arrived, threshold)
+            arrived = _fetched(queued, distances if with_distances else None), lenses
+            done += len(chunk)
             del queued
-    return [*results, *_unpacked(arrived)] if arrived else []
+        if arrived:
+            yield from _unpacked(*arrived, threshold)
+
+    views: dict[int, TwoView] = {}
+    bends = np.array([bool(two) and any(map(_bends_lines, two or ())) for two in known], bool)
+    with device.scope():
+        descriptors, xy = plain(descriptors), plain(xy)
+        for model, mask in ((FUNDAMENTAL, ~bends), (_ON_RAYS, bends)):
+            chosen = np.flatnonzero(mask)
+            views.update(zip(chosen.tolist(), verified(chosen, model), strict=True))
+        posed = [i for i, two in enumerate(known) if two and views[i].kind != "none"]
+        if posed:
+            lists, records = [views[i].inliers for i in posed], _records([known[i] for i in posed])
+            found = relative_poses(
+                xy, ranges[posed, ::2], lists, records, threshold=threshold, seed=seed
+            )
+            for i, (pose, twin, kind, fitting, rmse, _) in zip(
+                posed, zip(*found, strict=True), strict=True
+            ):
+                if fitting >= _CALIBRATED * len(views[i].inliers):
+                    views[i] = dataclasses.replace(
+                        views[i],
+                        T_target_source=pose,
+                        alternative=None if np.isnan(twin[0, 0]) else twin,
+                        motion=KINDS[kind],
+                        rmse=float(rmse),
+                    )
+    return [views[i] for i in range(len(ranges))]
 
 
-def _verify(ransac: Ransac, given: Matched, threshold: float) -> _Queued:
+def _bends_lines(camera: Camera) -> bool:
+    return camera.model == "fisheye" or bool(camera.distortion)
+
+
+def _records(pairs: Sequence[CameraPair | None]) -> NDArray[np.void]:
+    """(pairs, 2), with each distinct camera made once."""
+    places: dict[Camera, int] = {}
+    numbers = [[places.setdefault(camera, len(places)) for camera in two or ()] for two in pairs]
+    return camera_records(list(places), np.float32).take(numbers)
+
+
+def _verify(ransac: Ransac, model: Model, given: Matched, threshold: float) -> _Queued:
     assert given.indices is not None
     pairs, most, _ = given.indices.shape
     verdicts, fits, lists = Array.empty_together(
@@ -134,11 +206,11 @@ def _verify(ransac: Ransac, given: Matched, threshold: float) -> _Queued:
         ((3 * pairs,), fit_type()),
         ((2 * pairs * most,), np.int64),
     )
-    sets, normalized, _ = ransac.normalize(FUNDAMENTAL, given, threshold)
-    ransac.search_epipolar(FUNDAMENTAL, sets, _ITERATIONS, fits)
+    sets, normalized, _ = ransac.normalize(model, given, threshold)
+    ransac.search_epipolar(model, sets, _ITERATIONS, fits)
     matches = given.indices.part(0, (pairs, most), np.int64)
     sizes = most, sets.values.shape[2], ransac.min_inliers, LEAST_EVIDENCE
-    list_inliers = _LIST.on(ransac.device, **FUNDAMENTAL.sides)
+    list_inliers = _LIST.on(ransac.device, **model.sides)
     ransac.launches.append(list_inliers((pairs,), *sets, fits, matches, lists, verdicts, *sizes))
     ransac.run()
     return _Queued(verdicts, normalized, fits, lists)
@@ -154,7 +226,7 @@ class _Landing(threading.local):
 _landing = _Landing()
 
 
-def _fetched(queued: _Queued) -> _Arrived:
+def _fetched(queued: _Queued, distances: Array | None) -> _Arrived:
     device, verdicts = queued.lists.device, queued.verdicts.numpy()
     length = 2 * int(verdicts["matches"].sum())
     if device not in _landing.on or len(_landing.on[device]) < 8 * length:
@@ -162,20 +234,40 @@ def _fetched(queued: _Queued) -> _Arrived:
     lists: NDArray[np.int32] = np.ndarray((length, 2), np.int32, _landing.on[device])
     if length:
         device.download(lists, queued.lists.part(0, lists.shape, np.int32))
-    return _Arrived(verdicts, queued.frames.numpy(), queued.fits.numpy(), lists)
+    longest = max(int(verdicts["matches"].max()), 1)
+    near = None if distances is None else plain(distances[:, :longest]).numpy()
+    return _Arrived(verdicts, queued.frames.numpy(), queued.fits.numpy(), lists, near)
 
 
-def _unpacked(arrived: _Arrived) -> Iterator[TwoView]:
+def _unpacked(
+    arrived: _Arrived, lenses: Sequence[CameraPair | None], threshold: float
+) -> Iterator[TwoView]:
+    """`lenses` is empty unless the fits are between rays."""
     lists, start = arrived.lists.copy(), 0
     epipolar, _, planes = epipolar_results(arrived.fits)
     normalizing = frames.normalizing(arrived.frames)
-    matrices = (
+    if lenses:
+        matrices = [[camera.matrix for camera in two or ()] for two in lenses]
+        to_rays = np.linalg.inv(matrices).astype(np.float64)
+        normalizing = to_rays[:, 0], to_rays[:, 1]
+    fits = np.where(arrived.verdicts["has_fundamental"], epipolar, planes)
+    errors = threshold * np.sqrt(fits["squared_error"] / np.maximum(fits["inliers"], 1))
+    columns = (
+        arrived.verdicts.tolist(),
         frames.fundamental_of(epipolar, *normalizing),
         frames.homography_of(planes, *normalizing),
+        errors.tolist(),
     )
-    for verdict, f, h in zip(arrived.verdicts.tolist(), *matrices, strict=True):
+    for pair, (verdict, f, h, rmse) in enumerate(zip(*columns, strict=True)):
         kind, has_f, has_h, matched, fitted = verdict
         middle = start + matched
-        matches, inliers = lists[start:middle], lists[middle : middle + fitted]
-        yield TwoView(matches, inliers, _KINDS[kind], f if has_f else None, h if has_h else None)
+        yield TwoView(
+            lists[start:middle],
+            lists[middle : middle + fitted],
+            _KINDS[kind],
+            f if has_f else None,
+            h if has_h else None,
+            rmse=rmse if kind else None,
+            distances=None if arrived.distances is None else arrived.distances[pair, :matched],
+        )
         start = middle + matched

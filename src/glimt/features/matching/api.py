@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,14 @@ class Matches:
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    def __getitem__(self, which: Any) -> "Matches":
+        """Those that a mask, some indices or a slice picks: ``matches[estimate.inliers]``."""
+        if isinstance(which, int | np.integer | tuple):
+            raise TypeError(f"{which!r} cannot pick matches: give a mask, indices or a slice")
+        if isinstance(self.indices, np.ndarray) and isinstance(which, Array):
+            which = which.numpy()
+        return Matches(self.indices[which], self.distances[which])
 
     def __repr__(self) -> str:
         return f"<glimt.Matches: {len(self)}>"
@@ -128,24 +136,40 @@ def match_pairs(
     [[[0, 1], [2, 0]], [[1, 0]]]
     """
     tests = batched.checked_tests(ratio, cross_check, max_distance)
-    features = list(features)
+    features, results = list(features), []
+    given = [_described(x, f"features[{i}]") for i, x in enumerate(features)]
+    with Call(device, stream, *given) as call:
+        if (sets := joined_descriptors(call.device, features, pairs)) is None:
+            return []
+        for ranges in batched.chunks_of(call.device, sets.ranges):
+            nearest = find_nearest(sets.descriptors, sets.descriptors, ranges)
+            *found, counts = batched.select(nearest, sets.descriptors.dtype, tests)
+            results += _split(call, found, counts.numpy().tolist())
+    return results
+
+
+class JoinedSets(NamedTuple):
+    descriptors: Array  # of the sets that some pair names, one after another
+    ranges: np.ndarray  # (P, 4): the start and the count of each pair's two sets
+    used: list[int]
+    pairs: list[list[int]]
+
+
+def joined_descriptors(device: Device, features: list[Any], pairs: Any) -> JoinedSets | None:
+    """Checked, and on the device. None if there are no pairs."""
     given = [_described(x, f"features[{i}]") for i, x in enumerate(features)]
     pairs = _checked_pairs(pairs, len(given))
     if len(set(map(_normalization_of, features))) > 1:
         for i, j in pairs.tolist():
             require_one_normalization(features[i], f"features[{i}]", features[j], f"features[{j}]")
     used, places = np.unique(pairs, return_inverse=True)
-    results: list[Matches] = []
-    with Call(device, stream, *given) as call:
-        sets = {f"features[{i}]": _descriptors(given[i], f"features[{i}]") for i in used}
-        if not sets:
-            return results
-        descriptors, spans = _joined(call.device, sets)
-        for ranges in batched.chunks_of(call.device, spans[places.ravel()].reshape(-1, 4)):
-            nearest = find_nearest(descriptors, descriptors, ranges)
-            *found, counts = batched.select(nearest, descriptors.dtype, tests)
-            results += _split(call, found, counts.numpy().tolist())
-    return results
+    if not len(used):
+        return None
+    sets = {f"features[{i}]": _descriptors(given[i], f"features[{i}]") for i in used}
+    descriptors, spans = joined(device, sets)
+    return JoinedSets(
+        descriptors, spans[places.ravel()].reshape(-1, 4), used.tolist(), pairs.tolist()
+    )
 
 
 def require_one_normalization(first: Any, first_name: str, second: Any, second_name: str) -> None:
@@ -173,7 +197,7 @@ def _checked_pairs(pairs: Any, count: int) -> np.ndarray:
     return values
 
 
-def _joined(device: Device, sets: dict[str, View]) -> tuple[Array, np.ndarray]:
+def joined(device: Device, sets: dict[str, View]) -> tuple[Array, np.ndarray]:
     """All the sets in one array, and the start and the count of each."""
     first_name, first = next(iter(sets.items()))
     counts = np.array([len(view) for view in sets.values()])
@@ -181,16 +205,16 @@ def _joined(device: Device, sets: dict[str, View]) -> tuple[Array, np.ndarray]:
         raise ValueError(
             f"features holds {counts.sum():,} descriptors; at most {MOST_DESCRIPTORS:,}"
         )
-    joined = Array.empty(device, (int(counts.sum()), first.shape[1]), first.dtype.newbyteorder("="))
+    whole = Array.empty(device, (int(counts.sum()), first.shape[1]), first.dtype.newbyteorder("="))
     starts = np.cumsum(counts) - counts
     for (name, view), start in zip(sets.items(), starts.tolist(), strict=True):
         _require_alike(first, first_name, view, name)
-        place = joined.part(start * joined.strides[0], view.shape)
+        place = whole.part(start * whole.strides[0], view.shape)
         if isinstance(view, Array) and view.device is device:
             copy_into(place, view)
         elif len(view):
             device.upload(place, plain_host(view))
-    return joined, np.column_stack([starts, counts]).astype(np.int32)
+    return whole, np.column_stack([starts, counts]).astype(np.int32)
 
 
 def _split(call: Call, found: list[Array], counts: list[int]) -> list[Matches]:

@@ -58,6 +58,10 @@ FUNC Vec3 mat_vec(Mat3 m, Vec3 v) { return vec3(dot3(m.x, v), dot3(m.y, v), dot3
 FUNC Vec3 vec_mat(Vec3 v, Mat3 m) { return mat_vec(transposed(m), v); }  // v' m
 FUNC Mat3 mat_mat(Mat3 a, Mat3 b) { return mat3(vec_mat(a.x, b), vec_mat(a.y, b), vec_mat(a.z, b)); }
 
+FUNC Real trace3(Mat3 m) { return m.x.x + m.y.y + m.z.z; }
+FUNC Vec3 longer3(Vec3 a, Vec3 b) { return select3(squared3(a) > squared3(b), a, b); }
+FUNC Vec3 longest_row(Mat3 m) { return longer3(longer3(m.x, m.y), m.z); }  // of a matrix of rank 1, the most exact
+
 // Matrices as vectors of nine.
 FUNC void flatten(Real *nine, Mat3 m) { UNROLLED(k, 9) nine[k] = entry_of(m, k); }
 FUNC Mat3 scale9(Mat3 m, Real s) { return mat3(scale3(m.x, s), scale3(m.y, s), scale3(m.z, s)); }

@@ -9,7 +9,7 @@
 #if FROM_PLANE
 #define SAMPLE_SIZE 2
 #define SOLUTIONS 1
-FUNC int solve(Model *found, const Match *sample, Mat3 h, int block) {
+FUNC int solve(Model *found, const Match *sample, Mat3 h, int way) {
   found[0] = model(unit9(mat_mat(cross_matrix(epipole_from_parallax(h, sample)), h)), zero3());
   return 1;
 }

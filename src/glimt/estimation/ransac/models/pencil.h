@@ -1,5 +1,5 @@
 // The singular members of a pencil of 3 x 3 matrices: the roots of the cubic det(a + t b).
-#include "primitives/maths/vectors.h"
+#include "estimation/ransac/sets.h"
 
 // The first is always real; the other two are NaN if they are complex.
 FUNC void singular_members(Mat3 found[3], Mat3 first, Mat3 second) {
@@ -20,4 +20,13 @@ FUNC void singular_members(Mat3 found[3], Mat3 first, Mat3 second) {
   found[0] = add_scaled9(a, t, b);
   found[1] = add_scaled9(scale9(a, c[3]), larger, b);
   found[2] = add_scaled9(scale9(a, larger), last, b);
+}
+
+// A singular conic is a pair of lines. This finds them, and returns where they cross. NaN if they are complex.
+FUNC Vec3 split_conic(Vec3 lines[2], Mat3 conic) {
+  const Mat3 minors = cofactors(conic);
+  const Vec3 crossing = unit3(longest_row(minors));
+  const Mat3 product = add_scaled9(conic, sqrt(-trace3(minors)), cross_matrix(crossing));  // of one line and the other
+  lines[0] = longest_row(product), lines[1] = longest_row(transposed(product));
+  return crossing;
 }

@@ -11,6 +11,7 @@ from glimt.estimation.ransac.problem import checked_options, is_collinear, probl
 from glimt.runtime.device import Device
 
 RIGID = Model("rigid", Side.POINT, Side.POINT, same_scale=True, defines=(("WITH_SCALE", 0),))
+_SIMILARITY = Model("rigid", Side.POINT, Side.POINT, defines=(("WITH_SCALE", 1),))
 
 
 def find_rigid(
@@ -18,6 +19,7 @@ def find_rigid(
     target: Any,
     *,
     threshold: float,
+    scale: bool = False,
     seed: int = 0,
     min_inliers: int = 6,
     max_iterations: int = 200_000,
@@ -33,7 +35,9 @@ def find_rigid(
     source, target : (N, 3) arrays
         Row i of one is paired with row i of the other. Pairs that are not finite are outliers.
     threshold : float
-        How far from its target an inlier may land, in the points' units.
+        How far from its target an inlier may land, in the targets' units.
+    scale : bool
+        Also find one scale (a similarity), as between a reconstruction and surveyed points.
     seed : int
         The same seed gives the same result.
     min_inliers : int
@@ -59,9 +63,8 @@ def find_rigid(
     (40, array([0. , 1. , 0. , 0.5]))
     """
     options = checked_options(threshold, seed, min_inliers, max_iterations, 3)
-    with problem_of(
-        RIGID, {"source": source, "target": target}, options, device, stream
-    ) as problem:
+    model, points = _SIMILARITY if scale else RIGID, {"source": source, "target": target}
+    with problem_of(model, points, options, device, stream) as problem:
         reason = problem.solve()
         *sides, inliers = problem.sample()
         if reason is None:
@@ -73,7 +76,6 @@ def find_rigid(
         if reason:
             return problem.failure(reason)
         of_source, of_target = frames.normalizing(problem.frame, 3)
-        motion = np.vstack([frames.model_of(problem.fit), (0, 0, 0, 1)])
-        matrix = np.linalg.inv(of_target) @ motion @ of_source
+        matrix = np.linalg.inv(of_target) @ frames.pose_of(problem.fit) @ of_source
         matrix[3] = 0, 0, 0, 1
         return problem.estimate(matrix)

@@ -1,5 +1,5 @@
 // The rigid motion between two triangles, and steps that keep a model's matrix a rotation.
-#include "estimation/ransac/sets.h"
+#include "estimation/ransac/errors.h"
 
 // Rows that lie along a, across it in the plane of a and b, and along their normal. NaN if they are parallel.
 FUNC Mat3 axes_of(Vec3 a, Vec3 b) {
@@ -26,4 +26,14 @@ FUNC Model after_step(Model m, const Real *step) {
 // The Jacobian's row for a residual that changes by dot(along, d) when the mapped point moves by d.
 FUNC void twist_row(Real *row, Vec3 turned_source, Vec3 along) {
   UNROLLED(k, 3) row[k] = component(cross3(turned_source, along), k), row[3 + k] = component(along, k);
+}
+
+// The transfer error between a mapped point and a ray. `shifts` is 0 for a point at infinity, and otherwise 1.
+FUNC void add_ray_residuals(Real *sums, Vec3 turned_source, Vec3 mapped, Vec3 ray, Real shifts, Real weight) {
+  UNROLLED(k, 3) {
+    Real row[6];
+    twist_row(row, turned_source, transfer_gradient(mapped, ray, k));
+    UNROLLED(j, 3) row[3 + j] *= shifts;
+    add_residual(sums, 6, row, component(transfer_residuals(mapped, ray), k), weight);
+  }
 }
