@@ -200,6 +200,7 @@ def test_memory_and_work_grow_with_the_keyframes_only(fast, walk, frames):
     for _, keyframes in parts:
         gc.collect()  # also empties the interpreter's free lists, which would count as growth
         compared = tracker._atlas.views["is_used"].sum()
+        gc.collect()  # which also empties the interpreter's lists of spare objects
         states.append(
             (keyframes, tracker._views.nbytes, compared, tracemalloc.get_traced_memory()[0])
         )
