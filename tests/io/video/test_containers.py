@@ -23,6 +23,9 @@ KINDS = {
     "ts": {},
     "wmv": {"codec": "wmv2"},
     "mkv": {},
+    "webm": {"codec": "libvpx", "options": {"live": "1"}},
+    "gif": {"codec": "gif", "format": "rgb8"},
+    "mjpeg": MJPEG,
     "mp4": {"options": {"movflags": "frag_keyframe+empty_moov", "frag_duration": "300000"}},
 }
 
@@ -80,6 +83,14 @@ def test_a_file_that_ends_early_never_does_so_in_silence(tmp_path, cpu, kind):
         os.truncate(path, int(path.stat().st_size * share))
         with pytest.raises((ValueError, UserWarning), match=r"cut short|damaged"):
             list(glimt.read_video(path, **options))
+
+
+@pytest.mark.parametrize("share", [0.93, 0.5])
+def test_a_recording_without_its_index_is_called_so(tmp_path, share):
+    path = encode(tmp_path / "a.mov", pan(40))
+    os.truncate(path, int(path.stat().st_size * share))
+    with pytest.raises(ValueError, match="cut short before the end of its index"):
+        glimt.video_info(path)
 
 
 def test_an_avi_cut_between_frames_or_in_its_index(tmp_path):

@@ -1,5 +1,6 @@
 """Container files through PyAV: opening one, its crop, and its frames up to where it is cut."""
 
+import os
 import re
 import threading
 import warnings
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from glimt.image.color.formats import Format
 from glimt.io.video.clips import Crop
-from glimt.io.video.truncation import is_cut_short, sign_of_early_end
+from glimt.io.video.truncation import is_cut_short, lacks_its_index, sign_of_early_end
 
 Decode = Callable[[Any], Iterable[Any]]  # from a packet, or None at the end, to frames with a `pts`
 
@@ -39,14 +40,20 @@ def opened(name: str) -> Iterator[tuple[Any, Any]]:
         with av.open(f"file:{name}", container_options=options, metadata_errors="ignore") as file:
             stream = file.streams.best("video")
             if stream is None:
-                raise ValueError(f"{name} holds no video")
+                raise _unreadable(name, f"{name} holds no video")
             if stream.codec_context is None:
-                raise ValueError(f"{name} holds video that PyAV has no decoder for")
+                raise _unreadable(name, f"{name} holds video that PyAV has no decoder for")
             # Without this, FFmpeg rounds a crop on the left down to its memory's alignment.
             stream.codec_context.flags |= av.codec.context.Flags.unaligned
             yield file, stream
     except av.FFmpegError as error:
-        raise ValueError(f"cannot read the video {name}: {error.strerror}") from None
+        raise _unreadable(name, f"cannot read the video {name}: {error.strerror}") from None
+
+
+def _unreadable(name: str, problem: str) -> ValueError:
+    if os.path.isfile(name) and lacks_its_index(name):
+        problem = f"cannot read the video {name}: it is cut short before the end of its index"
+    return ValueError(problem)
 
 
 def crop_of(container: Any, stream: Any) -> Crop:

@@ -5,9 +5,12 @@ import struct
 from typing import Any, BinaryIO
 
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _TS_PACKET_BYTES = 188, 192, 204
 _LONGEST_OGG_PAGE = 65307
 _LAST_OGG_PAGE = 4
+_LAST_BYTES = {"gif": b";", "mjpeg": b"\xff\xd9", "jpeg_pipe": b"\xff\xd9"}
+_PADDING_BYTES = 4096
 _SLACK_SECONDS = 0.25  # sound often outlasts the picture a little
 
 
@@ -22,6 +25,12 @@ def is_cut_short(name: str, container: Any, stream: Any) -> bool:
     return stated > os.path.getsize(name)
 
 
+def lacks_its_index(name: str) -> bool:
+    """An MP4 or MOV recording gets its index last, and cannot be read without."""
+    ends = _box_ends(name)
+    return b"ftyp" in ends and not 0 < ends.get(b"moov", 0) <= os.path.getsize(name)
+
+
 def sign_of_early_end(name: str, container: Any, last_second: float) -> str | None:
     """Weaker evidence, for containers that state no length in bytes."""
     kind, length = container.format.name, os.path.getsize(name)
@@ -29,8 +38,17 @@ def sign_of_early_end(name: str, container: Any, last_second: float) -> str | No
         return "its last packet is incomplete"
     if kind == "ogg" and not _ends_with_last_ogg_page(name, length):
         return "its last page is missing or incomplete"
-    if kind.startswith("mov") and _fragments_length(name) > length:
+    if kind.startswith("mov") and _box_ends(name).get(b"moof", 0) > length:
         return "its last fragment is incomplete"
+    if kind == "matroska,webm":
+        with open(name, "rb") as file:
+            if _matroska_length(file, is_live=True) > length:
+                return "its last block is incomplete"
+    if kind in _LAST_BYTES:
+        with open(name, "rb") as file:
+            file.seek(max(0, length - _PADDING_BYTES))
+            if not file.read().rstrip(b"\0\r\n").endswith(_LAST_BYTES[kind]):
+                return "its last picture is incomplete"
     stated = (container.duration or 0) / 1e6
     if kind in ("flv", "ivf", "mxf") and stated > last_second + _SLACK_SECONDS:
         return f"its picture ends at {last_second:.2f} s, of {stated:.2f} s"
@@ -47,15 +65,18 @@ def _ends_with_last_ogg_page(name: str, length: int) -> bool:
     return len(page) >= 22 + page[21] + sum(page[22 : 22 + page[21]])
 
 
-def _fragments_length(name: str) -> int:
-    """Where a fragmented MP4 file's last fragment says that it ends; 0 for any other."""
-    position = end = 0
+def _box_ends(name: str) -> dict[bytes, int]:
+    """Where the last top-level box of each kind in an MP4 or MOV file says that it ends."""
+    ends, position = {}, 0
     with open(name, "rb") as file:
-        while len(header := file.read(8)) == 8 and (size := int.from_bytes(header[:4])) >= 8:
-            position += size
-            end = position if header[4:] == b"moof" else end
+        while len(header := file.read(16)) >= 8:
+            size = int.from_bytes(header[:4])
+            size = int.from_bytes(header[8:]) if size == 1 else size
+            ends[header[4:8]] = position = position + size
+            if size < 8 or position >= os.fstat(file.fileno()).st_size:
+                break
             file.seek(position)
-    return end
+    return ends
 
 
 def _avi_length(file: BinaryIO) -> int:
@@ -78,16 +99,24 @@ def _asf_length(file: BinaryIO) -> int:
     return 0 if flags & 1 else int(size)  # a broadcast has no length
 
 
-def _matroska_length(file: BinaryIO) -> int:
-    """Where the header and then the segment say that they end; 0 for a live recording."""
-    start = file.read(4096)
-    end = 0
-    for _ in range(2):
-        size = start[end + 4 : end + 12]  # after a 4-byte name; its leading zeros give its width
-        width = 9 - size[0].bit_length() if size else 9
+def _matroska_length(file: BinaryIO, is_live: bool = False) -> int:
+    """Where the header and then the segment say that they end.
+
+    A live recording leaves the size of the segment open, and perhaps those of its clusters. That
+    gives 0; or with `is_live`, the end of the last element inside them.
+    """
+    end, length = 0, os.fstat(file.fileno()).st_size
+    while end < length:
+        file.seek(end)
+        header = file.read(12).ljust(12, b"\x80")
+        # An element's name and its size each give their own width by their leading zeros.
+        name_width = 9 - header[0].bit_length()
+        width = 9 - header[name_width].bit_length()
         unknown = (1 << 7 * width) - 1
-        value = int.from_bytes(size[:width]) & unknown
-        if width > 8 or value == unknown:
+        size = int.from_bytes(header[name_width : name_width + width]) & unknown
+        if name_width > 4 or width > 8 or (size == unknown and not is_live):
             return 0
-        end += 4 + width + value
+        end += name_width + width + (0 if size == unknown else size)
+        if header.startswith(_MATROSKA_SEGMENT) and size != unknown:
+            break
     return end
