@@ -179,3 +179,17 @@ def test_images_to_h264_and_back_with_the_decoder_named(command, refusal, shots)
     assert outcome.err.endswith("Decoded a.mp4 with the software decoder\n")
     assert np.abs(images("back/*") - IMAGES.astype(int)).mean() < 5
     assert "CUDA" in refusal("convert", "a.mp4", "back", "--decoder", "nvdec", "--device", "cpu")
+
+
+def test_a_depth_video_keeps_its_values_or_says_how(command):
+    pytest.importorskip("av")
+    depth = np.random.default_rng(0).integers(0, 65536, (2, 9, 12), np.uint16)
+    glimt.write_video("depth.mkv", depth, codec="ffv1", format="gray16")
+    assert "--bits 16 keeps them" in command("convert", "depth.mkv", "out", "--gray").err
+    assert "note" not in command("convert", "depth.mkv", "out", "--gray", "--bits", "16").err
+    assert_same_bytes(images("out/*"), depth)
+
+
+def test_floats_far_above_1_are_noted(command):
+    glimt.write_image("a.tif", np.full((2, 2, 3), 200, np.float32))
+    assert "floats up to 200, which are clipped" in command("convert", "a.tif", "a.y4m").err

@@ -52,6 +52,7 @@ def convert(
         int | None, typer.Option(help="Degrees counterclockwise, in place of the video's.")
     ] = None,
     gray: Annotated[bool, typer.Option("--gray", help="Write the video's luma alone.")] = False,
+    bits: Annotated[int, typer.Option(help="Of the images' samples: 8 or 16.")] = 8,
     fps: Annotated[
         str | None, typer.Option(help="Writing: the rate, such as 30000/1001. Default: 25.")
     ] = None,
@@ -71,8 +72,10 @@ def convert(
                 raise ValueError(
                     f"{source} is a video: one video becomes images, and images a video"
                 )
-        if size is not None or rotation is not None or gray:
-            raise ValueError("--size, --rotation and --gray are for reading video, not writing it")
+        if size is not None or rotation is not None or gray or bits != 8:
+            raise ValueError(
+                "--size, --rotation, --gray and --bits are for reading video, not writing it"
+            )
         given = {"matrix": matrix, "range": range, "chroma": chroma, "siting": siting}
         colors = {key: value for key, value in given.items() if value is not None}
         rate = None if fps is None else _rate(fps)
@@ -88,6 +91,8 @@ def convert(
             raise ValueError(f"{source} is an image, and images become a video")
         if fps is not None:
             note("glimt: note: --fps has no effect on reading; for every 5th frame, --frames ::5")
+        if bits not in (8, 16):
+            raise ValueError(f"--bits {bits} must be 8 or 16")
         if not numbers:
             raise ValueError(f"--frames {frames} is an empty range")
         overrides = Overrides(matrix, range, siting, rotation, chroma or "nearest").checked()
@@ -101,6 +106,7 @@ def convert(
             chosen,
             monitor,
             gray=gray,
+            bits=bits,
             to_folder=to_folder,
         )
         note(f"Wrote {last}" if written == 1 else f"Wrote {written:,} frames, {first} to {last}")

@@ -56,4 +56,8 @@ def _read_opaque(path: Path) -> Any:
     image = image.astype(np.float32) if image.dtype.kind == "f" else image
     if image.dtype not in (np.uint8, np.uint16, np.float32):
         raise ValueError(f"{path} holds {image.dtype}; YUV is made from 8 or 16 bits, or floats")
+    if image.dtype == np.float32 and (largest := image.max()) > 2:
+        warnings.warn(
+            f"{path} holds floats up to {largest:g}, which are clipped at 1", stacklevel=2
+        )
     return image[..., 0] if image.shape[2:] == (2,) else image

@@ -31,6 +31,7 @@ def video_to_images(
     monitor: Monitor,
     *,
     gray: bool = False,
+    bits: int = 8,
     to_folder: bool = False,
 ) -> WrittenFrames:
     """`out` is a pattern, a name, or a folder: one that exists, has no suffix, or is called so."""
@@ -41,7 +42,7 @@ def video_to_images(
         image_format(out)
     video.raw_layout(source)
     clip = open_clip(source, video.size, video.format, video.decoder, device)
-    picture = picture_for("y" if gray else "rgb", "hwc", None, None, None)
+    picture = picture_for("y" if gray else "rgb", "hwc", f"uint{bits}", None, None)
     found = pictures(clip, numbers, device, picture, overrides, stage=monitor.stopwatch.stage)
 
     pattern = Pattern(out, ("", "%06d", ".png")) if to_folder else Pattern.of(out)
@@ -53,8 +54,9 @@ def video_to_images(
         pattern = Pattern(out.parent, (f"{pattern.path(0).stem}_", "%06d", out.suffix))
     if to_folder:
         out.mkdir(exist_ok=True)
-    if (bits := opening[0][0].format.bits) > 8:
-        warnings.warn(f"the video has {bits} bits a sample, and the images 8", stacklevel=2)
+    if (stored := opening[0][0].format.bits) > bits:
+        loss = f"the video has {stored} bits a sample, and the images 8; --bits 16 keeps them"
+        warnings.warn(loss, stacklevel=2)
 
     total = clip.length and len(range(clip.length)[numbers.start : numbers.stop : numbers.step])
     first, count = pattern.path(opening[0][0].number), 0
