@@ -121,7 +121,7 @@ def test_a_loop_takes_out_the_drift_of_a_wrong_focal_length(fast, walk):
         assert np.abs(back_at_the_start - np.eye(4)).max() < 0.02
 
 
-def test_a_piece_seen_while_lost_joins_once_a_known_place_shows(fast, walk):
+def test_a_submap_seen_while_lost_joins_once_a_known_place_shows(fast, walk):
     recording = walk.blacked_out(range(10, 25))
     frames, trajectory, errors = played(recording, fast)
     assert set(range(10, 45)) <= set(lost(frames)) <= set(range(10, 58))
@@ -215,18 +215,18 @@ def test_memory_and_work_grow_with_the_keyframes_only(fast, walk, frames):
 def test_forms_of_input_give_the_same_path(fast, walk):
     def path(change, **options):
         tracker = glimt.RGBDTracker(walk.camera, device=fast, **options)
-        return [tracker.track(*change(*frame)) for frame in walk.frames[:3]][-1].T_world_camera
+        return [tracker.track(*change(*frame)).T_world_camera for frame in walk.frames[:3]]
 
     expected = path(lambda c, d: (c, d), depth_scale=0.001)
-    forms = [
-        (lambda c, d: (np.dstack([c, c[..., 0]]), d[..., None] / 1000), None),
-        (lambda c, d: (glimt.to_gray(c), d.astype(np.int32)), 0.001),
-        (lambda c, d: (np.asfortranarray(c), (5 * d).astype(">u2")), 0.0002),
-        (lambda c, d: (glimt.asarray(c, device=fast), glimt.asarray(d, device=fast)), 0.001),
-        (lambda c, d: (c / 255, d.repeat(2, 0).repeat(2, 1)), 0.001),
+    forms = [  # with the tolerance that their rounding or resampling needs
+        (lambda c, d: (glimt.asarray(c, device=fast), glimt.asarray(d, device=fast)), 0.001, 0),
+        (lambda c, d: (np.asfortranarray(c), d.astype(np.int32)), 0.001, 0),
+        (lambda c, d: (np.dstack([c, c[..., 0]]), d[..., None] / 1000), None, 1e-5),
+        (lambda c, d: (glimt.to_gray(c), (5 * d).astype(">u2")), 0.0002, 1e-5),
+        (lambda c, d: (c / 255, d.repeat(2, 0).repeat(2, 1)), 0.001, 0.004),
     ]
-    for change, scale in forms:
-        np.testing.assert_allclose(path(change, depth_scale=scale), expected, atol=0.004)
+    for change, scale, most in forms:
+        np.testing.assert_allclose(path(change, depth_scale=scale), expected, rtol=0, atol=most)
 
 
 @pytest.mark.parametrize("side", [1, 2, 9])

@@ -5,14 +5,13 @@
 typedef struct { float zoom, x, y, parallax; } Alignment;
 typedef struct { Camera camera; Alignment alignment; } Calibration;
 
-// `nearness` is 1 / z.
-FUNC Vec2 in_color(Alignment a, Camera c, float x, float y, float nearness) {
-  const Vec2 p = {x + (a.zoom - 1.0f) * (x - c.cx) + a.x + a.parallax * nearness, y + (a.zoom - 1.0f) * (y - c.cy) + a.y};
+FUNC Vec2 in_color(Alignment a, Camera c, float x, float y, float inverse_depth) {
+  const Vec2 p = {x + (a.zoom - 1.0f) * (x - c.cx) + a.x + a.parallax * inverse_depth, y + (a.zoom - 1.0f) * (y - c.cy) + a.y};
   return p;
 }
 
-FUNC Vec2 in_depth(Alignment a, Camera c, float x, float y, float nearness) {
-  const Vec2 p = {(x - c.cx - a.x - a.parallax * nearness) / a.zoom + c.cx, (y - c.cy - a.y) / a.zoom + c.cy};
+FUNC Vec2 in_depth(Alignment a, Camera c, float x, float y, float inverse_depth) {
+  const Vec2 p = {(x - c.cx - a.x - a.parallax * inverse_depth) / a.zoom + c.cx, (y - c.cy - a.y) / a.zoom + c.cy};
   return p;
 }
 

@@ -1,7 +1,7 @@
-"""Noticing that colour and depth come from two cameras that were never registered to each other.
+"""Depth-to-colour registration by edge alignment, for two cameras that were never registered.
 
-Such a pair, side by side, differs by a zoom, a shift and a parallax. The ones that lay the depth's
-edges on the colour's are found by trying them all.
+Two cameras side by side differ by a zoom, a shift and a parallax. A grid search finds those that
+lay the depth's discontinuities on the colour's edges.
 """
 
 import functools
@@ -28,15 +28,15 @@ _FEWEST_EDGES, _MOST_EDGES = 150, 600
 _HALF_CONTRAST = 8  # grey levels
 # Between neighbouring alignments, in pixels of an image 640 wide, and how many lie to each side.
 _STEPS, _COUNTS = (0.02, 3, 3, 14), (8, 3, 3, 2)
-_USUAL_NEARNESS = 0.5  # parallax is tried about this, so that it does not stand in for a shift
+_USUAL_INVERSE_DEPTH = 0.5  # where the parallax adds no shift, so that the two stay independent
 _PEAK, _CLEAR_PEAK = 4.0, 4.5  # standard deviations of all the scores
-_CLEAR_LEAD = 1.4  # over the best that one camera would explain
+_CLEAR_LEAD = 1.4  # the best score, over the best without a zoom
 _LEAST_SCORE, _LEAST_SCORE_AT_RIM = 0.1, 0.15  # edges that coincide score about 0.2
 _SAME_ZOOM = 0.03
 
 
 class Alignment(NamedTuple):
-    """As in alignment.h."""
+    """How the colour camera differs from the depth camera. Lengths are in its pixels."""
 
     zoom: float = 1.0
     x: float = 0.0
@@ -57,14 +57,14 @@ def find_alignment(color: Array, metres: Array, intrinsics: NDArray[np.void]) ->
     steps = np.multiply(_STEPS, [1, *[color.shape[1] / 640] * 3])
     tried = Alignment() + _grid(_COUNTS) * steps
     scores = scorer.scores(tried)
-    best, as_one = scores.argmax(), scores[np.abs(tried[:, 0] - 1) < _SAME_ZOOM].max()
+    best, best_unzoomed = scores.argmax(), scores[np.abs(tried[:, 0] - 1) < _SAME_ZOOM].max()
     peak, spread = scores[best] - scores.mean(), scores.std()
-    if scores[best] == as_one:
+    if scores[best] == best_unzoomed:
         return Alignment() if peak > _PEAK * spread else None
     # Images taken apart in a quick turn differ by more than any shift tried, and a zoom then fits
     # some of the edges. Such a fit is faint, and mostly lies at the last zoom or shift along y.
     is_at_rim = (np.abs(_grid(_COUNTS)[best]) == _COUNTS)[[0, 2]].any()
-    least = max(_CLEAR_LEAD * as_one, _LEAST_SCORE_AT_RIM if is_at_rim else _LEAST_SCORE)
+    least = max(_CLEAR_LEAD * best_unzoomed, _LEAST_SCORE_AT_RIM if is_at_rim else _LEAST_SCORE)
     if peak <= _CLEAR_PEAK * spread or scores[best] < least:
         return None
     tried = tried[best] + _grid((2, 2, 2, 2)) * steps / 3
@@ -120,4 +120,5 @@ def _grid(counts: tuple[int, ...]) -> NDArray[Any]:
 
 
 def _about_infinity(alignments: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(alignments - alignments[:, 3:] * (0, _USUAL_NEARNESS, 0, 0))
+    """With the shift at infinity, as in alignment.h, and not at the usual depth."""
+    return np.asarray(alignments - alignments[:, 3:] * (0, _USUAL_INVERSE_DEPTH, 0, 0))

@@ -1,3 +1,4 @@
+// Flying-pixel removal and smoothing.
 // Turns raw depth into metres, with 0 where there is no reading to trust. A reading is a value that is
 // finite, above 0 and not 65535. It is dropped if it lies outside nearest..furthest, if fewer than three of its
 // eight neighbours have one, or if those span more than `steepest` times its own: that is an edge, where

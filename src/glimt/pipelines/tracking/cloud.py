@@ -1,4 +1,4 @@
-"""Keyframes' points to one thinned cloud."""
+"""Fusing the keyframes' points into one cloud: a voxel grid filter, then radius outlier removal."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from glimt.spatial.clouds.outliers import remove_outliers
 from glimt.spatial.clouds.voxels import voxel_downsample
 
 _VIEWS_AT_ONCE = 64  # bounds the memory
-_COMPANY = 4  # a point with fewer neighbours is a stray
-_REACH = 4  # in voxels, or in the spacing of the furthest samples if that is more
+_FEWEST_NEIGHBORS = 4  # within the radius; a point with fewer is an outlier
+_RADIUS = 4  # in voxels, or in the spacing of the furthest samples if that is more
 
 
 def fused_cloud(views: Views, slots: list[int], T_world_camera: Floats, voxel_size: float) -> Cloud:  # noqa: N803
@@ -25,8 +25,8 @@ def fused_cloud(views: Views, slots: list[int], T_world_camera: Floats, voxel_si
             placed.append(Cloud(poses.apply(pose, seen.points).astype(np.float32), seen.colors))
         parts.append(_thinned(placed, voxel_size, views.device))
     cloud = parts[0] if len(parts) == 1 else _thinned(parts, voxel_size, views.device)
-    reach = _REACH * max(voxel_size, furthest * views.sample_spacing)
-    kept: Cloud = remove_outliers(cloud, k=_COMPANY, radius=reach, device=views.device)
+    radius = _RADIUS * max(voxel_size, furthest * views.sample_spacing)
+    kept: Cloud = remove_outliers(cloud, k=_FEWEST_NEIGHBORS, radius=radius, device=views.device)
     return kept if len(kept) else cloud
 
 

@@ -1,4 +1,4 @@
-"""Links as a graph over frames: refining it, and finding ways through it."""
+"""The tracker's pose graph: weighting and optimising its links, and shortest paths (Dijkstra)."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _LEAST_ERROR, _ERROR_PER_RADIAN = 3e-4, 0.01
 
 
 def refined(
-    frames: NDArray[Any], guesses: Floats, links: Links, fixed: int, shares: Floats | None = None
+    frames: NDArray[Any], guesses: Floats, links: Links, fixed: int, weights: Floats | None = None
 ) -> Floats:
     """The poses of `frames`, which ascend and hold both ends of every link, and frame `fixed`."""
     motions = poses.straightened(motions_of(links))
@@ -27,13 +27,13 @@ def refined(
     measured = information_of(links)
     information: Any = np.linalg.solve(np.eye(6) + measured * floors[:, None, :], measured)
     targets, sources = (np.searchsorted(frames, links[end]) for end in ("frame", "view"))
-    says = np.ones(len(links)) if shares is None else shares
-    edges = Edges(targets, sources, motions, information, says)
+    weights = np.ones(len(links)) if weights is None else weights
+    edges = Edges(targets, sources, motions, information, weights)
     return refine_poses(guesses, edges, int(np.searchsorted(frames, fixed)))
 
 
 def distances(links: Links, start: int, ends: NDArray[Any]) -> Floats:
-    """The shortest ways from one frame to others, as sums of their links' separations."""
+    """The shortest paths from one frame to others, as sums of their links' separations."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 

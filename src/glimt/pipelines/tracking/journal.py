@@ -1,4 +1,4 @@
-"""The little that is kept of every frame, and the trajectory that it gives."""
+"""Every frame's timestamp and links to its reference keyframes, and the final trajectory."""
 
 from typing import Any
 
@@ -11,13 +11,13 @@ from glimt.pipelines.tracking import graph
 from glimt.pipelines.tracking.links import LINK, Links, motions_of
 
 ANCHORS = 3
-# A frame that is no keyframe has links to keyframes: its anchors. The first leads from a keyframe
-# to it, and those with 0 inliers are unused.
+# A frame that is no keyframe keeps its best links to keyframes: its anchors. The first is from its
+# reference keyframe, and those with 0 inliers are unused.
 _ENTRY = np.dtype([("anchors", LINK, (ANCHORS,))])
 
 
-class Growing:
-    """Records that are only added to."""
+class GrowingRecords:
+    """A structured array that can be appended to, in amortised constant time."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self._room = np.zeros(64, dtype)
@@ -35,7 +35,7 @@ class Growing:
 
 class Journal:
     def __init__(self) -> None:
-        self._entries = Growing(_ENTRY)
+        self._entries = GrowingRecords(_ENTRY)
         self._timestamps: list[float] = []  # ints where a float would round them
 
     def __len__(self) -> int:
@@ -71,32 +71,33 @@ class Journal:
         return used
 
     def trajectory(
-        self, keyframes: NDArray[Any], pieces: NDArray[Any], key_poses: Any, edges: Links
+        self, keyframes: NDArray[Any], submaps: NDArray[Any], key_poses: Any, edges: Links
     ) -> Trajectory:
-        """That of the piece with the most frames, all refined together. `keyframes` ascend."""
+        """That of the submap with the most frames, all refined together. `keyframes` ascend."""
         entries, numbers = self._entries.all, np.arange(len(self), dtype=np.int32)
         anchors = entries["anchors"]
         anchored = anchors["inliers"][:, 0] > 0
-        homes = np.searchsorted(keyframes, anchors["view"][anchored, 0])
-        piece_of = np.full(len(self), -1)
-        piece_of[keyframes], piece_of[anchored] = pieces, pieces[homes]
+        references = np.searchsorted(keyframes, anchors["view"][anchored, 0])
+        submap_of = np.full(len(self), -1)
+        submap_of[keyframes], submap_of[anchored] = submaps, submaps[references]
         if not len(keyframes):
             return Trajectory(numbers[:0], np.empty(0), np.empty((0, 4, 4)), numbers[:0], numbers)
-        placed = piece_of == np.bincount(piece_of[piece_of >= 0]).argmax()
+        placed = submap_of == np.bincount(submap_of[submap_of >= 0]).argmax()
 
         guesses = np.empty((len(self), 4, 4))
         guesses[keyframes] = key_poses
-        guesses[anchored] = key_poses[homes] @ poses.inverse(motions_of(anchors[anchored, 0]))
-        # A camera that rests by a keyframe repeats one measurement, so its frames share one say.
-        shares = np.zeros(anchors.shape)
-        shares[anchored] = 1 / np.bincount(homes)[homes, None]
+        guesses[anchored] = key_poses[references] @ poses.inverse(motions_of(anchors[anchored, 0]))
+        # A camera that rests by a keyframe repeats one measurement. So of a keyframe's n frames,
+        # each has its links weighted by 1/n.
+        weights = np.zeros(anchors.shape)
+        weights[anchored] = 1 / np.bincount(references)[references, None]
         used = (anchors["inliers"] > 0) & placed[:, None]
         edges = edges[placed[edges["frame"]]]
         links = np.concatenate([edges, anchors[used]])
-        frames, says = numbers[placed], np.concatenate([np.ones(len(edges)), shares[used]])
+        frames, all_weights = numbers[placed], np.concatenate([np.ones(len(edges)), weights[used]])
         guesses = poses.straightened(poses.inverse(guesses[frames[0]]) @ guesses[placed])
         guesses[0] = np.eye(4)
-        found = graph.refined(frames, guesses, links, frames[0], says)
+        found = graph.refined(frames, guesses, links, frames[0], all_weights)
         keys = keyframes[placed[keyframes]].astype(np.int32)
         stamps = [self._timestamps[frame] for frame in frames]
         return Trajectory(frames, np.array(stamps), found, keys, numbers[~placed])

@@ -1,3 +1,4 @@
+// Back-projection of features, with their uncertainty.
 // Copies a frame's descriptors to its slot, and lifts its features to points in the camera's frame.
 // A team takes TILE features.
 #include "pipelines/tracking/view.h"

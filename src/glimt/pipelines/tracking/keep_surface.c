@@ -1,3 +1,4 @@
+// Vertex and normal maps at a coarse resolution, by local plane fits in inverse depth.
 // Reduces a frame to two grids. Both images cover the same view, at any sizes.
 //
 // `cells`, columns x rows of them, serve to compare frames: each has a point, a normal and a grey level.

@@ -1,3 +1,4 @@
+// Depth-to-colour registration, by inverse warping.
 // The depth as the colour camera would have seen it, at the same size, with 0 for none. Where to look
 // depends on the depth found there, so a lane follows that a few times, and gives up unless it settles.
 // A team makes TEAM_Y rows of TILE_W pixels.

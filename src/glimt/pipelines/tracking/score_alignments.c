@@ -1,5 +1,5 @@
 // Scores alignments by how well they lay the depth's edges on those of a blurred grey image. An edge is
-// x, y, its nearness, and 1 if the depth jumps along x or 0 if along y. It counts by the image's contrast
+// x, y, its inverse depth, and 1 if the depth jumps along x or 0 if along y. It counts by the image's contrast
 // there, which saturates, less that a little to each side, so that busy texture earns nothing.
 // A lane takes one alignment.
 #include "pipelines/tracking/alignment.h"

@@ -1,4 +1,4 @@
-"""`glimt.RGBDTracker`."""
+"""`glimt.RGBDTracker`: keyframe RGB-D SLAM from SIFT and ICP, as in Henry et al. (2012)."""
 
 import threading
 import warnings
@@ -163,13 +163,13 @@ class RGBDTracker:
     ) -> TrackedFrame:
         """Count a frame that cannot be had as lost, so that later frames keep their numbers."""
         with self._lock:
-            return self._result(self._count_in(timestamp), Placement(None), 0, reason)
+            return self._result(self._add_frame(timestamp), Placement(None), 0, reason)
 
     def trajectory(self) -> Trajectory:
         """The poses of all frames so far, refined together. Tracking can go on, unaffected.
 
         It includes frames that were lost on arrival and have since been tied to the others. If the
-        recording fell into pieces that never met, it is the piece with the most frames.
+        recording fell into submaps that never met, it is the submap with the most frames.
         """
         with self._lock:
             if self._trajectory is None:
@@ -208,7 +208,7 @@ class RGBDTracker:
         self._views, self._aligning_at, count = views, aligning_at, len(features)
         if count < FEWEST_INLIERS:
             cause = _too_few(count) + unit_hint(raw.numpy(), self._settings)
-            return self._result(self._count_in(timestamp), Placement(None), count, cause)
+            return self._result(self._add_frame(timestamp), Placement(None), count, cause)
         with stage("matching"):
             slot = atlas.free_slot()
             views.keep(slot, pixels, metres, features)
@@ -216,14 +216,14 @@ class RGBDTracker:
                 views, slot, count, atlas.views["features"] * atlas.views["is_used"]
             )
         with stage("placing"):
-            index = self._count_in(timestamp)
+            index = self._add_frame(timestamp)
             placed = atlas.place(index, slot, count, links)
         self._keyframes += placed.is_keyframe
         reason = None if placed.pose is not None else _why_lost(placed, links, count)
         return self._result(index, placed, count, reason)
 
     def _try_aligning(self, views: Views, color: Array, metres: Array) -> int | None:
-        """At how many keyframes to try again: up to the first, then after each, until settled."""
+        """Looks for unregistered depth. Returns the keyframe count at which to look again."""
         if self._aligning_at is None or self._keyframes < self._aligning_at:
             return self._aligning_at
         found = find_alignment(color, metres, views.intrinsics)
@@ -231,7 +231,7 @@ class RGBDTracker:
         is_over = found is not None or self._keyframes >= _MOST_KEYFRAMES_TO_ALIGN
         return None if is_over else self._keyframes + bool(self._keyframes)
 
-    def _count_in(self, timestamp: float | None) -> int:
+    def _add_frame(self, timestamp: float | None) -> int:
         journal = self._atlas.journal
         moment = arguments.number("timestamp", len(journal) if timestamp is None else timestamp)
         is_exact = isinstance(timestamp, Integral) and 1 << 53 < abs(moment) < 1 << 63

@@ -1,4 +1,9 @@
-"""Where a frame's links say that it is, and which of them can be true together."""
+"""Candidates for relocalization and loop closure, and the tests of their consistency.
+
+Each link from a stored view proposes a pose for the new frame. Two proposals may differ by the
+drift that builds up along the pose graph between their views. More is perceptual aliasing: two
+places look alike.
+"""
 
 from typing import Any
 
@@ -19,12 +24,12 @@ from glimt.pipelines.tracking.links import (
 
 Flags = NDArray[np.bool_]
 
-# Two ways to one place may differ by so many radians of view, and by this share of their lengths.
+# Two paths to one pose may differ by a tolerance in radians, plus this share of their lengths.
 _TOLERANCE, _DRIFT = 0.02, 0.12
-_MOST_TURN = 0.8  # radians; drift explains no more, however long the way
+_MOST_TURN = 0.8  # radians; drift explains no more, however long the path
 
 
-class Sightings:
+class Candidates:
     """`links` come strongest first, and `views` are the atlas's records of their other ends."""
 
     def __init__(self, links: Links, views: NDArray[Any]) -> None:
@@ -33,33 +38,37 @@ class Sightings:
         self._depth = float(links["depth"][0])
         motions = motions_of(links)
         self.poses = views["pose"] @ np.linalg.inv(motions)
-        self.lengths = separations(motions, self._depth)
+        self.view_changes = separations(motions, self._depth)
         self._gaps: dict[int, Floats] = {}
 
     def agreeing_with(self, index: int) -> Flags:
-        allowed = _TOLERANCE + _DRIFT * (self.lengths + self.lengths[index])
+        allowed = _TOLERANCE + _DRIFT * (self.view_changes + self.view_changes[index])
         is_near = separations(self._gaps_from(index), self._depth) <= allowed
-        return np.asarray(is_near & (self.views["piece"] == self.views["piece"][index]))
+        return np.asarray(is_near & (self.views["submap"] == self.views["submap"][index]))
 
-    def bears_out(self, index: int, pose: Floats) -> bool:
+    def agrees_with_pose(self, index: int, pose: Floats) -> bool:
         gap = separations(poses.inverse(pose) @ self.poses[index], self._depth)
-        return bool(gap <= _TOLERANCE + _DRIFT * self.lengths[index])
+        return bool(gap <= _TOLERANCE + _DRIFT * self.view_changes[index])
 
     def within_drift(self, index: int, edges: Links, journal: Journal) -> Flags:
-        """Those whose quarrel with this one could have built up along the way between their views.
+        """Those whose difference from this one is within the drift along the path between them.
 
-        Between two pieces there is no way, and so no quarrel.
+        No path joins two submaps, so a candidate in another one always passes.
         """
         anchors = journal.anchors(self.views["frame"]).ravel()
         known = np.concatenate([edges, anchors[anchors["inliers"] > 0]])
-        ways = graph.distances(known, self.views["frame"][index], self.views["frame"])
+        path_lengths = graph.distances(known, self.views["frame"][index], self.views["frame"])
         gaps = self._gaps_from(index)
-        allowed = _TOLERANCE + _DRIFT * (ways + self.lengths + self.lengths[index])
+        allowed = _TOLERANCE + _DRIFT * (
+            path_lengths + self.view_changes + self.view_changes[index]
+        )
         fits = (separations(gaps, self._depth) <= allowed) & (poses.angles(gaps) <= _MOST_TURN)
-        return np.asarray(fits | (self.views["piece"] != self.views["piece"][index]))
+        return np.asarray(fits | (self.views["submap"] != self.views["submap"][index]))
 
-    def unrivalled(self, among: Flags, edges: Links, journal: Journal) -> int | None:
+    def unambiguous_best(self, among: Flags, edges: Links, journal: Journal) -> int | None:
         """The strongest, unless one nearly as strong shows that two places look alike."""
+        if not among.any():
+            return None
         best, inliers = int(among.argmax()), self.links["inliers"]
         rivals = among & ~self.agreeing_with(best) & (2 * inliers >= inliers[best])
         if rivals.any() and (rivals & ~self.within_drift(best, edges, journal)).any():
@@ -67,11 +76,11 @@ class Sightings:
         return best
 
     def fused(self, chosen: Flags, near: int) -> Floats:
-        """The pose that fits the chosen best. They agree with link `near`."""
+        """The information-weighted mean of the chosen poses, linearised at candidate `near`."""
         information = information_of(self.links[chosen])
         twists = poses.to_small_twist(self._gaps_from(near)[chosen])
-        pull = (information @ twists[..., None]).sum(axis=0)
-        mean = np.linalg.solve(information.sum(axis=0), pull)[:, 0]
+        weighted = (information @ twists[..., None]).sum(axis=0)
+        mean = np.linalg.solve(information.sum(axis=0), weighted)[:, 0]
         return np.asarray(self.poses[near] @ poses.from_small_twist(mean))
 
     def _gaps_from(self, index: int) -> Floats:
