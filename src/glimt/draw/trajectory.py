@@ -1,4 +1,4 @@
-"""A camera's path, from above and from the side."""
+"""A camera's path, from above and from behind."""
 
 from typing import Any
 
@@ -9,12 +9,12 @@ from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
 
-_PANELS = (("From above", 0, 2), ("From behind", 0, 1))  # the first camera, that is
+_PANELS = (("From above", 0, 2), ("From behind", 0, 1))  # relative to the first camera
 _AXES = ("x, right (m)", "y, down (m)", "z, ahead (m)")
 
 
 def draw_trajectory(trajectory: Trajectory, truth: Floats | None, title: str) -> NDArray[Any]:
-    """`truth` holds every frame's true pose, NaN where unknown. It is shown as it fits best."""
+    """`truth` holds every frame's true pose, NaN where unknown. It is drawn rigidly aligned."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 

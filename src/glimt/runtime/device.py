@@ -53,7 +53,7 @@ class Buffer:
 
 
 class Region(Protocol):
-    """Some of a buffer: a `BaseArray`."""
+    """A view of a buffer: a `BaseArray`."""
 
     buffer: Buffer
     offset: int

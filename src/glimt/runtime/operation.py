@@ -32,7 +32,7 @@ class Operation(NamedTuple):
     """
 
     launches: Callable[[Array, Array, Scratch], list[Launch]]
-    reach: int | None  # rows on each side that a result depends on; None if on where it lies too
+    reach: int | None  # rows on each side that a result depends on; None if a frame cannot be cut
     types: tuple[np.dtype[Any], ...] = PIXEL_TYPES
     result_type: DTypeLike | None = None  # unless `dtype=` or `out=` says; by default the image's
     converts: bool = True  # may the caller choose the result's type?
@@ -85,7 +85,7 @@ def apply(
             job = _job(describe, options, image.shape, image.dtype, dtype, out_type, channel_axis)
             shape = job.result_shape
             target = Array.empty(image.device, shape, job.result_type) if out is None else out
-            if target.shape == shape:  # `Call` words the error
+            if target.shape == shape:  # otherwise `Call` below raises the error
                 job.plan(image.device, image.shape).run(image, target, parameters)
                 return target
 
@@ -171,7 +171,7 @@ class _Job:
         key = device, device.queue_id(), shape
         plan = self._plans.get(key)
         if plan is None:
-            if len(self._plans) > 32:  # streams come and go
+            if len(self._plans) > 32:  # or plans for streams that are gone would pile up
                 self._plans.clear()
             frames = layout_of(shape, self._layout.channel_axis).as_interleaved()[:4]
             launches, reshape = self._operation.launches, self._operation.result_shape
@@ -201,7 +201,7 @@ def remembered(cache: "functools._lru_cache_wrapper[T]", given: tuple[Any, ...])
     """`cache(*given)`, though a list or an array among them cannot be a key."""
     try:
         return cache(*given)
-    except TypeError:  # any other cause comes up again
+    except TypeError:  # an unhashable option; a TypeError of another cause is raised again below
         given = tuple(map(_hashable, given))
     try:
         return cache(*given)

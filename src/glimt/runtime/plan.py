@@ -120,7 +120,7 @@ def kept_memory(device: Device, purpose: str, nbytes: int) -> Array:
     if array is None or array.shape[0] < nbytes:
         array = Array.empty(device, (nbytes,), np.uint8)
         if nbytes <= _MOST_KEPT_BYTES:
-            if len(_kept.arrays) > 32:  # streams come and go
+            if len(_kept.arrays) > 32:  # or entries for streams that are gone would pile up
                 _kept.arrays.clear()
             _kept.arrays[key] = array
     return array

@@ -26,7 +26,7 @@ from glimt.runtime.plan import Parameters, Plan, kept_memory
 from glimt.util.threads import in_background
 
 _LARGEST_BAND = 1 << 22  # bytes
-_LANES = 4
+_SLOTS = 4
 MOST_STAGED_BYTES = 1 << 26
 
 
@@ -60,7 +60,7 @@ def bands_of(shape: tuple[int, ...], itemsize: int, row_axis: int, reach: int | 
     return bands
 
 
-class _Lane:
+class _Slot:
     """One queue's pinned buffers, and the band that is under way on it."""
 
     def __init__(self, device: Device) -> None:
@@ -85,12 +85,12 @@ class _Lane:
                 wanted[...] = arrived
 
 
-class _Lanes(threading.local):
+class _Slots(threading.local):
     def __init__(self) -> None:
-        self.of: dict[Device, list[_Lane]] = {}
+        self.of: dict[Device, list[_Slot]] = {}
 
 
-_lanes = _Lanes()
+_slots = _Slots()
 
 
 def run_in_bands(
@@ -115,9 +115,9 @@ def run_in_bands(
         queue_band(source, target, 0)
         device.marker()()
         return
-    if device not in _lanes.of:
-        _lanes.of[device] = [_Lane(device) for _ in range(_LANES)]
-    lanes = _lanes.of[device][: len(bands)]
+    if device not in _slots.of:
+        _slots.of[device] = [_Slot(device) for _ in range(_SLOTS)]
+    slots = _slots.of[device][: len(bands)]
     reads_directly, writes_directly = (
         is_plain_host(a) and device.is_pinned(a) for a in (source, target)
     )
@@ -125,34 +125,34 @@ def run_in_bands(
         device.marker()()  # the caller's own queued copies may still be using them
     shares = not (reads_directly and writes_directly)
 
-    def make_ready(lane: _Lane, pixels: NDArray[Any], leaving: NDArray[Any]) -> None:
-        lane.finish()
+    def make_ready(slot: _Slot, pixels: NDArray[Any], leaving: NDArray[Any]) -> None:
+        slot.finish()
         if leaving is not pixels:
             leaving[...] = pixels
 
     try:
-        for first in range(0, len(bands), len(lanes)):
+        for first in range(0, len(bands), len(slots)):
             wave = []
-            for lane, band in zip(lanes, bands[first : first + len(lanes)], strict=False):
+            for slot, band in zip(slots, bands[first : first + len(slots)], strict=False):
                 pixels = source[band.read]
                 wave.append(
-                    (lane, pixels, pixels if reads_directly else lane.pinned_like("in", pixels))
+                    (slot, pixels, pixels if reads_directly else slot.pinned_like("in", pixels))
                 )
             with closing(_in_turn([partial(make_ready, *work) for work in wave], shares)) as ready:
                 for number in ready:
-                    (lane, _, leaving), band = wave[number], bands[first + number]
+                    (slot, _, leaving), band = wave[number], bands[first + number]
                     wanted = target[band.written]
-                    arriving = wanted if writes_directly else lane.pinned_like("out", wanted)
-                    with lane.queue:
+                    arriving = wanted if writes_directly else slot.pinned_like("out", wanted)
+                    with slot.queue:
                         queue_band(leaving, arriving, band.skipped)
-                        lane.unfinished = device.marker(), arriving, wanted
+                        slot.unfinished = device.marker(), arriving, wanted
     finally:
-        list(_in_turn([lane.finish for lane in lanes], shares))
+        list(_in_turn([slot.finish for slot in slots], shares))
 
 
 def _in_turn(tasks: list[Callable[[], None]], shares: bool) -> Generator[int, None, None]:
     """Each task's number, once it is done. With `shares`, other threads run all but the first."""
-    started = in_background(tasks[1:], _LANES) if shares else []
+    started = in_background(tasks[1:], _SLOTS) if shares else []
     try:
         for number, task in enumerate(tasks):
             if 0 < number <= len(started) and not started[number - 1].cancel():

@@ -1,4 +1,4 @@
-// The search of nearest.h, on descriptors from pack_descriptors.c. A float distance is a chain of fma over
+// The brute-force search of nearest.h, on descriptors from pack_descriptors.c. A float distance is a chain of fma over
 // the differences, in order; one that is not finite counts as none.
 // For each tile, a lane works out ROWS x (COLUMNS * VECTOR) distances at a time into shared memory.
 // Then each row and each column of the tile is scanned by one lane.

@@ -29,7 +29,7 @@ _NEAREST_MMA = Kernel(
 )
 _MMA_GROUP = 8
 _GPU_TEAMS = 1024
-_GPU_TEAMS_FOR_PAIRS = 4096  # they run for longer, so the last ones must be a smaller share
+_GPU_TEAMS_FOR_PAIRS = 4096  # many, so that the GPU idles little while the last ones finish
 _CPU_TEAMS_PER_THREAD = 8
 
 

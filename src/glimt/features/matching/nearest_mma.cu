@@ -2,9 +2,9 @@
 // length and address are multiples of 16. It needs no packing. Its GROUP is 8.
 //
 // A warp keeps WARP_ROWS of a's descriptors in registers and passes over the columns, 32 at a time, from shared
-// memory, while the next STAGE of them arrives. A dot product does not mind the order of its bytes, so the
-// four lanes of a quad simply hold 16-byte chunks t and t + 4 of each descriptor. Nor do columns mind their
-// order, so four products are arranged to leave lane t with columns 8t to 8t + 7: one group.
+// memory, while the next STAGE of them arrives. A dot product does not depend on its bytes' order, so the
+// four lanes of a quad simply hold 16-byte chunks t and t + 4 of each descriptor. The columns may be in any
+// order too, so four products are arranged to leave lane t with columns 8t to 8t + 7: one group.
 //
 // A neighbour is one int, a key: (the other's norm - 2 * dot) * 256 + its place in the tile or stage.
 // That is one multiply-add from the tensor core's result, and its minimum breaks ties by index.
@@ -72,7 +72,7 @@ FUNC void multiply(int *dots, u32 upper0, u32 upper1, u32 lower0, u32 lower1, u3
 FUNC int key_of(int base, int dot) { return (int)((u32)base - 512u * dot); }
 FUNC int distance_of_key(int key, int norm) { return key >> 8 == NO_KEY >> 8 ? NO_DISTANCE : (key >> 8) + norm; }
 
-// Quad q gets the least of all eight quads' keys[q]. Each round gives half of them away.
+// Quad q gets the least of all eight quads' keys[q]. A butterfly: each round halves the keys a lane holds.
 FUNC int least_over_quads(int *keys) {
   UNROLLED(round, 3) {
     const int half = 4 >> round;

@@ -59,7 +59,7 @@ def match_pairs(
 
 
 def chunks_of(device: Device, ranges: NDArray[np.int32]) -> Iterator[NDArray[np.int32]]:
-    """`ranges` in order, in pieces that each take a bounded amount of memory to match."""
+    """`ranges` in order, in chunks that each take a bounded amount of memory to match."""
     is_gpu = device.traits.kind == "gpu"
     budget = _GPU_CHUNK if is_gpu else _CPU_CHUNK_PER_THREAD * min(device.traits.processors, 64)
     while len(ranges):

@@ -1,4 +1,4 @@
-"""`glimt.SIFT`."""
+"""`glimt.SIFT`: the scale-invariant feature transform (Lowe 2004), with OpenCV's constants."""
 
 import dataclasses
 import functools
@@ -261,7 +261,7 @@ class SIFT:
             columns = own_keypoints.columns_of(keypoints, rectangles)
             source, count = self._source(image, channel_axis), len(columns["xy"])
             if given is not None and self._settings.too_large == "skip" and not source.is_blurred:
-                source.skipped_octaves = given.skipped_octaves  # a crowded frame may have had to
+                source.skipped_octaves = given.skipped_octaves  # as many as detection skipped
             workspace = self._extractor_on(call.device).blurred(call, source)
             if workspace is None:
                 if count:
@@ -302,7 +302,7 @@ class SIFT:
             )
 
     def bytes_needed(self, size: tuple[int, int]) -> int:
-        """The `memory_limit` that a (height, width) frame needs, unless it teems with extrema.
+        """The `memory_limit` that a (height, width) frame needs, with a usual number of extrema.
 
         Examples
         --------

@@ -1,4 +1,4 @@
-"""A batch as runs of frames that are alike."""
+"""Splitting a batch into runs of consecutive frames that can share their launches."""
 
 import itertools
 from collections.abc import Iterator

@@ -9,7 +9,7 @@ from glimt.features.sift.workspace import Buffers
 from glimt.runtime.arena import Arena
 
 LONGEST_SIDE = 1 << 18  # float32 positions are still good to 1/32 of a pixel
-MOST_VALUES = 1 << 33  # a sort key has that many places
+MOST_VALUES = 1 << 33  # of a scale space; a sort key holds a value's index in 33 bits
 TABLE_BYTES = 1 << 14  # allowed for the counters and the octave tables
 _PIXELS_PER_CANDIDATE = 128  # of the finest octave; few photos have more, and then the buffers grow
 _LEAST_CAPACITY = 4096
@@ -23,7 +23,7 @@ class Budget(NamedTuple):
 
 
 def budget_for(extent: Extent, settings: Settings, capacity: int | None = None) -> Budget:
-    """Whatever the limits. The capacity is by default enough for most photos."""
+    """Ignores the limits. The default capacity is enough for most photos."""
     if capacity is None:
         rows, columns = extent.size_of(extent.first_octave)
         capacity = max(_LEAST_CAPACITY, rows * columns // _PIXELS_PER_CANDIDATE)
@@ -34,7 +34,7 @@ def budget_for(extent: Extent, settings: Settings, capacity: int | None = None) 
 
 @functools.lru_cache(maxsize=64)
 def first_budget(extent: Extent, settings: Settings, most_frames: int, may_skip: bool) -> Budget:
-    """The finest octaves that fit, for as many frames as then do."""
+    """Starts at the finest octave that fits the limits, with as many frames as then fit."""
     if max(extent.height, extent.width) > LONGEST_SIDE:
         raise _past_limits(extent)
     budget = budget_for(extent, settings)

@@ -1,4 +1,4 @@
-"""Descriptors for keypoints."""
+"""SIFT descriptors (Lowe 2004, section 6) and RootSIFT (Arandjelovic and Zisserman 2012)."""
 
 from collections.abc import Mapping
 

@@ -1,3 +1,4 @@
+// The SIFT descriptor (Lowe 2004, section 6), and RootSIFT (Arandjelovic and Zisserman 2012).
 // Describes each keypoint from its public fields: gradients vote trilinearly into 4 x 4 cells of 8
 // directions, which are normalised, clipped, normalised again (by ROOT: L1, then a square root) and
 // stored as VALUE: floats of length 1, or bytes 512 times those. With RECTANGLES, `sizes` holds the width

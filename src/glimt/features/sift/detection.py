@@ -1,4 +1,4 @@
-"""From a pyramid to sorted, oriented keypoints."""
+"""Keypoint detection (Lowe 2004, sections 3 to 5): extrema, refinement, sort and orientation."""
 
 import math
 from typing import Any

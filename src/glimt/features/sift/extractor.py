@@ -1,4 +1,4 @@
-"""One device's memory for a SIFT object, and the passage of frames through it."""
+"""Running frames through SIFT's stages on one device, in memory that is reused."""
 
 from typing import Any
 
@@ -85,13 +85,13 @@ class Extractor:
         while True:
             workspace = self._workspace_for(budget)
             self._pass(call, source, gate, first, workspace, describes, stopwatch)
-            # Copying out as many as the last frame had, and some, keeps a GPU from waiting for us.
+            # Queue a copy sized by the last frame's count, so a GPU need not wait for the host.
             guess = 0 if call.returns_numpy else self._usual_count * budget.extent.frames
             copy = Copy(workspace.block, workspace.status, guess, *kind) if guess else None
             counters = self._read_counts(source, first, workspace)
             found = [row[FEATURES] for row in counters]
             counts = [min(count, settings.max_features or count) for count in found]
-            # Which candidates were dropped depended on timing, and so did all that followed.
+            # What a full buffer drops depends on timing, so after an overflow the work is redone.
             needed = max(row[CANDIDATES] % 2**32 for row in counters)
             needed = needed if needed > workspace.capacity else max(counts)
             if needed <= workspace.capacity:

@@ -1,3 +1,4 @@
+// Scale-space extrema of the difference of Gaussians (Lowe 2004, section 3.1).
 // Appends to `candidates` each pixel whose difference of Gaussians passes `threshold` in
 // size and is at least as extreme as its 26 neighbours.
 //
@@ -32,7 +33,7 @@ FUNC void sieve(Ints *passed, GLOBAL const float *column, i64 plane, int pitch, 
 
 FUNC bool beats_columns_beside(GLOBAL const float *pixel, i64 plane, int pitch) {
   const float centre = difference_at(pixel, plane), sign = centre > 0.0f ? 1.0f : -1.0f;
-  // Most fail on the two nearest.
+  // Most candidates fail against their left and right neighbours, so those come first.
   if (max(sign * difference_at(pixel - 1, plane), sign * difference_at(pixel + 1, plane)) > fabs(centre)) return 0;
   float rival = 0.0f;
   UNROLLED(l, 3) UNROLLED(j, 3) UNROLLED(side, 2)

@@ -1,3 +1,4 @@
+// Orientation assignment, from a histogram of gradients (Lowe 2004, section 5).
 // Finds up to `most` dominant gradient directions around each sorted point, strongest first. A point with
 // the same key as the one before is a duplicate, and gets none. A team takes one point of frame TILE_Y at a time.
 #include "features/sift/sift.h"

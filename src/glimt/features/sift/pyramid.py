@@ -1,4 +1,4 @@
-"""The Gaussian levels of a batch of frames: their layout, and the launches that fill them."""
+"""The Gaussian scale space (Lowe 2004, section 3) of a batch: its layout and its launches."""
 
 import functools
 import math

@@ -1,3 +1,4 @@
+// Sub-pixel keypoint localization (Brown and Lowe 2002), and the contrast and edge tests (Lowe 2004, section 4).
 // Moves each candidate to the extremum of a quadratic fit, and appends those that are strong, not on an
 // edge, and pass the mask and the depth gate to `points`, `places` and `keys`. Keys sort by what `keep`
 // prefers, then by place, so candidates that settle on one pixel get equal keys. Also clears

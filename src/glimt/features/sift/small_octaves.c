@@ -59,7 +59,7 @@ KERNEL(blur_small_octaves)(GLOBAL float *levels, GLOBAL const i64 *restrict octa
                            int halves) {
   SHARED float pixels[WINDOW_H * PITCH], mid[(WINDOW_H - 2 * R1 + RUN - 1) * PITCH];
   SHARED int rows[WINDOW_H + RUN], columns[WINDOW_W];
-  // No team is spare, since PoCL 5 miscompiles an early return from this kernel.
+  // The host launches no team without a tile, since PoCL 5 miscompiles an early return from this kernel.
   int index = first, number = TILE_X;
   while (number >= tiles_of(octave_at(octaves, index, 0))) number -= tiles_of(octave_at(octaves, index++, 0));
   const Octave octave = octave_at(octaves, index, TILE_Y);

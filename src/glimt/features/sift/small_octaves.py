@@ -1,4 +1,4 @@
-"""Octaves too small to fill a GPU, which take fewer launches by redoing some work."""
+"""Fused blurs for octaves too small to fill a GPU: fewer launches, at the price of halos."""
 
 from glimt.features.sift.pyramid import Pyramid
 from glimt.runtime.array import Array

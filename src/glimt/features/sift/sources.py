@@ -37,7 +37,7 @@ class Frames:
     """One image, or frames of a batch, the first of which has the number `number`."""
 
     is_blurred = False
-    skipped_octaves = 0  # to leave out whatever the limits
+    skipped_octaves = 0  # that are left out even if the limits would allow them
 
     def __init__(self, view: View, layout: Layout, number: int | None = None) -> None:
         # Any float type will do on the host, since the levels are float32 in any case.

@@ -29,7 +29,7 @@ class Buffers:
 
 
 class Workspace(Buffers):
-    """Recording costs as much as many frames, so unless `is_lasting` it waits for a second use."""
+    """Launches are recorded only on their second use, or if `is_lasting`, since that is slow."""
 
     def __init__(
         self,

@@ -1,5 +1,5 @@
-// The eigenvalues and eigenvectors of a symmetric matrix, by cyclic Jacobi rotations. The matrix is n x n,
-// row by row, and scaled to about 1. `n` is a small constant.
+// The eigenvalues and eigenvectors of a symmetric matrix, by cyclic Jacobi rotations (Jacobi 1846).
+// The matrix is n x n, row by row, and scaled to about 1. `n` is a small constant.
 #include "primitives/maths/real.h"
 
 // One rotation, which zeroes a[p][q] and turns the eigenvectors with it.

@@ -1,4 +1,4 @@
-// Functions that every compiler's library rounds differently, written out so that they agree.
+// Fast rounding, exp2, atan2 and sine. Each compiler's library rounds these differently, so they are written out.
 // The polynomials are minimax fits.
 #define TWO_PI 6.28318530717959f
 #define LOG2_E 1.44269504088896f

@@ -1,5 +1,5 @@
-// Robust losses, as functions of s = (error / scale)^2. Each is about s for small errors, and its
-// derivative is the weight for iteratively reweighted least squares.
+// Robust losses (M-estimators, Huber 1964), as functions of s = (error / scale)^2. Each is about s for small
+// errors, and its derivative is the weight for iteratively reweighted least squares.
 #include "primitives/maths/transcendental.h"
 
 enum { SQUARED_LOSS, HUBER_LOSS, CAUCHY_LOSS, TUKEY_LOSS, TRUNCATED_LOSS };  // as in losses.py

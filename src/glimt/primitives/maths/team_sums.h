@@ -1,4 +1,4 @@
-// Floating-point sums over a team that round the same way on every device.
+// A deterministic reduction: floating-point sums over a team that round the same way on every device.
 //
 // Item i adds to strand i % STRANDS of each sum, and the strands are then added in a fixed order, so neither
 // the team's size nor WIDTH matters. The kernel defines STRANDS, a multiple of 16, and uses them so:

@@ -20,7 +20,7 @@ class Border(NamedTuple):
 
 
 def checked_border(mode: str, cval: Any) -> Border:
-    """NaN and infinity are fair ways to mark what the border touches."""
+    """`cval` may be NaN or infinite, to mark the results that the border affects."""
     if not (isinstance(cval, float | np.floating) and not np.isfinite(cval)):
         largest = float(np.finfo(np.float32).max)
         cval = arguments.number(

@@ -1,4 +1,4 @@
-// Sorts each run of RUN keys, stably, by counting the keys that go before each one.
+// Rank sort: sorts each run of RUN keys, stably, by counting the keys that go before each one.
 // `order` gets where each key came from. A team sorts one run of list TILE_Y.
 KERNEL(sort_runs)(GLOBAL const u64 *restrict keys, GLOBAL const int *restrict count,
                   GLOBAL u64 *restrict sorted, GLOBAL int *restrict order, int capacity, int count_step) {

@@ -36,7 +36,7 @@ _FLAGS += ["-shared", "-s"]
 if sys.platform == "linux":
     _FLAGS += ["-nostdlib"]  # spares zig building a C library; the loader finds memcpy in Python's
 _CACHE_LINE = 64
-# Enough to even out the load, few enough to keep neighbouring tiles together.
+# Enough claims to even out the load, and few enough to keep neighbouring tiles together.
 _CLAIMS_PER_THREAD = 16
 
 _PROBE = "EXPORT void probe(int *out) { out[0] = VECTOR, out[1] = DOT_WIDTH, out[2] = DOT_BIAS; }"
@@ -112,7 +112,7 @@ class CpuDevice(Device):
         threads = min(self.traits.processors, teams)
         work = _Work(0, teams, max(1, teams // (threads * _CLAIMS_PER_THREAD)), *launch.tiles[:2])
 
-        held = [launch]  # and so its arrays, for threads that run on after a second Ctrl-C
+        held = [launch]  # keeps its arrays alive, for threads that run on after a second Ctrl-C
 
         def take_tiles() -> None:
             tile = _Tile()

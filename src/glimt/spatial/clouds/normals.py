@@ -1,4 +1,4 @@
-"""`glimt.estimate_normals`."""
+"""`glimt.estimate_normals`: principal components of each neighbourhood (Hoppe et al. 1992)."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""`glimt.remove_outliers`."""
+"""`glimt.remove_outliers`: statistical (Rusu et al. 2008) and radius outlier removal."""
 
 import math
 from typing import Any

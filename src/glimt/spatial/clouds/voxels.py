@@ -1,4 +1,4 @@
-"""`glimt.voxel_downsample`."""
+"""`glimt.voxel_downsample`: a voxel grid filter, by sorting and a segmented mean."""
 
 from typing import Any
 

@@ -11,13 +11,13 @@ from glimt.io.colmap.model import encoding
 POINT = np.dtype(
     [("id", "<u8"), ("xyz", "<f8", 3), ("rgb", "u1", 3), ("error", "<f8"), ("length", "<u8")]
 )
-SIGHTING = np.dtype([("image", "<u4"), ("keypoint", "<u4")])
+OBSERVATION = np.dtype([("image", "<u4"), ("keypoint", "<u4")])
 _FORM = "POINT3D_ID X Y Z R G B ERROR TRACK[] as (IMAGE_ID POINT2D_IDX)"
 
 
 class Points(NamedTuple):
     records: NDArray[Any]  # of POINT
-    tracks: NDArray[Any]  # of SIGHTING: `length` for each point in turn
+    tracks: NDArray[Any]  # of OBSERVATION: `length` for each point in turn
 
 
 def read_points(path: Path) -> Points:
@@ -31,9 +31,9 @@ def encoded_points(points: Points, is_binary: bool) -> bytes:
     if is_binary:
         data = bytearray(encoding.COUNT.size + records.nbytes + tracks.nbytes)
         encoding.COUNT.pack_into(data, 0, len(records))
-        heads, sightings = _places(records["length"].astype(np.int64))
+        heads, observations = _places(records["length"].astype(np.int64))
         encoding.at_every_byte(data, POINT)[heads] = records
-        encoding.at_every_byte(data, SIGHTING)[sightings] = tracks
+        encoding.at_every_byte(data, OBSERVATION)[observations] = tracks
         return bytes(data)
     numbers, ends = tracks.view("<u4").tolist(), (2 * records["length"].cumsum()).tolist()
     columns = (records[name].tolist() for name in POINT.names or ())
@@ -45,11 +45,11 @@ def encoded_points(points: Points, is_binary: bool) -> bytes:
 
 
 def _places(lengths: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The byte at which each point, and each sighting, starts in the binary file."""
+    """The byte at which each point, and each observation, starts in the binary file."""
     heads = encoding.COUNT.size + POINT.itemsize * np.arange(len(lengths))
-    sightings = np.repeat(heads + POINT.itemsize, lengths)
-    sightings += SIGHTING.itemsize * np.arange(len(sightings))
-    return heads + SIGHTING.itemsize * (lengths.cumsum() - lengths), sightings
+    observations = np.repeat(heads + POINT.itemsize, lengths)
+    observations += OBSERVATION.itemsize * np.arange(len(observations))
+    return heads + OBSERVATION.itemsize * (lengths.cumsum() - lengths), observations
 
 
 def _binary_points(path: Path) -> Points:
@@ -58,11 +58,11 @@ def _binary_points(path: Path) -> Points:
     for _ in file.records(POINT.itemsize):
         file.at += POINT.itemsize - encoding.COUNT.size
         lengths += file.unpack(encoding.COUNT)
-        file.at += lengths[-1] * SIGHTING.itemsize
-    heads, sightings = _places(np.array(lengths, np.int64))
+        file.at += lengths[-1] * OBSERVATION.itemsize
+    heads, observations = _places(np.array(lengths, np.int64))
     return Points(
         encoding.at_every_byte(file.data, POINT)[heads],
-        encoding.at_every_byte(file.data, SIGHTING)[sightings],
+        encoding.at_every_byte(file.data, OBSERVATION)[observations],
     )
 
 
@@ -80,4 +80,4 @@ def _text_points(path: Path) -> Points:
             raise encoding.malformed(number, line, _FORM) from None
         records.append((identifier, (x, y, z), rgb, error, len(track) // 2))
         tracks += track
-    return Points(np.array(records, POINT), np.array(tracks, "<u4").view(SIGHTING))
+    return Points(np.array(records, POINT), np.array(tracks, "<u4").view(OBSERVATION))

@@ -15,7 +15,7 @@ from glimt.io.colmap.model import encoding
 from glimt.io.colmap.model.cameras import encoded_cameras, read_cameras
 from glimt.io.colmap.model.encoding import HALF_PIXEL
 from glimt.io.colmap.model.images import KEYPOINT, Image, encoded_images, read_images
-from glimt.io.colmap.model.points import POINT, SIGHTING, Points, encoded_points, read_points
+from glimt.io.colmap.model.points import OBSERVATION, POINT, Points, encoded_points, read_points
 
 TABLES = ("cameras", "images", "points3D")
 
@@ -31,7 +31,7 @@ def read_tables(folder: Path, suffix: str) -> Reconstruction:
                 raise ValueError(f"{image.name} has camera {image.camera}, which is not listed")
     with encoding.blaming(points_file):
         order = encoding.order_by_id(records["id"], "point")
-        photos, xy = _sightings(images, tracks)
+        photos, xy = _observations(images, tracks)
     with encoding.blaming(folder):
         return Reconstruction(
             cameras=[camera for camera, _ in cameras.values()],
@@ -66,7 +66,7 @@ def _poses_of(images: list[Image]) -> Floats:
     return poses.from_parts(Rotation.from_quat(rows[:, [1, 2, 3, 0]]).as_matrix(), rows[:, 4:])
 
 
-def _sightings(images: list[Image], tracks: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
+def _observations(images: list[Image], tracks: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     """The photo and the pixel of each. As in COLMAP, the tracks say what was observed."""
     # A last, empty image stands for every id that is not listed.
     ids = np.array([*(image.id for image in images), 1 << 32])
@@ -119,6 +119,6 @@ def _points_of(model: Reconstruction, keypoint_of: NDArray[np.int64], errors: Fl
     means = np.bincount(model.observed_point, errors, count) / np.maximum(lengths, 1)
     records["error"] = np.where(np.isfinite(means) & (lengths > 0), means, -1)  # -1: unknown
     order = np.argsort(model.observed_point, kind="stable")
-    tracks = np.empty(len(order), SIGHTING)
+    tracks = np.empty(len(order), OBSERVATION)
     tracks["image"], tracks["keypoint"] = model.observed_photo[order] + 1, keypoint_of[order]
     return Points(records, tracks)
