@@ -35,6 +35,13 @@ from .image.morphology.operations import erode as erode
 from .image.morphology.operations import morphological_gradient as morphological_gradient
 from .image.morphology.operations import opening as opening
 from .image.morphology.operations import top_hat as top_hat
+from .image.resample.picking import pad as pad
+from .image.resample.resize.api import resize as resize
+from .image.resample.resize.fitting import fit_matrix as fit_matrix
+from .image.resample.warp.api import remap as remap
+from .image.resample.warp.api import warp as warp
+from .image.resample.warp.undistortion import undistort as undistort
+from .image.resample.warp.undistortion import undistorted_camera as undistorted_camera
 from .io.clouds.files import read_cloud as read_cloud
 from .io.clouds.files import write_cloud as write_cloud
 from .io.images.files import read_image as read_image

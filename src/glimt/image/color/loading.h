@@ -22,7 +22,7 @@ FUNC void fetch_inside(Strip *strip, GLOBAL const IN *start, int length) {
 
 FUNC void clear(Strip *strip) { UNROLLED(w, (STRIP_LENGTH * IN_BYTES + 3) / 4) strip->words[w] = 0; }
 FUNC void place(Strip *strip, int at, IN sample) {
-  strip->words[at * IN_BYTES / 4] |= (IN_IS_FLOAT ? (u32)float_bits((float)sample) : (u32)sample) << at * IN_BYTES % 4 * 8;
+  strip->words[at * IN_BYTES / 4] |= (IN_IS_FLOAT ? (u32)float_bits((float)sample) : (u32)(u16)sample) << at * IN_BYTES % 4 * 8;
 }
 #define EACH_SAMPLE UNROLLED
 
@@ -33,7 +33,8 @@ FUNC Floats samples(const Strip *strip, int pixel, int step, int part, float zer
   if (IN_IS_FLOAT) return bits_float(word) - zero;
   // Put into ROUNDER's low bytes, a sample is unpacked and converted by one instruction.
   const u32 which = IN_BYTES == 1 ? 0x7650 + at % 4 : 0x7610 + 0x11 * (at % 4);
-  return bits_float(pick_bytes(word, float_bits(ROUNDER), which)) - (ROUNDER + zero);
+  const bool is_signed = (IN)-1 < 0;  // then flipping the top bit adds 32768
+  return bits_float(pick_bytes(is_signed ? word ^ 0x80008000u : word, float_bits(ROUNDER), which)) - (ROUNDER + 32768 * is_signed + zero);
 }
 
 #else

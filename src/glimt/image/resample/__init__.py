@@ -1,0 +1,1 @@
+"""Resizing, warping, undistorting and padding, and making the input of a network."""

@@ -1,0 +1,1 @@
+"""Resampling along the axes, by tables of weights: `resize` and `preprocess`."""

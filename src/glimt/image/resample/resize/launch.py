@@ -1,0 +1,145 @@
+"""Launching the kernel that resizes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.image.color import standards
+from glimt.image.color.formats import Format
+from glimt.image.color.frames import Geometry, Plane
+from glimt.image.resample.resize.taps import Taps
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div
+from glimt.runtime.source import struct_type
+
+_FOLDER = "image/resample/resize"
+_ON_GPU = Kernel(f"{_FOLDER}/resize.c", "resize", gpu={"TEAM_X": 32, "TEAM_Y": 8, "RUN": 4})
+_ON_CPU = Kernel(f"{_FOLDER}/resize.cpu.c", "resize", gpu={}, cpu={"TILE_H": 16, "COLUMNS": 128})
+_MOST_PLAIN_TAPS = 256  # in longer windows, plain sums of uint16 could lose a level
+_FEWEST_COLUMNS = 8  # narrower tiles would mostly redo their neighbours' taps
+
+
+class Source(NamedTuple):
+    """What the kernel needs to know of some frames, apart from their addresses."""
+
+    dtype: np.dtype[Any]
+    channels: int
+    format: Format | None  # unless they hold the channels themselves
+    arrays: tuple[int, ...]  # which of the given arrays holds each of three planes
+    record: NDArray[np.void]
+
+
+class Result(NamedTuple):
+    dtype: np.dtype[Any]
+    channels: int
+    planar: bool = False
+    finish: NDArray[np.void] | None = None  # from `finish_record`
+
+
+def plain_source(height: int, width: int, channels: int, dtype: np.dtype[Any]) -> Source:
+    pitch = width * channels * dtype.itemsize
+    record = _frames_record([Plane(0, 0, pitch, pitch * height)] * 3, height, width, [0] * 7)
+    return Source(dtype, channels, None, (0, 0, 0), record)
+
+
+def yuv_source(format: Format, geometry: Geometry, matrix: str, range: str) -> Source:
+    planes = list((*geometry.planes, geometry.planes[-1], geometry.planes[-1])[:3])
+    if format.is_packed:
+        skips = (0, 1, 1) if format.luma_first else (1, 0, 0)
+        planes = [p._replace(offset=p.offset + n) for p, n in zip(planes, skips, strict=True)]
+    _, zeros, spans = standards.coding(format, matrix, range)
+    gains = standards.inverse(format, matrix) / spans / 2**format.shift
+    u, v = (2, 1) if format.v_first else (1, 2)
+    luma = np.nextafter(np.float32(gains[0, 0]), np.float32(1))  # so that white reaches 1
+    colors = *zeros[:2] * 2**format.shift, luma, gains[0, v], gains[1, u], gains[1, v], gains[2, u]
+    record = _frames_record(planes, geometry.height, geometry.width, colors)
+    return Source(format.dtype, 3, format, tuple(plane.array for plane in planes), record)
+
+
+def _frames_record(
+    planes: Sequence[Plane], height: int, width: int, colors: Sequence[Any]
+) -> NDArray[np.void]:
+    _, starts, pitches, strides = zip(*planes, strict=True)
+    fields = starts, strides, pitches, width, height, *colors
+    return np.array(fields, struct_type(f"{_FOLDER}/pieces.h", "Frames"))
+
+
+def finish_record(
+    limits: tuple[float, float] = (0, 0),
+    gain: Any = 0,
+    bias: Any = 0,
+    fill: Any = 0,
+    reverses: bool = False,
+) -> NDArray[np.void]:
+    """sums.h's `Finish`. Gain, bias and fill are in the order of the source's channels."""
+    fields = *limits, *(np.resize(values, 4) for values in (gain, bias, fill)), reverses
+    return np.array(fields, struct_type(f"{_FOLDER}/sums.h", "Finish"))
+
+
+def resize_launch(
+    device: Device,
+    arrays: Sequence[Array | None],
+    target: Array | None,
+    source: Source,
+    result: Result,
+    taps: Taps,
+    count: int,
+    by_boxes: bool = False,
+) -> Launch:
+    """Makes `count` results: one from each frame, or else one from each table of `taps`."""
+    kernel = _variant(device, source, result, max(taps.most) > _MOST_PLAIN_TAPS)
+    rows, columns = taps.shape.item()[:2]
+    tile_w, tile_h = kernel["COLUMNS"], kernel.defines.get("TILE_H", kernel["TEAM_Y"])
+    if device.traits.kind == "gpu":  # as many columns as one span serves
+        units = kernel["TEAM_X"] * kernel["RUN"] * kernel["PIECES"] - 4 * kernel["RUN"]
+        pixels = units // (1 if source.format else source.channels)
+        tile_w = min(max(int((pixels - taps.most[1]) / taps.scale) + 1, _FEWEST_COLUMNS), tile_w)
+        tile_w = ceil_div(columns, ceil_div(columns, tile_w))
+    assert isinstance(tile_h, int)
+    tiles = ceil_div(columns, tile_w), ceil_div(rows, tile_h), count
+    finish = finish_record() if result.finish is None else result.finish
+    pointers = *(arrays[index] for index in source.arrays), target, taps.windows, taps.weights
+    return kernel(tiles, *pointers, source.record, taps.shape, finish, by_boxes, tile_w)
+
+
+def _variant(device: Device, source: Source, result: Result, compensated: bool) -> Variant:
+    format, normalises = source.format, result.finish is not None
+    is_half = result.dtype == np.float16
+    # Rounding to bytes hides the weights' errors, and so does a network's tolerance.
+    differences = not (normalises or source.dtype == result.dtype == np.uint8)
+    defines: dict[str, Any] = {
+        "IN": source.dtype,
+        "OUT": np.dtype(np.uint16) if is_half else result.dtype,
+        "FLOAT16": is_half,
+        "CHANNELS": source.channels,
+        "KEPT": result.channels,
+        "PLANAR": result.planar,
+        "NORMALISES": normalises,
+        "DIFFERENCES": differences,
+        "COMPENSATED": compensated,
+        "YUV": format is not None,
+    }
+    if format is not None:
+        defines.update(
+            LUMA_STEP=format.luma_step,
+            CHROMA_STEP=format.chroma_step,
+            HALF_X=format.half_x,
+            HALF_Y=format.half_y,
+            V_FIRST=format.v_first,
+        )
+    kernel = _ON_GPU if device.traits.kind == "gpu" else _ON_CPU
+    return kernel.on(device, **defines, **_shape(device, source, differences))
+
+
+def _shape(device: Device, source: Source, differences: bool) -> Mapping[str, int]:
+    if device.traits.kind == "cpu":
+        if source.format:
+            return {"RUN": 2, "SPAN": 192}
+        return {"RUN": 4 if differences else 8, "SPAN": 384}
+    if source.format:
+        return {"PIECES": 2, "GROUP": 2, "COLUMNS": 64}
+    group = 4 // source.dtype.itemsize
+    return {"PIECES": 4, "GROUP": group, "COLUMNS": 256 if source.channels < 3 else 128}

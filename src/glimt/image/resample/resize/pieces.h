@@ -1,0 +1,99 @@
+// Reading the source of a resize as floats, a piece of a row at a time. A piece is RUN vectors of units.
+//
+// Without YUV a unit is one value of type IN, and a row has CHANNELS for each pixel. With YUV a unit is a pixel,
+// which becomes red, green and blue from 0 to 1 as in yuv_to_rgb.c with nearest chroma; LUMA_STEP, CHROMA_STEP,
+// HALF_X and HALF_Y are as there. Converting before filtering clips each pixel as `yuv_to_rgb` would.
+#if !YUV
+#define LUMA_STEP 1
+#define CHROMA_STEP 0
+#define HALF_X 0
+#define HALF_Y 0
+#define V_FIRST 0
+#endif
+#define PIECE (RUN * VECTOR)
+#define PARTS (YUV ? 3 : 1)                   // floats that a unit becomes
+#define UNITS_IN_PIXEL (YUV ? 1 : CHANNELS)
+#define CHROMA_PIECE (PIECE >> HALF_X)
+#define STRIP_LENGTH (2 * PIECE)
+#define WIDE_STEP 4
+#include "image/color/loading.h"
+
+// Where the planes of some frames lie, in bytes. Without YUV only the first counts.
+typedef struct {
+  i64 start[3], stride[3];
+  int pitch[3], width, height;
+  float luma_zero, chroma_zero, luma_gain, red_by_v, green_by_u, green_by_v, blue_by_u;
+} Frames;
+
+typedef struct { GLOBAL const IN *at[3]; } Planes;
+
+FUNC GLOBAL const IN *plane_of(GLOBAL const IN *array, Frames frames, int plane, int frame) {
+  return (GLOBAL const IN *)((GLOBAL const u8 *)array + frames.start[plane] + frame * frames.stride[plane]);
+}
+
+// How a piece may be loaded. INSIDE and ALIGNED read a little past it.
+enum { CLAMPED, INSIDE, ALIGNED };
+
+// For pieces that start before unit `end`, in rows before `end_row`. What spills into the next row is not used.
+FUNC bool has_room(Frames frames, int end, int end_row) {
+  const int units = frames.width * UNITS_IN_PIXEL;
+  const bool may_spill = end_row + 2 <= frames.height && units >= PIECE + 16;
+  return may_spill || end + PIECE + 16 <= units;
+}
+
+#if VECTOR == 1
+#define LUMA_BYTES (PIECE * LUMA_STEP * IN_BYTES)
+#define CHROMA_BYTES (CHROMA_PIECE * CHROMA_STEP * IN_BYTES)
+
+FUNC bool is_aligned(Planes planes, Frames frames) {
+  u32 misses = ((u32)(u64)planes.at[0] | frames.pitch[0]) & (LUMA_BYTES - 1);
+  if (CHROMA_STEP) misses |= ((u32)(u64)planes.at[1] | frames.pitch[1]) & (CHROMA_BYTES - 1);
+  if (CHROMA_STEP == 1) misses |= ((u32)(u64)planes.at[2] | frames.pitch[2]) & (CHROMA_BYTES - 1);
+  return !misses;
+}
+
+FUNC void fetch_aligned(Strip *strip, GLOBAL const IN *start, int bytes) {
+  if (bytes == 2) strip->words[0] = *(GLOBAL const u16 *)start;
+  if (bytes == 4) strip->words[0] = *(GLOBAL const u32 *)start;
+  if (bytes == 8) {
+    const uint2 two = *(GLOBAL const uint2 *)start;
+    strip->words[0] = two.x, strip->words[1] = two.y;
+  }
+  if (bytes == 16) {
+    const uint4 four = *(GLOBAL const uint4 *)start;
+    u32 *words = strip->words;
+    words[0] = four.x, words[1] = four.y, words[2] = four.z, words[3] = four.w;
+  }
+}
+#else
+#define fetch_aligned(strip, start, bytes)
+#endif
+
+// Three strips: luma or plain values, and the chroma of either plane. `x` counts units, and is a multiple of PIECE.
+FUNC void load_piece(Strip *strips, Planes planes, Frames frames, int y, int x, int how) {
+  GLOBAL const IN *row = advance(planes.at[0] + x * LUMA_STEP, y, frames.pitch[0]);
+  if (how == ALIGNED) fetch_aligned(&strips[0], row, LUMA_BYTES);
+  else fetch(&strips[0], row - x * LUMA_STEP, x, PIECE, frames.width * UNITS_IN_PIXEL, LUMA_STEP, 1, 0, how);
+  UNROLLED(p, CHROMA_STEP == 1 ? 2 : CHROMA_STEP > 1) {
+    const int first = x >> HALF_X, width = (frames.width + HALF_X) >> HALF_X;
+    row = advance(planes.at[1 + p] + first * CHROMA_STEP, y >> HALF_Y, frames.pitch[1 + p]);
+    if (how == ALIGNED) fetch_aligned(&strips[1 + p], row, CHROMA_BYTES);
+    else fetch(&strips[1 + p], row - first * CHROMA_STEP, first, CHROMA_PIECE, width, CHROMA_STEP, 1 + (CHROMA_STEP > 1), CHROMA_STEP / 2, how);
+  }
+}
+
+FUNC Floats chroma_of(const Strip *strips, Frames frames, int v, int which) {
+  return samples(&strips[1 + (CHROMA_STEP == 1 ? which : 0)], (v >> HALF_X) * VECTOR, CHROMA_STEP, which * CHROMA_STEP / 2, frames.chroma_zero);
+}
+
+// One of the PARTS of the piece's vector number v.
+FUNC Floats piece_value(const Strip *strips, Frames frames, int v, int part) {
+  if (!YUV) return samples(&strips[0], v * VECTOR, 1, 0, 0.0f);
+  Floats tint = splat(0);
+  if (CHROMA_STEP) {
+    const Floats cb = chroma_of(strips, frames, v, V_FIRST), cr = chroma_of(strips, frames, v, !V_FIRST);
+    tint = part == 0 ? cr * frames.red_by_v : part == 2 ? cb * frames.blue_by_u : fma(cb, splat(frames.green_by_u), cr * frames.green_by_v);
+    if (HALF_X) tint = zip(tint, tint, v % 2);
+  }
+  return saturate(fma(samples(&strips[0], v * VECTOR, LUMA_STEP, 0, frames.luma_zero), splat(frames.luma_gain), tint));
+}

@@ -1,0 +1,1 @@
+"""Resampling at any points: `warp`, `remap` and `undistort`."""
