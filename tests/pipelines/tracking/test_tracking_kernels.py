@@ -68,7 +68,7 @@ def test_a_link_holds_the_true_motion_through_a_distorting_lens(device, pair, ic
     camera, first, second, pose = pair
     link = link_between(device, camera, first, second, icp=icp)
     assert np.abs(poses.to_twist(links.motions_of(link) @ pose)).max() < 0.003
-    assert links.are_certain(link)
+    assert links.pass_for_loops(link)
     assert np.linalg.eigvalsh(links.information_of(link)).min() > 0
     pinhole = glimt.Camera.from_matrix(camera.matrix)
     link = link_between(device, pinhole, first, second, icp=icp)
@@ -82,13 +82,13 @@ def test_matches_alone_do_not_make_a_link(device, pair):
     around[40:170, 90:230] = False
     others = {
         "conflict": (color, np.where(around, depth // 2, depth)),
-        "likeness": (np.where(around[..., None], 255 - color, color), depth),
+        "correlation": (np.where(around[..., None], 255 - color, color), depth),
     }
     for measure, other in others.items():
         link = link_between(device, camera, (color, depth), other)
         assert link["inliers"] > 40
         assert link[measure] > 0.6 if measure == "conflict" else link[measure] < 0.2
-        assert "contradict" in links.objection_to(link)
+        assert "contradict" in links.rejection_reason(link)
 
 
 def test_matches_on_a_line_do_not_make_a_link(device):
@@ -97,8 +97,8 @@ def test_matches_on_a_line_do_not_make_a_link(device):
     depth = np.zeros(strip.shape, np.uint16)
     depth[114:126] = 2000
     link = link_between(device, glimt.Camera(260, 260, 160, 120), (strip, depth), (strip, depth))
-    assert not links.are_sound(link)
-    assert "on a line" in links.objection_to(link)
+    assert not links.pass_for_tracking(link)
+    assert "on a line" in links.rejection_reason(link)
 
 
 def alignment_of(device, recording, color, depth):

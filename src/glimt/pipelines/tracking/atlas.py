@@ -19,7 +19,7 @@ from glimt.geometry.trajectory import Trajectory
 from glimt.pipelines.tracking import graph
 from glimt.pipelines.tracking.candidates import Candidates, Flags
 from glimt.pipelines.tracking.journal import GrowingRecords, Journal
-from glimt.pipelines.tracking.links import LINK, Links, are_sound
+from glimt.pipelines.tracking.links import LINK, Links, pass_for_tracking
 
 _RECENT = 3  # frames that are kept, besides keyframes
 _MOST_AGE = 10  # frames; a link to an older view needs the stricter test of a loop closure
@@ -78,7 +78,7 @@ class Atlas:
 
     def place(self, frame: int, slot: int, features: int, links: Links) -> Placement:
         """Takes in the frame that `slot` holds. It has a link from every slot."""
-        slots = are_sound(links).nonzero()[0]
+        slots = pass_for_tracking(links).nonzero()[0]
         if not len(slots):
             return self._begin_submap(frame, slot, features)
         slots = slots[(-links["inliers"][slots]).argsort(kind="stable")]
@@ -130,14 +130,14 @@ class Atlas:
     def _reference(self, frame: int, slots: NDArray[Any], candidates: Candidates) -> int | None:
         """The link that places the frame: by tracking from a recent one, else by relocalization."""
         ages, inliers = frame - candidates.views["frame"], candidates.links["inliers"]
-        certain = candidates.certain
+        is_verified = candidates.passes_for_loop
         is_near = candidates.view_changes <= _MOST_JUMP + _MOST_SPEED * ages
-        is_strong = certain | (2 * inliers > inliers[certain].max(initial=0))
+        is_strong = is_verified | (2 * inliers > inliers[is_verified].max(initial=0))
         is_continuous = (ages <= _MOST_AGE) & is_near & is_strong
         for index in is_continuous.nonzero()[0].tolist():
             if slots[index] in self._recent:
                 return int(index)
-        known = certain & ((candidates.views["submap"] == self._world) | (ages > _MOST_AGE))
+        known = is_verified & ((candidates.views["submap"] == self._world) | (ages > _MOST_AGE))
         found = candidates.unambiguous_best(known, self._edges.all, self.journal)
         return int(is_continuous.argmax()) if found is None and is_continuous.any() else found
 
@@ -145,7 +145,7 @@ class Atlas:
         self, frame: int, pose: Floats, candidates: Candidates, reference: int, disagreeing: Flags
     ) -> int | None:
         """Loop detection: a link that puts the frame elsewhere, within drift, in two frames."""
-        eligible = disagreeing & candidates.certain & candidates.views["is_key"]
+        eligible = disagreeing & candidates.passes_for_loop & candidates.views["is_key"]
         if not eligible.any():
             return None
         eligible &= candidates.within_drift(reference, self._edges.all, self.journal)

@@ -16,9 +16,9 @@ from glimt.pipelines.tracking import graph
 from glimt.pipelines.tracking.journal import Journal
 from glimt.pipelines.tracking.links import (
     Links,
-    are_certain,
     information_of,
     motions_of,
+    pass_for_loops,
     separations,
 )
 
@@ -34,7 +34,7 @@ class Candidates:
 
     def __init__(self, links: Links, views: NDArray[Any]) -> None:
         self.links, self.views = links, views
-        self.certain = are_certain(links)
+        self.passes_for_loop = pass_for_loops(links)
         self._depth = float(links["depth"][0])
         motions = motions_of(links)
         self.poses = views["pose"] @ np.linalg.inv(motions)

@@ -1,18 +1,19 @@
+// Dense geometric and photometric verification, with a test for free-space violations.
 // Weighs each link of at least `fewest` inliers against the two frames' whole images. Every cell of each
 // is moved to the other, where it agrees with the depth seen there, is hidden, or conflicts: it would have
 // hidden what was seen. A team takes the link to the slot of its number, and writes:
 //
-//   overlap   the share of the cells with depth that agree
-//   conflict  the share of those that agree or conflict, that conflict; the worse of the two directions
-//   likeness  the correlation of the agreeing cells' grey levels
-//   depth     the inliers' mean depth
-//   breadth   about their distance from the line that fits them best, over their threshold
+//   overlap        the share of the cells with depth that agree
+//   conflict       the share of those that agree or conflict, that conflict; the worse of the two directions
+//   correlation    of the agreeing cells' grey levels, normalised
+//   depth          the inliers' mean depth
+//   line_distance  about their distance from the line that fits them best, over their threshold
 #include "pipelines/tracking/link.h"
 
 enum { VALID, AGREE, CONFLICT = AGREE + 2, GRAYS = CONFLICT + 2, GRAY_SQUARES = GRAYS + 2, GRAY_PRODUCT = GRAY_SQUARES + 2,
        INLIERS, THRESHOLDS, POINTS, SQUARES = POINTS + 3, PRODUCTS = SQUARES + 3 };
 
-#define GRAY_NOISE 4.0f  // a variance; it makes two blank walls alike
+#define GRAY_NOISE 4.0f  // a variance, added so that two blank walls correlate
 
 FUNC void compare(float *sum, int side, GLOBAL const float *cell, Vec3 point, Grid other, float noise) {
   if (cell[CELL_POINT + 2] == 0.0f) return;
@@ -75,7 +76,8 @@ KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restric
     trace += spread[a], minors += spread[a] * spread[(a + 1) % 3] - mixed * mixed;
   }
   link->overlap = agreeing / max(totals[VALID], 1.0f), link->conflict = conflict;
-  link->likeness = (covariance(totals, GRAY_PRODUCT, GRAYS, GRAYS + 1, agreeing) + GRAY_NOISE) / (sqrt(contrasts) + GRAY_NOISE);
+  const float gray_covariance = covariance(totals, GRAY_PRODUCT, GRAYS, GRAYS + 1, agreeing);
+  link->correlation = (gray_covariance + GRAY_NOISE) / (sqrt(contrasts) + GRAY_NOISE);
   link->depth = totals[POINTS + 2] / inliers;
-  link->breadth = sqrt(max(minors / trace, 0.0f) * inliers / max(totals[THRESHOLDS], 1e-12f));
+  link->line_distance = sqrt(max(minors / trace, 0.0f) * inliers / max(totals[THRESHOLDS], 1e-12f));
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
   float motion[3][4], information[21];  // T_frame_view, and the lower triangle of its twist's inverse covariance
-  float inliers, depth, breadth, overlap, conflict, likeness;  // check_links.c explains these
+  float inliers, depth, line_distance, overlap, conflict, correlation;  // check_links.c explains these
   int frame, view;  // their numbers, which the host fills in
 } Link;
 

@@ -1,4 +1,7 @@
-"""Matching a frame with stored views and verifying every pair, with one download in all."""
+"""Pairwise registration of a frame with every stored view: matching, RANSAC, ICP, verification.
+
+All pairs share each launch, and their links come back in one download.
+"""
 
 from typing import Any
 
@@ -45,7 +48,7 @@ def measure_links(views: Views, slot: int, count: int, counts: NDArray[Any]) -> 
     links = _measured(views, slot, count, counts, _ICP_STEPS if views.settings.icp else 0)
     # With a badly calibrated camera, ICP can pull a motion so far that no match fits it any more.
     is_in_doubt = views.settings.icp and links["inliers"].max() < _MANY_INLIERS
-    if is_in_doubt and counts.any() and not are_sound(links).any():
+    if is_in_doubt and counts.any() and not pass_for_tracking(links).any():
         return _measured(views, slot, count, counts, 0)
     return links
 
@@ -74,36 +77,36 @@ def _measured(views: Views, slot: int, count: int, counts: NDArray[Any], icp_ste
     return links.numpy()
 
 
-def are_sound(links: Links) -> NDArray[np.bool_]:
+def pass_for_tracking(links: Links) -> NDArray[np.bool_]:
     """Enough to follow a camera from one frame to the next, while things move in its view."""
-    return _pass(links, inliers=FEWEST_INLIERS, overlap=0.05, conflict=0.4, likeness=0.5)
+    return _pass(links, inliers=FEWEST_INLIERS, overlap=0.05, conflict=0.4, correlation=0.5)
 
 
-def are_certain(links: Links) -> NDArray[np.bool_]:
-    """Enough to recognise a place."""
-    return _pass(links, inliers=20, overlap=0.15, conflict=0.15, likeness=0.75)
+def pass_for_loops(links: Links) -> NDArray[np.bool_]:
+    """Enough to recognise a place: to close a loop, or to relocalize."""
+    return _pass(links, inliers=20, overlap=0.15, conflict=0.15, correlation=0.75)
 
 
 def _pass(
-    links: Links, *, inliers: int, overlap: float, conflict: float, likeness: float
+    links: Links, *, inliers: int, overlap: float, conflict: float, correlation: float
 ) -> NDArray[np.bool_]:
     return (
         (links["inliers"] >= inliers)
-        & (links["breadth"] >= 1)
+        & (links["line_distance"] >= 1)
         & (links["overlap"] >= overlap)
         & (links["conflict"] <= conflict)
-        & (links["likeness"] >= likeness)
+        & (links["correlation"] >= correlation)
     )
 
 
-def objection_to(link: Any) -> str:
-    """Why it is not certain."""
+def rejection_reason(link: Any) -> str:
+    """Why it does not pass for a loop."""
     inliers = int(link["inliers"])
     if inliers < FEWEST_INLIERS:
         return f"no view has {FEWEST_INLIERS} matches that fit one motion"
-    if link["breadth"] < 1:
+    if link["line_distance"] < 1:
         return f"its {inliers} best matches lie on a line"
-    if are_sound(link):
+    if pass_for_tracking(link):
         return f"its {inliers} best matches and the images leave doubt about the place"
     return f"its {inliers} best matches fit a motion that the images contradict"
 

@@ -22,7 +22,7 @@ KERNEL(pair_points)(GLOBAL const float *restrict features, GLOBAL const int *res
     GLOBAL const float *target = own + matches[2 * match] * FEATURE_FIELDS, *source = other + matches[2 * match + 1] * FEATURE_FIELDS;
     GLOBAL const float *previous = own + matches[2 * max(match - 1, 0)] * FEATURE_FIELDS;
     const Vec3 p = vec3_at(source + FEATURE_POINT, 1), q = vec3_at(target + FEATURE_POINT, 1);
-    // A point with several directions matches once for each, side by side, but is only one witness.
+    // A keypoint with several orientations gives adjacent matches of one point. Only the first counts.
     const bool is_spare = i >= count || (i > 0 && previous[FEATURE_POINT] == q.x && previous[FEATURE_POINT + 1] == q.y);
     const float across = source[FEATURE_VARIANCE] + target[FEATURE_VARIANCE], slack = SLACK * q.z;
     const float variance = across + depth_variance(p.z, noise) + depth_variance(q.z, noise);

@@ -1,3 +1,4 @@
+// Joint refinement on feature matches and projective point-to-plane ICP (Chen and Medioni 1992; Henry et al. 2012).
 // Refits each set's best motion from RANSAC to its matches, by robust Gauss-Newton steps in which every match
 // has the covariance of its two points: narrow across their lines of sight, and long along them.
 // Further steps, `icp_steps` of them, also lay the view's cells on the frame's, point to plane.
@@ -58,11 +59,11 @@ FUNC void add_cell(float *sum, Motion m, GLOBAL const float *cell, Grid frame, f
   sum[SQUARES] += weight * dot3(point, point);
 }
 
-// Multiplies the equations by H / (H + yardstick), where H is their Hessian. Directions in which H is well
-// above the yardstick keep their weight, and those well below it lose theirs.
-FUNC void mute_weak_directions(float *sum, const float *yardstick) {
-  float both[TRIANGLE(6)], muted[EQUATIONS];
-  UNROLLED(i, TRIANGLE(6)) both[i] = sum[i] + yardstick[i];
+// Multiplies the equations by H / (H + threshold), where H is their Hessian. Directions in which H is well
+// above the threshold keep their weight, and those well below it lose theirs.
+FUNC void damp_weak_directions(float *sum, const float *threshold) {
+  float both[TRIANGLE(6)], damped[EQUATIONS];
+  UNROLLED(i, TRIANGLE(6)) both[i] = sum[i] + threshold[i];
   const bool is_definite = factor_ldlt(both, 6);
   UNROLLED(a, 6) {
     float row[6];
@@ -71,25 +72,25 @@ FUNC void mute_weak_directions(float *sum, const float *yardstick) {
     UNROLLED(b, 7) if (b <= a || b == 6) {  // the gradient is stored as a seventh row
       float total = 0.0f;
       UNROLLED(k, 6) total = fma(row[k], sum[SYMMETRIC(k, b)], total);
-      muted[SYMMETRIC(a, b)] = total;
+      damped[SYMMETRIC(a, b)] = total;
     }
   }
-  UNROLLED(i, EQUATIONS) sum[i] = is_definite ? muted[i] : 0.0f;
+  UNROLLED(i, EQUATIONS) sum[i] = is_definite ? damped[i] : 0.0f;
 }
 
-// A sensor bends a flat wall a little, and the same way in every frame, so the cells would hold back a
-// camera that slides along it. The yardstick is what they would say if each could feel a motion in any
-// direction, times LEAST_RELIEF.
-FUNC void keep_what_shape_tells(float *sum) {
+// ICP is degenerate along a flat wall. A sensor bends the wall a little, and the same way in every frame, so
+// ICP would hold back a camera that slides along it. Such directions are damped. The threshold is the Hessian
+// that the cells would give as point-to-point pairs, times LEAST_RELIEF.
+FUNC void damp_degenerate_directions(float *sum) {
   const float weight = sum[LOWER(3, 3)] + sum[LOWER(4, 4)] + sum[LOWER(5, 5)];
   const Vec3 middle = scale3(vec3(sum[POINTS], sum[POINTS + 1], sum[POINTS + 2]), 1.0f / weight);
-  float yardstick[EQUATIONS];
-  UNROLLED(s, EQUATIONS) yardstick[s] = 0.0f;
+  float threshold[EQUATIONS];
+  UNROLLED(s, EQUATIONS) threshold[s] = 0.0f;
   UNROLLED(a, 3) {
-    add_twist_equation(yardstick, middle, vec3(a == 0, a == 1, a == 2), 0.0f, LEAST_RELIEF * weight);
-    yardstick[LOWER(a, a)] += LEAST_RELIEF * (2.0f / 3.0f) * max(sum[SQUARES] - weight * dot3(middle, middle), 0.0f);
+    add_twist_equation(threshold, middle, vec3(a == 0, a == 1, a == 2), 0.0f, LEAST_RELIEF * weight);
+    threshold[LOWER(a, a)] += LEAST_RELIEF * (2.0f / 3.0f) * max(sum[SQUARES] - weight * dot3(middle, middle), 0.0f);
   }
-  ROLLED for (int pass = 0; pass < 2; pass++) mute_weak_directions(sum, yardstick);  // twice makes a sharp edge
+  ROLLED for (int pass = 0; pass < 2; pass++) damp_weak_directions(sum, threshold);  // twice, for a sharper cut-off
 }
 
 KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const Fit *restrict fits,
@@ -124,7 +125,7 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
     }
     add_strands(of_cells, strands, SUMS);
     UNROLLED(s, SUMS) sum[s] = of_cells[s];
-    if (sum[SQUARES] > 0.0f) keep_what_shape_tells(sum);
+    if (sum[SQUARES] > 0.0f) damp_degenerate_directions(sum);
     UNROLLED(s, EQUATIONS) sum[s] += of_matches[s];
     if (LANE == 0) UNROLLED(i, TRIANGLE(6)) link->information[i] = sum[i];
     float twist[6];

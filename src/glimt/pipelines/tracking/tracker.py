@@ -18,9 +18,9 @@ from glimt.pipelines.tracking.frames import TrackedFrame, checked_color, checked
 from glimt.pipelines.tracking.links import (
     FEWEST_INLIERS,
     Links,
-    are_certain,
     measure_links,
-    objection_to,
+    pass_for_loops,
+    rejection_reason,
 )
 from glimt.pipelines.tracking.views import Views
 from glimt.runtime.array import Array
@@ -289,6 +289,8 @@ def _too_few(features: int) -> str:
 def _why_lost(placed: Placement, links: Links, features: int) -> str:
     if placed.inliers:
         return "it matches only frames that are lost"
-    if are_certain(links).any():
+    if pass_for_loops(links).any():
         return "it looks like two different places"
-    return objection_to(links[links["inliers"].argmax()]) if len(links) > 1 else _too_few(features)
+    return (
+        rejection_reason(links[links["inliers"].argmax()]) if len(links) > 1 else _too_few(features)
+    )
