@@ -100,14 +100,16 @@ def test_an_interrupted_run_leaves_what_it_had(command, room, monkeypatch, numbe
     assert (report["complete"], rows[:, 0].tolist()) == (False, [7, 8, 9])
 
 
-def test_a_process_takes_its_time_to_write_after_ctrl_c(room, tmp_path):
+def test_a_process_writes_everything_after_a_ctrl_c_that_closed_its_pipe(room, tmp_path):
     code = """
-    import signal, time, glimt
+    import os, signal, time, glimt
     from glimt.__main__ import main
     signal.signal(signal.SIGINT, signal.default_int_handler)
     track = glimt.RGBDTracker.track
     def interrupted(tracker, color, depth, timestamp):
         if timestamp == 9:
+            reader, pipe = os.pipe()  # as when Ctrl-C ends `tee` too
+            os.close(reader), os.dup2(pipe, 1), os.dup2(pipe, 2)
             signal.raise_signal(signal.SIGINT)
             time.sleep(2)  # longer than an unheard Ctrl-C is waited for
         return track(tracker, color, depth, timestamp=timestamp)
@@ -117,6 +119,7 @@ def test_a_process_takes_its_time_to_write_after_ctrl_c(room, tmp_path):
     process = start_python(code, "track", room, "--out", tmp_path / "out", *ROOM_FLAGS)
     process.communicate(timeout=200)
     assert (process.returncode, results(tmp_path / "out")[0]["tracked"]) == (130, 3)
+    assert len(list((tmp_path / "out").iterdir())) == 5
 
 
 def test_a_damaged_frame_is_named_and_the_rest_is_kept(command, room):

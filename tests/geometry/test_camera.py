@@ -34,6 +34,8 @@ def test_it_projects_as_opencv_does_and_undoes_that(distortion):
 def test_wrong_cameras_are_named():
     with pytest.raises(ValueError, match="fy=0"):
         glimt.Camera(1, 0, 1, 1)
+    with pytest.raises(ValueError, match=r"y points up.*so give 480"):
+        glimt.Camera(481.2, -480, 319.5, 239.5)
     with pytest.raises(ValueError, match="k1, k2, p1, p2"):
         glimt.Camera(1, 1, 1, 1, distortion=(1, 2, 3))
     with pytest.raises(ValueError, match="fx, 0, cx"):
