@@ -46,6 +46,8 @@ def read(tmp_path):
         ("intrinsics.json", REALSENSE | {"model": "distortion.brown_conrady", "coeffs": LENS}),
         ("intrinsics.json", REALSENSE | {"model": 4, "coeffs": LENS}),
         ("camera.json", NAMED | TERMS),
+        ("camera.json", NAMED | {"lens": TERMS}),
+        ("camera.json", NAMED | {"kc": LENS}),
         ("camera.json", NAMED | {"distortion": TERMS}),
         ("Camera.JSON", {"depth": NAMED | {"fx": 9}, "color": NAMED | {"dist_coeffs": [LENS]}}),
         ("calibration.json", {"mtx": np.reshape(K, (3, 3)).tolist(), "dist": [LENS + [0] * 9]}),
@@ -123,6 +125,8 @@ def test_an_azure_kinects_factory_calibration_is_cropped_to_the_mode(read):
 @pytest.mark.parametrize(
     ("lens", "note"),
     [
+        ({"kappa": 0.1}, "kappa are not understood"),
+        ({"frames": [{"k1": 0.1}]}, "frames' own k1"),
         ({"s1": 0.1, "skew": 0}, "s1 are not understood"),
         ({"radial_distortion": [0.1, 0.2]}, "radialdistortion are not understood"),
         ({"distortion": [0.1] * 12}, "only the first 8"),

@@ -203,3 +203,15 @@ def test_float_depth_is_in_metres_in_any_layout_and_may_have_a_channel(tmp_path,
     np.save(tmp_path / "d.npy", np.full((6, 8, 1), value))
     sequence = glimt.read_rgbd(tmp_path)
     assert (sequence.depth_scale, sequence[0].depth.shape) == (scale, (6, 8))
+
+
+def test_pgm_depth_keeps_its_values_whatever_its_stated_maximum(tmp_path):
+    write(tmp_path, {}, ["color/0.png"])
+    (tmp_path / "depth").mkdir()
+    (tmp_path / "depth/0.pgm").write_bytes(b"P5 8 6 4095\n" + np.full(48, 1500, ">u2").tobytes())
+    assert contents(glimt.read_rgbd(tmp_path)) == [(0, 0, 1500)]
+
+
+def test_the_ground_truths_name_may_have_capitals(tmp_path):
+    folder = plain(tmp_path, **{"GroundTruth.TXT": "0 1 2 3 0 0 0 1"})
+    assert glimt.read_rgbd(folder).ground_truth()[0, :3, 3].tolist() == [1, 2, 3]

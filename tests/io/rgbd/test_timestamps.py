@@ -31,6 +31,7 @@ FORMS = {
     "RealSense's": lambda ns: f"{(EPOCH + ns) / 1e6:.3f}",
     "microseconds": lambda ns: (EPOCH + ns) // 10**3,
     "nanoseconds": lambda ns: EPOCH + ns,
+    "Windows's file times": lambda ns: 133 * 10**15 + ns // 100,
     "milliseconds since a start": lambda ns: ns // 10**6,
     "microseconds since a start": lambda ns: 2 * 10**9 + ns // 10**3,
     "nanoseconds since a start": lambda ns: 10**12 + ns,
@@ -112,3 +113,11 @@ def test_names_without_one_count_pair_by_name(tmp_path):
 def test_clocks_that_never_meet_are_shown(tmp_path):
     with pytest.raises(ValueError, match=r"colour runs from 1\.5 to 1\.6, and depth from 7\.5"):
         glimt.read_rgbd(listed(tmp_path, [1.5, 1.6], [7.5, 7.6]))
+
+
+@pytest.mark.parametrize(("start", "step", "offset"), [(0, 1, 100), (EPOCH, 2 * 10**8, 6 * 10**7)])
+def test_streams_that_dropped_different_frames_do_not_pair_in_order(tmp_path, start, step, offset):
+    colors = [start + n * step for n in range(5)]
+    depths = [start + n * step + offset for n in (0, 1, 3, 4, 5)]
+    with pytest.raises(ValueError, match="skips a frame after image 2"):
+        glimt.read_rgbd(named(tmp_path, colors, depths))

@@ -16,9 +16,10 @@ Size = tuple[int, int]
 
 _PINHOLE_TERMS = "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"
 _FISHEYE_TERMS = "k1", "k2", "k3", "k4"
-_LENS_KEY = re.compile(r"d|coeffs|(lens)?dist(ortion)?(coef+(icient)?s?|param(eter)?s)?")
+_LENS_KEY = re.compile(r"d|kc|coeffs|(lens)?dist(ortion)?(coef+(icient)?s?|param(eter)?s)?")
 _OTHER_LENS_KEY = re.compile(
-    r"[bdkps]\d|xi|alpha|omega|tau[xy]|cod[xy]|(?!depth|ir|fix|zero).*(dist(?!ance)|coef|skew|radial|tangential).*"
+    r"[bdkps]\d|xi|alpha|kappa\d?|omega|tau[xy]|cod[xy]"
+    r"|(?!depth|ir|fix|zero).*(dist(?!ance)|coef|skew|radial|tangential).*"
 )
 _MODEL_KEYS = "distortionmodel", "distortiontype", "cameramodel", "model", "type"
 _REALSENSE_MODELS = {  # rs2_distortion, where it is saved as a number
@@ -79,8 +80,18 @@ def camera_of(fields: Fields, source: Path, size: Size | None) -> Camera:
     if size is not None and "calibrationinformation" in fields:
         fields = _azure_kinect(fields["calibrationinformation"], size)
     distortion, is_fisheye = _lens(fields, source)
+    _note_frames_own(fields, source)
     model = "fisheye" if is_fisheye else "pinhole"
     return Camera(*_pinhole(fields), distortion=tuple(distortion), model=model)
+
+
+def _note_frames_own(fields: Fields, source: Path) -> None:
+    """nerfstudio lets each frame have intrinsics of its own, but a recording has one camera."""
+    frames = fields["frames"] if isinstance(fields.get("frames"), list) else []
+    for key in ("fl_x", "fl_y", "cx", "cy", *_PINHOLE_TERMS, "distortion_params"):
+        used = fields.get(key.replace("_", ""), 0)
+        if any(isinstance(frame, dict) and frame.get(key, used) != used for frame in frames):
+            warnings.warn(f"{source}: the frames' own {key} are not used", stacklevel=1)
 
 
 def _pinhole(fields: Fields) -> Sequence[float]:
@@ -104,8 +115,8 @@ def _pinhole(fields: Fields) -> Sequence[float]:
 def _lens(fields: Fields, source: Path) -> tuple[list[float], bool]:
     """The distortion, and whether it is a fisheye's. Whatever is not used gets a note."""
     listed = [key for key in fields if _LENS_KEY.fullmatch(key)]
-    for key in listed:  # the terms may have names, in a mapping of their own
-        if isinstance(fields[key], dict) and "data" not in fields[key]:
+    for key in (*listed, "lens"):  # the terms may have names, in a mapping of their own
+        if isinstance(fields.get(key), dict) and "data" not in fields[key]:
             inner = {re.sub(r"[\W_]", "", str(k).lower()): v for k, v in fields[key].items()}
             return _lens({k: v for k, v in fields.items() if k != key} | inner, source)
     models = _models(fields)

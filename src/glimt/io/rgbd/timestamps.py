@@ -15,6 +15,7 @@ _MOST_LAG = 0.02  # seconds between a colour image and its depth, as in the TUM 
 _MOST_LAG_IN_FRAMES = 0.7  # which is less, above 35 frames a second
 _UNITS = 1.0, 1e3, 1e6, 1e9  # in a second
 _EPOCH = 3e8, 5e9  # seconds since 1970 that a clock may show
+_WINDOWS_EPOCH = 1.25e10, 1.5e10  # the same since 1601, which Windows counts in ticks of 100 ns
 _SHORTEST_STEP = 8  # milliseconds; smaller steps are those of seconds or frame numbers
 _MOST_REPEATS = 0.1  # of the timestamps
 _DATE = re.compile(r"(?<!\d)(20\d\d)" + r"[-_.: T]?(\d\d)" * 5 + r"(?:[-_.,]?(\d+))?")
@@ -53,6 +54,8 @@ def per_second(stamps: Floats) -> float:
     for units in _UNITS:
         if _EPOCH[0] < stamps[0] / units < _EPOCH[1] and step / units < _SHORTEST_STEP:
             return units
+    if _WINDOWS_EPOCH[0] < stamps[0] / 1e7 < _WINDOWS_EPOCH[1]:
+        return 1e7
     return 1e9 if step >= 2e6 else 1e6 if step >= 2e3 else 1.0
 
 
@@ -88,6 +91,7 @@ def paired(folder: Path, colors: Floats, depths: Floats, *, are_names: bool) -> 
     if are_names and are_whole and len(colors) == len(depths):
         shifts = np.unique(depths - colors)
         if not pairs or (are_counts and len(shifts) == 1 and shifts[0]):
+            _require_same_gaps(folder, colors, depths)
             note_paired_in_order(folder)
             return in_order(colors)
     if not pairs:
@@ -118,6 +122,17 @@ def note_unpaired(folder: Path, colors: int, pairs: int, how: str) -> None:
     if pairs < colors:
         message = f"{colors - pairs:,} of {colors:,} colour images have no depth image {how}"
         warnings.warn(f"{message}, and are left out", stacklevel=1)
+
+
+def _require_same_gaps(folder: Path, colors: Floats, depths: Floats) -> None:
+    """Two streams of one rate keep one offset, unless they dropped different frames."""
+    step, offsets = _step(colors), depths - colors
+    jumps = np.flatnonzero(np.abs(np.diff(offsets)) > 0.75 * step)
+    if len(jumps) and abs(_step(depths) - step) < 0.25 * step:
+        raise ValueError(
+            f"in {folder}, colour and depth are numbered differently, and one of them skips a "
+            f"frame after image {jumps[0] + 1}, so it is unclear how they pair: number them alike"
+        )
 
 
 def _closest(colors: Floats, depths: Floats) -> tuple[list[Pair], float]:
