@@ -38,6 +38,7 @@ from .image.morphology.operations import top_hat as top_hat
 from .image.resample.picking import pad as pad
 from .image.resample.resize.api import resize as resize
 from .image.resample.resize.fitting import fit_matrix as fit_matrix
+from .image.resample.resize.preprocessing import preprocess as preprocess
 from .image.resample.warp.api import remap as remap
 from .image.resample.warp.api import warp as warp
 from .image.resample.warp.undistortion import undistort as undistort

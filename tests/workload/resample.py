@@ -28,4 +28,13 @@ def warping(device, rng):
     ]
 
 
-PARTS = [resizing, warping]
+def preprocessing(device, rng):
+    frame = random_image(rng, (12, 280), np.uint8)
+    options = {"format": "nv12", "fit": "pad", "dtype": np.float16, "device": device}
+    return [
+        glimt.preprocess(frame, (3, 6), **options),
+        glimt.preprocess(frame[:, 1:-1], (4, 5), boxes=[[250.5, -2, 290, 8]], **options),
+    ]
+
+
+PARTS = [resizing, warping, preprocessing]

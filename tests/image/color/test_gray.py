@@ -41,3 +41,11 @@ def test_alpha_planes_and_grey(device):
 def test_five_channels_are_refused():
     with pytest.raises(ValueError, match="5 channels"):
         glimt.to_gray(np.zeros((5, 8, 8), np.uint8), channel_axis=0)
+
+
+def test_bgr_gives_the_grey_of_its_rgb(device):
+    rgb = np.random.default_rng(0).integers(0, 256, (9, 50, 3), np.uint8)
+    found = glimt.to_gray(rgb[..., ::-1], order="bgr", device=device)
+    np.testing.assert_array_equal(found, glimt.to_gray(rgb, device=device))
+    with pytest.raises(ValueError, match="order='grb'"):
+        glimt.to_gray(rgb, order="grb")

@@ -18,6 +18,7 @@ _TO_GRAY = Kernel(
 def to_gray(
     image: Any,
     *,
+    order: str = "rgb",
     channel_axis: ChannelAxis = "auto",
     out: Any = None,
     device: Device | str | None = None,
@@ -29,6 +30,8 @@ def to_gray(
     ----------
     image : (H, W), (H, W, C) or (N, H, W, C) array
         Grey, grey and alpha, RGB or RGBA; uint8, uint16, int16 or float32.
+    order : {"rgb", "bgr"}
+        Of the colours. OpenCV's images are ``"bgr"``.
     channel_axis, out, device, stream : optional
         As in `correlate`.
 
@@ -41,6 +44,7 @@ def to_gray(
     >>> glimt.to_gray(np.array([[[255, 0, 0], [9, 9, 9]]], np.uint8))
     array([[76,  9]], dtype=uint8)
     """
+    is_bgr = arguments.choice("order", order, ("rgb", "bgr", "rgba", "bgra")) % 2 == 1
     with Call(device, stream, image, out=out) as call:
         view = view_of(image, "image")
         layout = gray_layout(view.shape, channel_axis)
@@ -48,7 +52,7 @@ def to_gray(
         source = call.input(view)
         shape = tuple(n for axis, n in enumerate(view.shape) if axis != layout.channel_axis)
         target = call.output(shape, dtype)
-        gray_launch(source, target, layout).run()
+        gray_launch(source, target, layout, is_bgr).run()
         return call.result(target)
 
 
@@ -59,13 +63,14 @@ def gray_layout(shape: tuple[int, ...], channel_axis: ChannelAxis) -> Layout:
     return layout
 
 
-def gray_launch(source: Array, target: Array, layout: Layout) -> Launch:
+def gray_launch(source: Array, target: Array, layout: Layout, is_bgr: bool = False) -> Launch:
     kernel = _TO_GRAY.on(
         source.device,
         PIXEL=source.dtype,
         IS_FLOAT=source.dtype.kind == "f",
         CHANNELS=layout.channels,
         PLANAR=layout.planar,
+        BGR=is_bgr,
     )
     pixels = layout.height * layout.width
     return kernel((ceil_div(pixels, kernel["TILE"]), layout.frames), source, target, pixels)

@@ -26,7 +26,10 @@ _JOIN = Kernel("image/resample/join_planes.c", "join_planes", **_SHAPES)
 _EVENLY, _BY_ALPHA, _BY_HOLES = range(3)  # as in planes.h
 
 # Masks and labels are only ever copied, so they travel as the pixel type of their size.
-_CARRIERS = {np.dtype(np.bool_): np.dtype(np.uint8), np.dtype(np.int32): np.dtype(np.float32)}
+_CARRIERS: dict[np.dtype[Any], np.dtype[Any]] = {
+    np.dtype(np.bool_): np.dtype(np.uint8),
+    np.dtype(np.int32): np.dtype(np.float32),
+}
 
 # Gets the source and the target as (frames, height, width, channels), and `cval` as (planes,
 # channels): each image is so many frames, one for each of its planes.

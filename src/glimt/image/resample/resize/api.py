@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from glimt.image.color.frames import Geometry, Plane
 from glimt.image.resample.operation import Pixels, resampling
 from glimt.image.resample.options import INTERPOLATIONS, NEAREST, checked_size, image_layout
 from glimt.image.resample.picking import nearest_launches
@@ -85,8 +86,7 @@ def _launches(
     size = target.shape[1], target.shape[2]
     whole = stretches(0, [[height * UNIT, width * UNIT]], size, 0)
     taps = find_taps(source.device, whole, (height, width), size, filter, antialias)
-    frame, result = (
-        plain_source(height, width, channels, source.dtype),
-        Result(target.dtype, channels),
-    )
-    return [resize_launch(source.device, [source], target, frame, result, taps, frames)]
+    pitch = width * channels * source.dtype.itemsize
+    geometry = Geometry((frames,), height, width, (Plane(0, 0, pitch, pitch * height),))
+    ends = plain_source(geometry, channels, source.dtype), Result(target.dtype, channels)
+    return [resize_launch(source.device, [source], target, *ends, taps, frames)]

@@ -55,7 +55,7 @@ def checked_boxes(name: str, boxes: Any) -> NDArray[np.int64]:
     if values.ndim != 2 or values.shape[1] != 4:
         raise ValueError(f"{name} has shape {values.shape}; it must be (K, 4): x0, y0, x1, y1")
     is_near = abs(values) <= LONGEST_AXIS
-    edges = np.rint(np.where(is_near, values, 0) * UNIT).astype(np.int64)
+    edges: NDArray[np.int64] = np.rint(np.where(is_near, values, 0) * UNIT).astype(np.int64)
     is_sound = is_near.all(axis=1) & (edges[:, 2:] > edges[:, :2]).all(axis=1)
     if not is_sound.all():
         index = int(np.argmin(is_sound))

@@ -18,7 +18,8 @@ from glimt.runtime.source import struct_type
 _FOLDER = "image/resample/resize"
 _ON_GPU = Kernel(f"{_FOLDER}/resize.c", "resize", gpu={"TEAM_X": 32, "TEAM_Y": 8, "RUN": 4})
 _ON_CPU = Kernel(f"{_FOLDER}/resize.cpu.c", "resize", gpu={}, cpu={"TILE_H": 16, "COLUMNS": 128})
-_MOST_PLAIN_TAPS = 256  # in longer windows, plain sums of uint16 could lose a level
+# In longer windows plain sums could lose half a level: of uint8, and of uint16.
+_MOST_PLAIN_TAPS = 32768, 256
 _FEWEST_COLUMNS = 8  # narrower tiles would mostly redo their neighbours' taps
 
 
@@ -38,10 +39,14 @@ class Result(NamedTuple):
     planar: bool = False
     finish: NDArray[np.void] | None = None  # from `finish_record`
 
+    @property
+    def stored_type(self) -> np.dtype[Any]:
+        """Kernels have no float16, so they store its bits."""
+        return np.dtype(np.uint16) if self.dtype == np.float16 else self.dtype
 
-def plain_source(height: int, width: int, channels: int, dtype: np.dtype[Any]) -> Source:
-    pitch = width * channels * dtype.itemsize
-    record = _frames_record([Plane(0, 0, pitch, pitch * height)] * 3, height, width, [0] * 7)
+
+def plain_source(geometry: Geometry, channels: int, dtype: np.dtype[Any]) -> Source:
+    record = _frames_record(geometry.planes * 3, geometry.height, geometry.width, [0] * 7)
     return Source(dtype, channels, None, (0, 0, 0), record)
 
 
@@ -67,16 +72,9 @@ def _frames_record(
     return np.array(fields, struct_type(f"{_FOLDER}/pieces.h", "Frames"))
 
 
-def finish_record(
-    limits: tuple[float, float] = (0, 0),
-    gain: Any = 0,
-    bias: Any = 0,
-    fill: Any = 0,
-    reverses: bool = False,
-) -> NDArray[np.void]:
-    """sums.h's `Finish`. Gain, bias and fill are in the order of the source's channels."""
-    fields = *limits, *(np.resize(values, 4) for values in (gain, bias, fill)), reverses
-    return np.array(fields, struct_type(f"{_FOLDER}/sums.h", "Finish"))
+def finish_record(white: float, per_channel: NDArray[Any], reverses: bool) -> NDArray[np.void]:
+    """sums.h's `Finish`. The rows of `per_channel` are its gain, bias and fill."""
+    return np.array((white, *per_channel, reverses), struct_type(f"{_FOLDER}/sums.h", "Finish"))
 
 
 def resize_launch(
@@ -90,7 +88,7 @@ def resize_launch(
     by_boxes: bool = False,
 ) -> Launch:
     """Makes `count` results: one from each frame, or else one from each table of `taps`."""
-    kernel = _variant(device, source, result, max(taps.most) > _MOST_PLAIN_TAPS)
+    kernel = _variant(device, source, result, max(taps.most))
     rows, columns = taps.shape.item()[:2]
     tile_w, tile_h = kernel["COLUMNS"], kernel.defines.get("TILE_H", kernel["TEAM_Y"])
     if device.traits.kind == "gpu":  # as many columns as one span serves
@@ -100,26 +98,25 @@ def resize_launch(
         tile_w = ceil_div(columns, ceil_div(columns, tile_w))
     assert isinstance(tile_h, int)
     tiles = ceil_div(columns, tile_w), ceil_div(rows, tile_h), count
-    finish = finish_record() if result.finish is None else result.finish
+    finish = finish_record(0, np.zeros((3, 3)), False) if result.finish is None else result.finish
     pointers = *(arrays[index] for index in source.arrays), target, taps.windows, taps.weights
     return kernel(tiles, *pointers, source.record, taps.shape, finish, by_boxes, tile_w)
 
 
-def _variant(device: Device, source: Source, result: Result, compensated: bool) -> Variant:
+def _variant(device: Device, source: Source, result: Result, taps: int) -> Variant:
     format, normalises = source.format, result.finish is not None
-    is_half = result.dtype == np.float16
     # Rounding to bytes hides the weights' errors, and so does a network's tolerance.
     differences = not (normalises or source.dtype == result.dtype == np.uint8)
     defines: dict[str, Any] = {
         "IN": source.dtype,
-        "OUT": np.dtype(np.uint16) if is_half else result.dtype,
-        "FLOAT16": is_half,
+        "OUT": result.stored_type,
+        "FLOAT16": result.dtype == np.float16,
         "CHANNELS": source.channels,
         "KEPT": result.channels,
         "PLANAR": result.planar,
         "NORMALISES": normalises,
         "DIFFERENCES": differences,
-        "COMPENSATED": compensated,
+        "COMPENSATED": taps > _MOST_PLAIN_TAPS[differences],
         "YUV": format is not None,
     }
     if format is not None:

@@ -27,16 +27,16 @@ FUNC void add_tap(Sum *sum, float weight, Floats value, bool is_first) {
 
 FUNC Floats total_of(Sum sum) { return DIFFERENCES ? sum.origin + sum.total : sum.total; }
 
-// With NORMALISES, channel c becomes clamp(value, lowest, highest) * gain[c] + bias[c], where `fill[c]` stands
+// With NORMALISES, channel c becomes clamp(value, 0, white) * gain[c] + bias[c], where `fill[c]` stands
 // in for a pixel with no taps. The first KEPT channels are stored, reversed if `reverses`.
 typedef struct {
-  float lowest, highest, gain[4], bias[4], fill[4];
+  float white, gain[3], bias[3], fill[3];
   int reverses;
 } Finish;
 
 FUNC Floats finished(Floats value, Finish finish, int c, Ints has_taps) {
   if (!NORMALISES) return value;
-  if (sizeof(IN) < 4) value = min(max(value, splat(finish.lowest)), splat(finish.highest));
+  if (sizeof(IN) < 4) value = min(max(value, splat(0)), splat(finish.white));
   return fma(has_taps != 0 ? value : splat(finish.fill[c]), splat(finish.gain[c]), splat(finish.bias[c]));
 }
 
