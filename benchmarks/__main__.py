@@ -17,16 +17,17 @@ from benchmarks import (
     rgbd_features,
     startup,
     tracking,
+    video,
     yuv,
 )
 from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
 TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
-TOPICS += (tracking,)
+TOPICS += tracking, video
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
-PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap")
+PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap", "av", "PyNvVideoCodec")
 
 
 def figure(value: float) -> str:

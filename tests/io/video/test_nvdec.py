@@ -72,6 +72,12 @@ def test_codecs_and_formats(tmp_path, gpu, name, options):
     assert_equal_to_software(path, gpu, chroma="bilinear", dtype=np.float32)
 
 
+@pytest.mark.parametrize("options", [{}, {**HEVC, "format": "yuv420p10le"}])
+def test_tensors_for_a_network(tmp_path, gpu, options):
+    path = encode(tmp_path / "a.mp4", IMAGES[:6], **options)
+    assert_equal_to_software(path, gpu, resize=(64, 64), fit="pad", layout="chw", mean=0.5)
+
+
 def test_crops_edit_lists_and_ranges(tmp_path, gpu):
     source = encode(tmp_path / "a.mp4", IMAGES, codec_options=SHORT_GROUPS)
     path = add_clean_aperture(remux(source, tmp_path / "b.mov", shift=3), 180, 120, right=2)

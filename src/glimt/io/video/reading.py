@@ -5,8 +5,9 @@ import sys
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from glimt.image.color import standards
@@ -31,7 +32,7 @@ from glimt.io.video.clips import (
     suffix_of,
     usual_range,
 )
-from glimt.io.video.turning import QUARTER_TURNS, turned
+from glimt.io.video.turning import QUARTER_TURNS, Turn, turned
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.copying import plain
@@ -40,6 +41,9 @@ from glimt.runtime.discovery import get_device
 from glimt.util import arguments
 from glimt.util.files import PathLike
 from glimt.util.read_ahead import prefetched
+
+if TYPE_CHECKING:
+    from glimt.io.video.resizing import Resizer
 
 _FRAMES_AHEAD = 3
 _HD_ROWS = 720
@@ -63,6 +67,9 @@ def read_video(
     dtype: DTypeLike | None = None,
     mean: Any = None,
     std: Any = None,
+    resize: tuple[int, int] | None = None,
+    fit: str = "stretch",
+    cval: Any = 0,
     on_device: bool = False,
     decoder: str = "auto",
     device: Device | str | None = None,
@@ -89,6 +96,10 @@ def read_video(
         Degrees counterclockwise, in place of the file's.
     chroma, layout, order, dtype, mean, std
         As in `yuv_to_rgb`. ``order="gray"`` gives what `yuv_to_gray` does.
+    resize : (height, width), optional
+        Gives what `preprocess` makes of each frame at this size, as a rule in one kernel.
+    fit, cval
+        As in `preprocess`, with `cval` from 0 to 255 at any depth.
     on_device : bool
         Give `glimt.Array`, not NumPy arrays.
     decoder : {"auto", "software", "nvdec"}
@@ -112,9 +123,18 @@ def read_video(
     picture = picture_for("y" if order == "gray" else order, layout, dtype, mean, std)
     overrides = Overrides(matrix, range, siting, rotation, chroma).checked()
     numbers = frame_numbers(start, stop, step)
+    resizer = None
+    if resize is not None:
+        from glimt.io.video.resizing import Resizer
+
+        resizer = Resizer(resize, fit, cval, picture)
+    elif fit != "stretch" or np.any(cval):
+        raise ValueError("fit= and cval= need resize=(height, width)")
     chosen = get_device(device)
     clip = open_clip(path, size, format, decoder, chosen)
-    found = pictures(clip, numbers, chosen, picture, overrides, on_device=on_device)
+    found = pictures(
+        clip, numbers, chosen, picture, overrides, on_device=on_device, resizer=resizer
+    )
     return (pixels for _, pixels in found)
 
 
@@ -195,6 +215,7 @@ def pictures(
     overrides: Overrides,
     *,
     on_device: bool = False,
+    resizer: "Resizer | None" = None,
     stage: Callable[[str], AbstractContextManager[Any]] = nullcontext,
 ) -> Generator[tuple[Frame, Any], None, None]:
     """Each frame with its picture. `stage` is entered around each step, with the step's name."""
@@ -216,19 +237,37 @@ def pictures(
             siting, rotation = overrides.siting or frame.siting, overrides.rotation
             turn = frame.turn if rotation is None else QUARTER_TURNS[rotation // 90 % 4]
             colors = matrix, levels, overrides.chroma, siting
-            decoder = decoder_for(device, frame.format, picture, *colors)
             with Call(device, None) as call:
-                with stage("upload"):
-                    arrays, geometry = frame_on_device(call, frame.planes, frame.format, frame.size)
-                with stage("conversion"):
-                    job = job_for(decoder, geometry)
-                    target = call.output(job.shape, job.dtype)
-                    job.run(arrays, target)
-                    target = _cropped(target, frame.crop, picture)
-                    target = turned(target, turn, planar=picture.planar)
+                if resizer is None:
+                    target = _upright(call, frame, picture, colors, turn, stage)
+                elif resizer.takes_planes(frame, turn, overrides.chroma):
+                    target = resizer.from_planes(call, frame, matrix, levels)
+                else:
+                    whole = resizer.full_size_picture(frame)
+                    target = _upright(call, frame, whole, colors, turn, stage)
+                    target = resizer.from_picture(call, target)
                 with stage("download"):
                     result = target if on_device else call.result(target)
             yield frame, result
+
+
+def _upright(
+    call: Call,
+    frame: Frame,
+    picture: Picture,
+    colors: tuple[str | None, str, str, str],
+    turn: Turn,
+    stage: Callable[[str], AbstractContextManager[Any]],
+) -> Array:
+    """`colors` holds the matrix, the range, the chroma filter and the siting."""
+    decoder = decoder_for(call.device, frame.format, picture, *colors)
+    with stage("upload"):
+        arrays, geometry = frame_on_device(call, frame.planes, frame.format, frame.size)
+    with stage("conversion"):
+        job = job_for(decoder, geometry)
+        target = call.output(job.shape, job.dtype)
+        job.run(arrays, target)
+        return turned(_cropped(target, frame.crop, picture), turn, planar=picture.planar)
 
 
 def _cropped(pixels: Array, crop: Crop, picture: Picture) -> Array:
