@@ -31,9 +31,9 @@ def pattern(rng, side=_TILE):
 class Room:
     """`twins` makes the walls at x = -2.5 and z = 2.5 look the same, and empties the room."""
 
-    def __init__(self, *, size=(240, 320), distortion=(), twins=False, seed=0):
+    def __init__(self, *, size=(240, 320), focal=None, distortion=(), twins=False, seed=0):
         height, width = self.size = size
-        focal = 0.82 * width
+        focal = focal or 0.82 * width
         middle = (width - 1) / 2, (height - 1) / 2
         self.camera = glimt.Camera(focal, focal, *middle, distortion=distortion)
         pixels = np.float64(np.mgrid[:height, :width][::-1].reshape(2, -1).T)

@@ -57,9 +57,9 @@ from .io.video.clips import VideoInfo as VideoInfo
 from .io.video.reading import read_video as read_video
 from .io.video.reading import video_info as video_info
 from .io.video.writing import write_video as write_video
-from .pipelines.collection.api import build_colmap_database as build_colmap_database
-from .pipelines.collection.report import CollectionReport as CollectionReport
-from .pipelines.collection.report import SparseModel as SparseModel
+from .pipelines.colmap.api import build_colmap_database as build_colmap_database
+from .pipelines.colmap.report import CollectionReport as CollectionReport
+from .pipelines.colmap.report import SparseModel as SparseModel
 from .pipelines.tracking.frames import TrackedFrame as TrackedFrame
 from .pipelines.tracking.tracker import RGBDTracker as RGBDTracker
 from .runtime.array import Array as Array

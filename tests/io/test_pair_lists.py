@@ -12,6 +12,8 @@ CLEAN = "a.jpg day 1/b, left.jpg\n#4.jpg Åre.jpg\n"
     "text",
     [
         CLEAN,
+        CLEAN.upper(),
+        "sep=;\na.jpg;day 1/b, left.jpg;0,93\n#4.jpg Åre.jpg 1e-3\n",
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
         unicodedata.normalize("NFD", CLEAN),

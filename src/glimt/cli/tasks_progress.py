@@ -24,7 +24,7 @@ class _Estimate:
         if self._first_step is None and done > self._initial:
             self._first_step = now, done
         if total is None:
-            return f"{done:,}"
+            return f"{done:,}" if done else ""
         counts = f"{done:,} of {total:,}"
         if self._first_step is None or not self._first_step[1] < done < total:
             return counts
@@ -60,6 +60,6 @@ def tasks_progress() -> Iterator[Callable[[str, int, int | None], None]]:
         text = estimate.text(task, done, total)
         if time.monotonic() - last >= _SECONDS_A_LINE:
             last = time.monotonic()
-            note(f"{task}: {text}")
+            note(f"{task}: {text}" if text else task)
 
     yield log

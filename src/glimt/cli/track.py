@@ -1,7 +1,6 @@
 """`glimt track`."""
 
 import dataclasses
-import re
 import signal
 import threading
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from glimt.cli.common import DeviceOption, TimingsOption, note, print_timings, progress, say
+from glimt.cli.lenses import with_distortion
 from glimt.cli.sequences import parse_frames
 from glimt.geometry.camera import Camera
 from glimt.io.rgbd.sequences import RGBDSequence, read_rgbd
@@ -151,14 +151,7 @@ def _chosen(recording: RGBDSequence, frames: str | None) -> RGBDSequence:
 def _with_distortion(recording: RGBDSequence, distortion: str | None) -> RGBDSequence:
     if distortion is None or recording.camera is None:
         return recording
-    try:
-        terms = tuple(map(float, re.split(r"\s*,\s*|\s+", distortion.strip("[]() "))))
-    except ValueError:
-        raise ValueError(
-            f"--distortion {distortion} must be numbers, such as 0.1,-0.2,0,0"
-        ) from None
-    camera = dataclasses.replace(recording.camera, distortion=terms)
-    return dataclasses.replace(recording, camera=camera)
+    return dataclasses.replace(recording, camera=with_distortion(recording.camera, distortion))
 
 
 def _print(outcome: "TrackingOutcome", depth_scale: float | None, timings: bool) -> None:

@@ -2,34 +2,40 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 _SEPARATOR = re.compile(r"[\s,;]+")
+# A third column, as image retrieval writes it.
+_SCORE = re.compile(r"(?<![\s,;])[\s,;]+[-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?$")
 _LONGEST_LINE = 10_000
 
 
 def read_pair_list(path: Path, names: Iterable[str]) -> list[tuple[str, str]]:
     """Names may hold spaces and commas, so a line is cut where both sides name photos."""
     exact = set(names)
-    by_spelling = {_plain(name): name for name in exact}
+    folded = Counter(_plain(name).casefold() for name in exact)
+    by_spelling = {key: name for name in exact if folded[key := _plain(name).casefold()] == 1}
+    by_spelling |= {_plain(name): name for name in exact}
 
     def photo(text: str) -> str | None:
         if text in exact:
             return text
         is_quoted = text[:1] == text[-1:] and text[:1] in "\"'"
-        return by_spelling.get(_plain(text[1:-1] if is_quoted else text))
+        spelling = _plain(text[1:-1] if is_quoted else text)
+        return by_spelling.get(spelling) or by_spelling.get(spelling.casefold())
 
     pairs = []
     for number, whole in enumerate(_lines(path), start=1):
-        line = whole.strip(" \t\n,;\xa0")
+        line = _SCORE.sub("", whole.strip(" \t\n,;\xa0"))
         cuts = ((line[: gap.start()], line[gap.end() :]) for gap in _SEPARATOR.finditer(line))
         readings = [(a, b) for left, right in cuts if (a := photo(left)) and (b := photo(right))]
         if len(readings) == 1:
             pairs += readings
         elif readings:
             raise ValueError(f"{path}, line {number} can be cut in two ways: quote the names")
-        elif line and not line.startswith("#"):
+        elif line and not line.startswith(("#", "sep=")):
             raise ValueError(
                 f"{path}, line {number}: {line[:200]!r} is not the names of two of the photos, "
                 f"written as {min(exact)!r} is"

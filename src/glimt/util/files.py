@@ -15,6 +15,10 @@ PathLike = str | os.PathLike[str]
 _unfinished: set[Path] = set()
 
 
+def path_or_none(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given)
+
+
 def check_folder_for(path: Path) -> None:
     """Refuse, before any work, an output whose folder is missing or cannot be written."""
     folder = path if path.is_dir() else Path(os.path.realpath(path)).parent
@@ -33,6 +37,13 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise ValueError(f"{path} is also an input: choose another name for the output")
 
 
+def file_digest(path: Path) -> str:
+    import hashlib  # it loads OpenSSL, which most commands do not need
+
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class _CheckedFile(io.BufferedRandom):
     """Hides its descriptor: Pillow and NumPy write straight to one, and miss a full disk."""
 
@@ -46,7 +57,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))  # writes through a link, as open() would
     if target.exists() and not (target.is_file() or target.is_dir()):
         raise ValueError(f"{os.fspath(path)} is a pipe or a device; the output must be a file")
-    with _temporary(target.parent) as partial:
+    with temporary_in(target.parent) as partial:
         try:
             with _CheckedFile(io.FileIO(partial, "x+")) as file:
                 yield file
@@ -64,15 +75,10 @@ def replacing_together(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path
 
     Until then `folder` keeps what it had. Files named in `stale` that were not written are removed.
     """
-    with _temporary(folder) as staging:
-        try:
+    with temporary_in(folder) as staging:
+        with errors_naming(folder, staging):
             staging.mkdir()
             yield staging
-        except OSError as error:
-            if error.filename is None or not Path(error.filename).is_relative_to(staging):
-                raise
-            meant = folder / Path(error.filename).relative_to(staging)
-            raise OSError(error.errno, error.strerror, os.fspath(meant)) from None
         moves = {
             path: folder / path.relative_to(staging)
             for path in sorted(staging.rglob("*"))
@@ -89,6 +95,18 @@ def replacing_together(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path
         except KeyboardInterrupt:
             _move(moves)  # half of a set is worse than a late stop
             raise
+
+
+@contextmanager
+def errors_naming(folder: Path, staging: Path) -> Iterator[None]:
+    """An error about a file in `staging` names the place in `folder` that it was meant for."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None or not Path(error.filename).is_relative_to(staging):
+            raise
+        meant = folder / Path(error.filename).relative_to(staging)
+        raise OSError(error.errno, error.strerror, os.fspath(meant)) from None
 
 
 @contextmanager
@@ -124,7 +142,8 @@ def remove_unfinished() -> None:
 
 
 @contextmanager
-def _temporary(folder: Path) -> Iterator[Path]:
+def temporary_in(folder: Path) -> Iterator[Path]:
+    """A free name. The file or folder that gets it is removed when the block ends."""
     path = folder / f".glimt-{os.urandom(6).hex()}.part"
     _unfinished.add(path)
     try:

@@ -86,6 +86,16 @@ def test_a_bad_photo_is_counted_but_one_that_workers_cannot_see_is_an_error(
     assert client.status == "running"
 
 
+def test_a_photo_that_is_removed_meanwhile_is_left_out(client, photos, database):
+    def remove(task, done, total):
+        if (task, done) == ("Finding features", 0):
+            (photos / "0001.jpg").unlink()
+
+    with pytest.warns(UserWarning, match="cannot read 0001.jpg"):
+        report = build_colmap_database(photos, database, scheduler=client, progress=remove)
+    assert (report.photos, list(report.unreadable)) == (9, ["0001.jpg"])
+
+
 def test_workers_need_the_same_glimt(client, walk, database, monkeypatch):
     monkeypatch.setattr(glimt, "__version__", "0.0.0")
     with pytest.raises(ValueError, match=r"has glimt .*; it needs 0\.0\.0"):

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 import glimt
 from benchmarks.scene import Walk, camera_tags
 from glimt import build_colmap_database
+from glimt.pipelines.colmap.mapping import MAPPERS
 from tests.helpers import run_python
 from tests.io.video.clips import encode
 from tests.pipelines.collection.databases import contents, pairs_in, pycolmap, query
@@ -171,7 +172,7 @@ def test_geometries_are_colmaps(walk, earlier, tmp_path):
                 ours.read_keypoints(i)[column, :2]
                 for i, column in zip((1, second), geometry.inlier_matches.T, strict=True)
             )
-            if geometry.config != kinds.PLANAR_OR_PANORAMIC:
+            if geometry.config not in (kinds.PLANAR, kinds.PLANAR_OR_PANORAMIC):
                 errors = pycolmap.compute_squared_sampson_error(a, b, geometry.F)
                 assert np.median(errors) < 0.1
         apart = ours.read_two_view_geometry(1, 10)
@@ -289,6 +290,18 @@ def test_models_are_made_once_and_nobody_elses_are_replaced(database, tmp_path):
         placed()
 
 
+def test_another_mapper_makes_the_models_again(database, tmp_path):
+    walk, sparse, written = Walk(5, (240, 320)), tmp_path / "sparse", set()
+    walk.save(tmp_path / "photos")
+    for mapper in MAPPERS:
+        options = {"map": sparse, "mapper": mapper, "max_features": 600}
+        report = build_colmap_database(tmp_path / "photos", database, **options)
+        assert [model.photos for model in report.models] == [5]
+        assert misplacement(pycolmap.Reconstruction(sparse / "0"), walk) < 0.15
+        written.add((sparse / "0" / "images.bin").read_bytes())
+    assert len(written) == len(MAPPERS)
+
+
 def test_the_largest_model_is_number_0(walk, earlier, tmp_path, monkeypatch):
     def with_a_false_start(database, photos, folder, *_, **__):
         for number, frames in enumerate((3, 9, 5)):
@@ -323,3 +336,38 @@ def test_a_video_cut_short_gives_the_frames_before(database, tmp_path):
     with pytest.warns(UserWarning, match="going on with the frames before|assuming") as said:
         assert len(build_colmap_database(video, database).groups[0]) == 5
     assert any("frame 5" in str(warning.message) for warning in said)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it refuses such names")
+@pytest.mark.parametrize("name", [":memory:", "file:a?mode=ro", "50% [a].db"])
+def test_a_databases_name_is_only_a_name(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Walk(4, (240, 320)).save(tmp_path / "[photos]")
+    report = build_colmap_database("[photos]", name, map="[models]", max_features=400)
+    assert [model.photos for model in report.models] == [4]
+    assert {path.name for path in tmp_path.iterdir()} == {name, "[photos]", "[models]"}
+
+
+def test_a_photo_past_the_limit_is_refused_from_its_header(photos, database):
+    with (photos / "ortho.pgm").open("wb") as file:
+        file.write(b"P5 60000 60000 255\n")
+        file.truncate(60000**2 if sys.platform == "linux" else 1000)  # where that takes no room
+    with pytest.warns(UserWarning, match="cannot read ortho.pgm: .* exceeds limit"):
+        assert build_colmap_database(photos, database, pairs="sequential", overlap=1).photos == 10
+
+
+def test_names_beyond_ascii_are_drawn_apart(database, tmp_path):
+    pictures = set()
+    for name in "Bär", "Bür", "東京", "大阪":
+        (tmp_path / name).mkdir()
+        Image.new("L", (40, 30)).save(tmp_path / name / f"{name}.png")
+        build_colmap_database(tmp_path / name, tmp_path / f"{name}.db", picture=tmp_path / "a.bmp")
+        pictures.add((tmp_path / "a.bmp").read_bytes())
+    assert len(pictures) == 4
+
+
+def test_pixels_that_are_not_square_get_a_note(database, tmp_path):
+    header = b"YUV4MPEG2 W16 H16 F30:1 A4:3 Cmono XCOLORRANGE=FULL\nFRAME\n"
+    (tmp_path / "clip.y4m").write_bytes(header + bytes(256))
+    with pytest.warns(UserWarning, match=r"not square \(aspect 4:3\)"):
+        build_colmap_database(tmp_path / "clip.y4m", database)

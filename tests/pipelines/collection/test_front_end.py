@@ -27,7 +27,7 @@ def held_by(options):
             "cameras": store.cameras(),
             "features": [store.features(image_id) for image_id in front_end.ids.values()],
             "pairs": (pair_ids, inliers, store.feature_count()),
-            "views": [dataclasses.asdict(view) for view in store.two_views(pair_ids)],
+            "lists": (store.matches(pair_ids), store.inliers(pair_ids)),
         }
 
 

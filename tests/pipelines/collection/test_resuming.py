@@ -8,10 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import glimt
 from benchmarks.scene import Walk
 from glimt import build_colmap_database
 from glimt.io.colmap import rows
-from tests.helpers import start_python
+from glimt.io.images.photos import fingerprint_of
+from glimt.pipelines.collection.frames import VideoFrames
+from glimt.pipelines.collection.progress import Meter
+from tests.helpers import full_disk, start_python
+from tests.io.video.clips import encode
 from tests.pipelines.collection.databases import PAIR_BASE, by_name, contents, pycolmap, query
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
@@ -84,7 +89,7 @@ def test_kills_at_random_moments(database, tmp_path):
     Walk(150, (240, 320)).save(photos)
     build_colmap_database(photos, tmp_path / "whole.db", pairs="similar")
     code = """
-    import sys, glimt, glimt.pipelines.collection.job, pycolmap
+    import sys, glimt, glimt.pipelines.colmap.job, pycolmap
     print(flush=True)
     glimt.build_colmap_database(*sys.argv[1:], pairs="similar")
     """
@@ -234,3 +239,87 @@ def test_two_runs_do_not_share_a_database(walk, finished, database):
     build_colmap_database(walk, database, progress=intrude)
     assert len(refusals) > 10
     assert contents(database) == contents(finished)
+
+
+@pytest.mark.parametrize("absent", ["links", "linked folder", "mount point"])
+def test_an_update_while_the_photos_disk_is_away_changes_nothing(walk, database, tmp_path, absent):
+    photos, disk = tmp_path / "photos", shutil.copytree(walk, tmp_path / "disk")
+    photos.mkdir()
+    shutil.copy(walk / "0000.jpg", photos / "at home.jpg")
+    if absent == "links":
+        (photos / "1.jpg").symlink_to(disk / "0001.jpg")
+    elif absent == "linked folder":
+        (photos / "card").symlink_to(disk)
+    else:
+        disk = disk.rename(photos / "card")
+    build_colmap_database(photos, database, pairs="sequential", overlap=1)
+    disk.rename(tmp_path / "unmounted")
+    if absent == "mount point":
+        disk.mkdir()
+    refused(photos, database, "cannot be opened .* bring back their disk", update=True)
+
+
+def test_an_update_that_is_refused_late_has_deleted_nothing(photos, earlier, finished, tmp_path):
+    (photos / "0004.jpg").unlink()
+    (tmp_path / "pairs.txt").write_text("0000.jpg 0004.jpg")
+    refused(photos, earlier, "not the names", update=True, pair_list=tmp_path / "pairs.txt")
+    for path in photos.iterdir():
+        path.write_text("damaged")
+    with pytest.warns(UserWarning, match="cannot read"), pytest.raises(ValueError, match="none of"):
+        build_colmap_database(photos, earlier, update=True)
+    assert contents(earlier) == contents(finished)
+
+
+def test_an_update_keeps_a_calibration(photos, earlier):
+    params = np.array([170.0, 81, 59, -0.01]).tobytes()
+    query(earlier, f"UPDATE cameras SET params = x'{params.hex()}'")
+    with pytest.warns(UserWarning, match="that calibration is kept"):
+        assert build_colmap_database(photos, earlier, update=True, max_features=99).new_photos == 10
+    assert query(earlier, "SELECT camera_id, params FROM cameras") == [(1, params)]
+    assert query(earlier, "SELECT DISTINCT camera_id FROM images") == [(1,)]
+
+
+def test_an_update_of_the_first_photo_equals_a_fresh_run(photos, database, tmp_path):
+    ranked, options = [], {"pairs": "similar", "candidates": 2}
+    original = (photos / "0000.jpg").read_bytes()
+    Walk(1, (120, 160), seed=5).save(photos)
+    build_colmap_database(photos, database, **options)
+    (photos / "0000.jpg").write_bytes(original)
+    options["progress"] = lambda task, done, _: task == "Ranking pairs" and ranked.append(done)
+    build_colmap_database(photos, database, update=True, **options)
+    assert ranked[-1] - ranked[0] < 45 / 2
+    build_colmap_database(photos, tmp_path / "fresh.db", **options)
+    assert contents(database) == contents(tmp_path / "fresh.db")
+
+
+def test_a_changed_mask_is_noticed(photos, earlier, tmp_path):
+    (masks := tmp_path / "masks").mkdir()
+    Image.new("L", (160, 120)).save(masks / "0003.png")
+    with pytest.warns(UserWarning, match="no mask for 9"):
+        refused(photos, earlier, r"\(0003.jpg\) whose content or mask has changed", masks=masks)
+    with pytest.warns(UserWarning, match="no mask for 9"):
+        report = build_colmap_database(photos, earlier, masks=masks, update=True)
+    assert (report.new_photos, report.isolated) == (1, ("0003.jpg",))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its locks work within a process")
+def test_a_database_that_the_caller_holds_open_is_named(walk, earlier, finished):
+    with pycolmap.Database.open(earlier), pytest.raises(ValueError, match="open: close it"):
+        build_colmap_database(walk, earlier)
+    assert contents(earlier) == contents(finished)
+
+
+@posix
+def test_a_frame_that_a_full_disk_cut_is_never_used(database, tmp_path):
+    walk = Walk(3, (120, 160))
+    video = encode(tmp_path / "clip.mp4", [np.array(walk.photo(index)) for index in range(3)])
+    build_colmap_database(video, database)
+    frame = tmp_path / "clip-frames" / "clip_000001.jpg"
+    whole = frame.read_bytes()
+    frame.write_bytes(whole[:2000])
+    frames = VideoFrames(video, fingerprint_of(video), range(3), frame.parent)
+    with full_disk(3000), pytest.raises(OSError, match="clip_000001"):
+        frames.save(False, glimt.get_device(), Meter(None))
+    assert len(list(frame.parent.iterdir())) == 3
+    assert build_colmap_database(video, database).new_photos == 0
+    assert frame.read_bytes() == whole

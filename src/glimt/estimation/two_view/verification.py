@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.estimation.ransac import frames
+from glimt.estimation.ransac.batches import batches
 from glimt.estimation.ransac.engine import (
     LEAST_EVIDENCE,
     Matched,
@@ -159,34 +160,73 @@ def verify_pairs(
         if arrived:
             yield from _unpacked(*arrived, threshold)
 
-    views: dict[int, TwoView] = {}
-    bends = np.array([bool(two) and any(map(_bends_lines, two or ())) for two in known], bool)
     with device.scope():
         descriptors, xy = plain(descriptors), plain(xy)
-        for model, mask in ((FUNDAMENTAL, ~bends), (_ON_RAYS, bends)):
-            chosen = np.flatnonzero(mask)
+        views: dict[int, TwoView] = {}
+        for model, chosen in _by_model(known):
             views.update(zip(chosen.tolist(), verified(chosen, model), strict=True))
-        posed = [i for i, two in enumerate(known) if two and views[i].kind != "none"]
-        if posed:
-            lists, records = [views[i].inliers for i in posed], _records([known[i] for i in posed])
-            found = relative_poses(
-                xy, ranges[posed, ::2], lists, records, threshold=threshold, seed=seed
-            )
-            for i, (pose, twin, kind, fitting, rmse, _) in zip(
-                posed, zip(*found, strict=True), strict=True
-            ):
-                if fitting >= _CALIBRATED * len(views[i].inliers):
-                    views[i] = dataclasses.replace(
-                        views[i],
-                        T_target_source=pose,
-                        alternative=None if np.isnan(twin[0, 0]) else twin,
-                        motion=KINDS[kind],
-                        rmse=float(rmse),
-                    )
-    return [views[i] for i in range(len(ranges))]
+        return _with_poses(views, xy, ranges[:, ::2], known, threshold, seed)
 
 
-def _bends_lines(camera: Camera) -> bool:
+def verify_matches(
+    xy: Array,
+    starts: NDArray[np.integer],
+    matches: Sequence[NDArray[np.int32]],
+    *,
+    cameras: Sequence[CameraPair | None],
+    threshold: float,
+    min_inliers: int,
+    seed: int,
+) -> list[TwoView]:
+    """As `verify_pairs`, for pairs that are matched already. `batches` has the arguments.
+
+    Call it in the device's scope.
+    """
+    views: dict[int, TwoView] = {}
+    for model, chosen in _by_model(cameras):
+        records = _records([cameras[i] for i in chosen]) if model is _ON_RAYS else None
+        for some, given in batches(xy, xy, starts[chosen], [matches[i] for i in chosen], records):
+            queued = _verify(Ransac(xy.device, seed, min_inliers), model, given, threshold)
+            lenses = [] if records is None else [cameras[i] for i in chosen[some]]
+            found = _unpacked(_fetched(queued, None), lenses, threshold)
+            views.update(zip(chosen[some].tolist(), found, strict=True))
+    return _with_poses(views, xy, starts, cameras, threshold, seed)
+
+
+def _by_model(known: Sequence[CameraPair | None]) -> Iterator[tuple[Model, NDArray[np.intp]]]:
+    bends = np.array([bool(two) and any(map(bends_lines, two or ())) for two in known], bool)
+    for model, mask in ((FUNDAMENTAL, ~bends), (_ON_RAYS, bends)):
+        if mask.any():
+            yield model, np.flatnonzero(mask)
+
+
+def _with_poses(
+    views: dict[int, TwoView],
+    xy: Array,
+    starts: NDArray[np.integer],
+    known: Sequence[CameraPair | None],
+    threshold: float,
+    seed: int,
+) -> list[TwoView]:
+    posed = [i for i, two in enumerate(known) if two and views[i].kind != "none"]
+    if posed:
+        lists, records = [views[i].inliers for i in posed], _records([known[i] for i in posed])
+        found = relative_poses(xy, starts[posed], lists, records, threshold=threshold, seed=seed)
+        for i, (pose, twin, kind, fitting, rmse, _) in zip(
+            posed, zip(*found, strict=True), strict=True
+        ):
+            if fitting >= _CALIBRATED * len(views[i].inliers):
+                views[i] = dataclasses.replace(
+                    views[i],
+                    T_target_source=pose,
+                    alternative=None if np.isnan(twin[0, 0]) else twin,
+                    motion=KINDS[kind],
+                    rmse=float(rmse),
+                )
+    return [views[i] for i in range(len(known))]
+
+
+def bends_lines(camera: Camera) -> bool:
     return camera.model == "fisheye" or bool(camera.distortion)
 
 

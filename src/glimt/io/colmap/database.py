@@ -40,6 +40,8 @@ _ROWS_A_STATEMENT = 64
 
 
 class Database(DatabaseFile):
+    keeps_poses = True
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._free_ids: dict[str, Iterator[int]] = {}
@@ -220,24 +222,23 @@ class Database(DatabaseFile):
             table = np.fromiter(itertools.chain.from_iterable(found), np.int64).reshape(-1, 2)
         return table[:, 0], table[:, 1]
 
-    def two_views(self, pair_ids: NDArray[np.int64]) -> list[TwoView]:
-        query = """SELECT matches.data, g.* FROM two_view_geometries AS g
-            LEFT JOIN matches USING (pair_id) WHERE pair_id = ?"""
-        views = []
-        with self.reading() as sql:
-            for pair_id in pair_ids.tolist():
-                cursor = sql.execute(query, (pair_id,))
-                ((matches, *geometry),) = cursor.fetchall()
-                names = [column[0] for column in cursor.description[1:]]
-                views.append(rows.two_view_from(matches, dict(zip(names, geometry, strict=True))))
-        return views
+    def matches(self, pair_ids: NDArray[np.int64]) -> list[NDArray[np.int32]]:
+        return self._lists("matches", pair_ids)
+
+    def inliers(self, pair_ids: NDArray[np.int64]) -> list[NDArray[np.int32]]:
+        return self._lists("two_view_geometries", pair_ids)
+
+    def _lists(self, table: str, pair_ids: NDArray[np.int64]) -> list[NDArray[np.int32]]:
+        found = (self._select(f"data FROM {table} WHERE pair_id = ?", n) for n in pair_ids.tolist())
+        return [rows.array_from(2, row[0][0] if row else None, np.int32) for row in found]
 
     def add_pairs(self, pair_ids: NDArray[np.int64], views: Sequence[TwoView]) -> None:
         pairs = list(zip(pair_ids.tolist(), views, strict=True))
         with self.writing(sum(2 * view.matches.nbytes + 512 for view in views)) as sql:
             matches = [{"pair_id": n, **rows.array_row(view.matches)} for n, view in pairs]
             _insert(sql, "matches", *matches)
-            geometries = [{"pair_id": n, **rows.geometry_row(view)} for n, view in pairs]
+            numbered = zip(pair_ids.tolist(), rows.geometry_rows(views), strict=True)
+            geometries = [{"pair_id": n, **row} for n, row in numbered]
             _insert(sql, "two_view_geometries", *geometries)
 
     def forget_pairs(self, pair_ids: NDArray[np.int64]) -> None:

@@ -13,13 +13,13 @@ from pathlib import Path
 from glimt.io.colmap.library import pycolmap, quiet
 
 FORMAT = 1
-_APPLICATION_ID = b"glmt"  # at byte 68 of SQLite's header, so it can be read without opening
+APPLICATION_ID = b"glmt"  # at byte 68 of SQLite's header, so it can be read without opening
 _SPARE_BYTES = 16 << 20
 _PATIENCE_SECONDS = 5  # with another program's transaction
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
 PRAGMA synchronous = OFF;
-PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
+PRAGMA application_id = {int.from_bytes(APPLICATION_ID)};
 CREATE TABLE glimt_state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE glimt_photos (
     name TEXT PRIMARY KEY, stamp TEXT NOT NULL, digest TEXT NOT NULL, camera TEXT);
@@ -51,7 +51,7 @@ class DatabaseFile:
             if self.is_new:
                 self._create()
             with self.real_path.open("rb") as file:
-                if file.read(72)[68:] != _APPLICATION_ID:
+                if file.read(72)[68:] != APPLICATION_ID:
                     self._refuse_as_foreign()
         except BaseException:
             self.close()

@@ -1,5 +1,6 @@
 """Records as rows of COLMAP's tables, and back. Numbers are little-endian, and matrices by rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ Row = dict[str, Any]
 
 CAMERA_SENSOR, SIFT_DESCRIPTORS = 0, 0
 WGS84, _NO_COORDINATES = 0, -1
-_DEGENERATE, _UNCALIBRATED, _PLANAR_OR_PANORAMIC = 1, 3, 6
+# The configurations of a two-view geometry.
+DEGENERATE, _CALIBRATED, _UNCALIBRATED, _PLANAR, _PANORAMIC, _PLANAR_OR_PANORAMIC = range(1, 7)
+WATERMARK = 7
+_WITHOUT_POSE = {"none": DEGENERATE, "general": _UNCALIBRATED, "planar": _PLANAR_OR_PANORAMIC}
 _MODELS = list(MODELS)
 _UNKNOWN = (np.nan,) * 3
 
@@ -61,31 +65,35 @@ def vector_from(data: bytes | None) -> Any:
     return tuple(values.tolist()) if len(values) and np.isfinite(values).all() else None
 
 
-def geometry_row(view: TwoView) -> Row:
-    config = {"none": _DEGENERATE, "general": _UNCALIBRATED, "planar": _PLANAR_OR_PANORAMIC}
+def geometry_rows(views: Sequence[TwoView]) -> list[Row]:
+    posed = {i: v.T_target_source for i, v in enumerate(views) if v.T_target_source is not None}
+    turns = {}
+    if posed:
+        from scipy.spatial.transform import Rotation
+
+        found = Rotation.from_matrix(np.array([*posed.values()])[:, :3, :3]).as_quat(canonical=True)
+        turns = dict(zip(posed, found[:, [3, 0, 1, 2]], strict=True))
+    return [geometry_row(view, turns.get(index)) for index, view in enumerate(views)]
+
+
+def geometry_row(view: TwoView, quaternion: NDArray[np.float64] | None) -> Row:
+    """A pose that is in doubt, as a plane's can be, is left for COLMAP to work out."""
+    pose, config = view.T_target_source, _WITHOUT_POSE[view.kind]
+    if pose is not None and view.alternative is None:
+        is_turn = view.motion == "rotation"
+        config = _PANORAMIC if is_turn else _PLANAR if view.kind == "planar" else _CALIBRATED
+    else:
+        pose = None
     return {
         **array_row(view.inliers),
-        "config": config[view.kind],
+        "config": config,
         "F": _doubles(view.F),
+        "E": _doubles(view.E if config in (_CALIBRATED, _PLANAR) else None),
         "H": _doubles(view.H),
+        "qvec": _doubles(None if pose is None else quaternion),
+        "tvec": _doubles(None if pose is None else pose[:3, 3]),
     }
-
-
-def two_view_from(matches: bytes | None, geometry: Row) -> TwoView:
-    inliers = array_from(2, geometry["data"], np.int32)
-    is_planar = geometry["config"] == _PLANAR_OR_PANORAMIC
-    return TwoView(
-        matches=array_from(2, matches, np.int32),
-        inliers=inliers,
-        kind="none" if not len(inliers) else "planar" if is_planar else "general",
-        F=_matrix_from(geometry["F"]),
-        H=_matrix_from(geometry["H"]),
-    )
 
 
 def _doubles(values: Any) -> bytes | None:
     return None if values is None else np.asarray(values, "<f8").tobytes()
-
-
-def _matrix_from(data: bytes | None) -> NDArray[np.float64] | None:
-    return array_from(3, data, np.float64) if data else None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.Image import Exif
 
-Position = tuple[float, float, float]  # latitude and longitude in degrees, and altitude in metres
+Position = tuple[float, float, float]  # latitude and longitude in degrees; metres up, or NaN
 
 _MILLIMETRES_IN_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 # Google's photo sphere tag, as an attribute or as an element.
@@ -84,12 +84,14 @@ def _position(gps: Mapping[int, Any]) -> Position | None:
     try:
         latitude = degrees(GPS.GPSLatitude, GPS.GPSLatitudeRef, "S")
         longitude = degrees(GPS.GPSLongitude, GPS.GPSLongitudeRef, "W")
-        altitude = float(gps[GPS.GPSAltitude])
     except (KeyError, TypeError, ValueError, ZeroDivisionError):
         return None
+    altitude = math.nan
+    with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
+        altitude = float(gps[GPS.GPSAltitude])
     # A receiver with no fix says so, and may repeat an old position; or it writes zeros.
     is_void = _text(gps.get(GPS.GPSStatus)) in ("V", "v") or latitude == longitude == 0
-    if is_void or not (abs(latitude) <= 90 and abs(longitude) <= 180 and math.isfinite(altitude)):
+    if is_void or not (abs(latitude) <= 90 and abs(longitude) <= 180):
         return None
     is_below_sea = gps.get(GPS.GPSAltitudeRef) in (1, b"\1")
     return latitude, longitude, -altitude if is_below_sea else altitude

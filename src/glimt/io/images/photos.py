@@ -1,7 +1,7 @@
-"""A photo as COLMAP sees it: grey, with no EXIF rotation, and with what its tags say."""
+"""A photo as COLMAP sees it: with no EXIF rotation, and with what its tags say."""
 
-import hashlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +12,12 @@ from PIL import Image
 from glimt.io.images.files import open_image
 from glimt.io.images.photo_tags import PhotoTags, tags_of
 from glimt.io.images.pillow import PillowImage
-from glimt.io.images.stored import upright
+from glimt.io.images.stored import StoredImage, as_value_errors, upright
+from glimt.util.files import file_digest
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _SENSOR_BITS = 8, 10, 12, 14, 16
+_INVERSE = {6: 8, 8: 6}  # the other EXIF orientations undo themselves
 
 
 class Fingerprint(NamedTuple):
@@ -31,7 +33,14 @@ class Photo(NamedTuple):
     tags: PhotoTags
     gray: NDArray[Any]
     reduction: int  # the photo's pixels along one of `gray`'s
-    visible: NDArray[np.bool_] | None  # where `gray` is at least half opaque; None for everywhere
+    visible: NDArray[np.bool_] | None  # where `gray` is half opaque and unmasked; None for all
+
+
+class ColorPhoto(NamedTuple):
+    size: tuple[int, int]
+    tags: PhotoTags
+    format: str
+    pixels: NDArray[np.uint8]  # RGB or RGBA, perhaps smaller than `size`
 
 
 def stamp_of(path: Path) -> str:
@@ -39,29 +48,87 @@ def stamp_of(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def fingerprint_of(path: Path, known: Fingerprint | None = None) -> Fingerprint:
-    """Reads the file unless it still has `known`'s stamp."""
-    stamp = stamp_of(path)
+def fingerprint_of(
+    path: Path, known: Fingerprint | None = None, mask: Path | None = None
+) -> Fingerprint:
+    """Reads the file, and its mask, unless they still have `known`'s stamp."""
+    paths = [path] if mask is None else [path, mask]
+    stamp = " + ".join(map(stamp_of, paths))
     if known is not None and known.stamp == stamp:
         return known
-    with path.open("rb") as file:
-        return Fingerprint(stamp, hashlib.file_digest(file, "sha256").hexdigest())
+    return Fingerprint(stamp, " + ".join(map(file_digest, paths)))
 
 
-def read_photo(path: Path, max_size: int) -> Photo:
+def read_photo(path: Path, max_size: int, mask: Path | None = None) -> Photo:
     """A JPEG whose longer side exceeds `max_size` is decoded at a half, a quarter or an eighth.
 
     Raises ValueError with the bare reason if it cannot be read.
     """
+    with _opened(path) as image:  # which refuses too many pixels from the header alone
+        tags = tags_of(image.exif, image.xmp)
+        if isinstance(image, PillowImage) and image.format == "JPEG":
+            (gray, reduction), visible = image.jpeg_luma(max_size), None
+        else:
+            (gray, visible), reduction = _gray_and_visible(image.pixels()), 1
+        if mask is not None:
+            kept = read_mask(mask, image.size, tags.orientation, gray.shape)
+            visible = kept if visible is None else visible & kept
+        fingerprint = fingerprint_of(path, None, mask)
+    return Photo(fingerprint, image.size, tags, gray, reduction, visible)
+
+
+def read_colors(path: Path, max_size: int | None = None) -> ColorPhoto:
+    """A JPEG is decoded smaller, as long as its longer side stays at least `max_size`."""
+    with _opened(path) as image:
+        tags = tags_of(image.exif, image.xmp)
+        if max_size and image.format == "JPEG" and (step := max(image.size) // max_size) > 1:
+            with as_value_errors(), Image.open(path) as picture:
+                picture.draft("RGB", (picture.width // step or 1, picture.height // step or 1))
+                pixels = np.asarray(picture.convert("RGB"))
+        else:
+            pixels = _eight_bit_colors(image.pixels())
+    return ColorPhoto(image.size, tags, image.format, pixels)
+
+
+def read_mask(
+    path: Path, size: tuple[int, int], orientation: int | None, shape: tuple[int, ...]
+) -> NDArray[np.bool_]:
+    """Where a photo of this stored `size` is to be used, as it is stored, resampled to `shape`.
+
+    A mask lies over its photo as a viewer shows both, unless only the stored photo has its shape.
+    """
+    try:
+        with _opened(path) as image:
+            pixels = upright(image.pixels(), image.orientation)
+    except ValueError as error:
+        raise ValueError(f"its mask {path}: {error}") from None
+    if (opacity := _opacity(pixels)) is not None:  # a cut-out
+        kept = opacity >= 0.5
+    else:
+        levels = np.atleast_3d(pixels)[..., : 3 if pixels.shape[2:] >= (3,) else 1].max(axis=2)
+        kept = levels > (127 if image.format == "JPEG" else 0)  # JPEG's black is not quite 0
+    for stored in upright(kept, _INVERSE.get(orientation or 1, orientation)), kept:
+        scale = max(stored.shape) / max(size)
+        if all(abs(a - b * scale) <= 1 for a, b in zip(stored.shape, size, strict=True)):
+            return np.asarray(
+                Image.fromarray(stored).resize([*shape[::-1]], Image.Resampling.NEAREST)
+            )
+    raise ValueError(
+        f"its mask {path} is {kept.shape[1]}x{kept.shape[0]}, which is not the shape of "
+        f"{size[1]}x{size[0]}"
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[StoredImage]:
     try:
         with path.open("rb") as file:
-            image = open_image(file)  # which refuses too many pixels from the header alone
-            fingerprint, tags = fingerprint_of(path), tags_of(image.exif, image.xmp)
-            if isinstance(image, PillowImage) and image.format == "JPEG":
-                return Photo(fingerprint, image.size, tags, *image.jpeg_luma(max_size), None)
-            pixels = image.pixels()
+            yield open_image(file)
     except (OSError, ImportError) as error:
         raise ValueError(getattr(error, "strerror", None) or str(error)) from None
+
+
+def _gray_and_visible(pixels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     gray, visible = _gray(pixels), None
     if (opacity := _opacity(pixels)) is not None:
         visible = opacity >= 0.5
@@ -69,7 +136,7 @@ def read_photo(path: Path, max_size: int) -> Photo:
         background = np.float32(gray[visible].mean() if visible.any() else 0)
         blended = np.where(opacity > 0, background + (gray - background) * opacity, background)
         gray = (blended if gray.dtype.kind == "f" else blended.round()).astype(gray.dtype)
-    return Photo(fingerprint, image.size, tags, gray, 1, visible)
+    return gray, visible
 
 
 def _gray(pixels: NDArray[Any]) -> NDArray[Any]:
@@ -84,7 +151,25 @@ def _gray(pixels: NDArray[Any]) -> NDArray[Any]:
         return np.ascontiguousarray(gray, np.float32)
     if pixels.dtype == np.uint8:
         return np.ascontiguousarray(gray)
-    levels = gray.round().clip(0, 65535).astype(np.uint16)
+    return _stretched(gray)
+
+
+def _eight_bit_colors(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """RGB, or RGBA if any of it is transparent."""
+    opacity = _opacity(pixels)
+    colors = np.atleast_3d(pixels)[..., : 3 if pixels.shape[2:] >= (3,) else 1]
+    if colors.dtype.kind == "f":
+        colors = np.rint(np.nan_to_num(colors).clip(0, 1) * 255).astype(np.uint8)
+    elif colors.dtype != np.uint8:
+        colors = (_stretched(colors) >> 8).astype(np.uint8)
+    colors = np.broadcast_to(colors, (*colors.shape[:2], 3))
+    if opacity is None:
+        return np.ascontiguousarray(colors)
+    return np.dstack([colors, np.rint(opacity.clip(0, 1) * 255).astype(np.uint8)])
+
+
+def _stretched(values: NDArray[Any]) -> NDArray[np.uint16]:
+    levels = values.round().clip(0, 65535).astype(np.uint16)
     bits = next(bits for bits in _SENSOR_BITS if int(levels.max()) >> bits == 0)
     return np.asarray(levels << 16 - bits)
 
@@ -100,8 +185,7 @@ def _opacity(pixels: NDArray[Any]) -> NDArray[np.float32] | None:
 
 def thumbnail(path: Path, side: int) -> NDArray[Any] | None:
     """Upright, and from every few pixels if it is far larger. None if it cannot be read."""
-    with suppress(OSError, ImportError, ValueError), path.open("rb") as file:
-        image = open_image(file)
+    with suppress(ValueError), _opened(path) as image:
         step = max(max(image.size) // (4 * side), 1)
         return upright(image.pixels()[::step, ::step], image.orientation)
     return None

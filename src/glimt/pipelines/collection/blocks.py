@@ -54,6 +54,7 @@ def match_in_blocks(
                 xy=np.concatenate(xy),
                 pairs=ends.reshape(-1, 2),
                 settings=settings,
+                wants_poses=store.keeps_poses,
             )
 
     def write(results: list[VerifiedBlock]) -> None:

@@ -43,7 +43,7 @@ class CameraChooser:
             camera=camera_of(tags, size, model, self._sensor_table),
             camera_key=camera_key(tags, size, self._settings.single_camera),
             gravity=_GRAVITY.get(tags.orientation or 0),
-            position=tags.position,
+            position=tags.position if tags.position and math.isfinite(tags.position[2]) else None,
             keypoints=photo.keypoints,
             descriptors=photo.descriptors,
         )

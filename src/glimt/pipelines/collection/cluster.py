@@ -11,13 +11,13 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 from typing import Any
 
 import glimt
 from glimt.features.sift.api import SIFT
 from glimt.pipelines.collection import extraction
 from glimt.pipelines.collection.executors import Block, Extractions, R
+from glimt.pipelines.collection.folders import PhotoFile
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
@@ -136,15 +136,17 @@ class Cluster:
         plural = "s" * (self.workers > 1)
         self.description = f"{self.workers} worker{plural} ({', '.join(sorted(set(in_use)))})"
 
-    def extract(self, folder: Path, names: Sequence[str], settings: PhotoSettings) -> Extractions:
-        task = functools.partial(_extract, folder.absolute(), settings)
+    def extract(self, files: Sequence[PhotoFile], settings: PhotoSettings) -> Extractions:
+        task = functools.partial(_extract, settings)
         threads = sum(self._client.nthreads().values())
-        with closing(self._results(task, names, 2 * threads + 2, "features")) as results:
-            for result, blind_worker in results:
+        sent = (PhotoFile(name, path.absolute(), m and m.absolute()) for name, path, m in files)
+        with closing(self._results(task, sent, 2 * threads + 2, "features")) as results:
+            for file, (result, blind_worker, unseen) in zip(files, results, strict=True):
+                folder = file.path.parents[file.name.count("/")]
                 # Else the photo has been removed meanwhile, which makes it merely unreadable.
-                if blind_worker and (os.path.exists(folder / result.name) or not folder.exists()):
+                if unseen and (os.path.exists(unseen) or not folder.exists()):
                     raise OSError(
-                        f"the worker at {blind_worker} cannot see {folder / result.name}: "
+                        f"the worker at {blind_worker} cannot see {unseen}: "
                         "every machine needs the photos at the same path"
                     )
                 yield result
@@ -213,17 +215,16 @@ def _sift(settings: PhotoSettings, device: Device) -> SIFT:
     return extraction.sift_for(settings, device)
 
 
-def _extract(
-    folder: Path, settings: PhotoSettings, name: _Opaque, devices: Sequence[str | None]
-) -> _Opaque:
-    """The result, and the worker's address if it sees no such file."""
+def _extract(settings: PhotoSettings, file: _Opaque, devices: Sequence[str | None]) -> _Opaque:
+    """The result, the worker's address, and any of the photo's files that it does not see."""
     worker = distributed.get_worker()
-    decoded = extraction.decode(folder, name.content, settings)
+    decoded = extraction.decode(file.content, settings)
     if isinstance(decoded, extraction.Unreadable):
-        return _Opaque((decoded, None if os.path.exists(folder / name.content) else worker.address))
+        unseen = (path for path in file.content[1:] if path and not os.path.exists(path))
+        return _Opaque((decoded, worker.address, next(unseen, None)))
     with _device_turn:
         sift = _sift(settings, _device_of(worker, devices))
-        return _Opaque((extraction.extract(decoded, sift), None))
+        return _Opaque((extraction.extract(decoded, sift), worker.address, None))
 
 
 def _compute(block: _Opaque, devices: Sequence[str | None]) -> _Opaque:

@@ -2,11 +2,11 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import Protocol, TypeVar
 
 from glimt.pipelines.collection import extraction
 from glimt.pipelines.collection.extraction import Decoded, PhotoFeatures, Unreadable
+from glimt.pipelines.collection.folders import PhotoFile
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
@@ -30,9 +30,7 @@ class Executor(Protocol):
     description: str
     workers: int
 
-    def extract(
-        self, folder: Path, names: Sequence[str], settings: PhotoSettings
-    ) -> Extractions: ...
+    def extract(self, files: Sequence[PhotoFile], settings: PhotoSettings) -> Extractions: ...
 
     def compute(self, blocks: Iterable[Block[R]], stage: str) -> Generator[R, None, None]: ...
 
@@ -46,13 +44,13 @@ class OneDevice:
         self._device, self._meter = device, meter
         self.description = str(device)
 
-    def extract(self, folder: Path, names: Sequence[str], settings: PhotoSettings) -> Extractions:
-        def decode(name: str) -> Decoded | Unreadable:
+    def extract(self, files: Sequence[PhotoFile], settings: PhotoSettings) -> Extractions:
+        def decode(file: PhotoFile) -> Decoded | Unreadable:
             with self._meter.in_background("decoding"):
-                return extraction.decode(folder, name, settings)
+                return extraction.decode(file, settings)
 
         sift, threads = extraction.sift_for(settings, self._device), min(cores(), _MOST_DECODERS)
-        with closing(read_ahead(decode, names, threads, threads + 4)) as photos:
+        with closing(read_ahead(decode, files, threads, threads + 4)) as photos:
             for decoded in self._meter.waiting("decoding", photos):
                 with self._meter.stage("features"):
                     extracted = extraction.extract(decoded, sift)

@@ -4,7 +4,6 @@ The settings and the coordinates are COLMAP's. A result depends on its photo alo
 computed.
 """
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from glimt.features.sift.api import SIFT
 from glimt.io.images.photo_tags import PhotoTags
 from glimt.io.images.photos import Fingerprint, Photo, read_photo
+from glimt.pipelines.collection.folders import PhotoFile
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
 
@@ -36,11 +36,12 @@ class PhotoFeatures(NamedTuple):
     descriptors: NDArray[np.uint8]
 
 
-def decode(folder: Path, name: str, settings: PhotoSettings) -> Decoded | Unreadable:
+def decode(file: PhotoFile, settings: PhotoSettings) -> Decoded | Unreadable:
+    name = file.name
     if name != (spelled := name.encode(errors="backslashreplace").decode()):
         return Unreadable(spelled, "its name is not UTF-8")
     try:
-        return Decoded(name, read_photo(folder / name, settings.max_size))
+        return Decoded(name, read_photo(file.path, settings.max_size, file.mask))
     except ValueError as error:
         return Unreadable(name, str(error))
 

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,19 +11,36 @@ from glimt.io.images.files import image_suffixes
 from glimt.util.name_order import name_order
 
 PICTURE_ENDING = ".graph.png"  # of match graphs, which may lie among the photos
+SCENE_RECORD = ".glimt-scene"  # marks a folder of results
 _THUMBNAIL_FOLDERS = ("@eaDir", "__MACOSX")
+
+
+class PhotoFile(NamedTuple):
+    name: str
+    path: Path
+    mask: Path | None
 
 
 class Collection(NamedTuple):
     folder: Path
     names: list[str]  # below `folder`, with forward slashes, in the order of their numbers
     passed_over: dict[str, int]  # other files, by suffix
+    masks: Mapping[str, Path] = {}
+
+    def file(self, name: str) -> PhotoFile:
+        return PhotoFile(name, self.folder / name, self.masks.get(name))
 
 
-def find_photos(folder: Path, database: Path | None) -> Collection:
+def find_photos(
+    folder: Path, database: Path | None = None, masks: Path | None = None
+) -> Collection:
+    """The database, the masks and scenes that glimt made may lie among them."""
     suffixes, names, others = image_suffixes(), [], Counter[str]()
     its_own = [database.name + suffix for suffix in ("", "-wal", "-shm")] if database else []
-    for name in _files(folder, "", set()):
+    masks_place = masks and os.path.realpath(masks)
+    for name in _files(folder, "", {masks_place} if masks_place else set()):
+        if masks and name.endswith(masks.name) and os.path.realpath(folder / name) == masks_place:
+            continue
         suffix = os.path.splitext(name)[1].lower()
         if name.endswith(PICTURE_ENDING) or name.rpartition("/")[2] in its_own:
             continue
@@ -53,7 +70,8 @@ def _files(folder: Path, prefix: str, visited: set[str]) -> Iterator[str]:
             continue
         try:
             if entry.is_dir():
-                if os.path.realpath(entry) not in visited:
+                is_scene = os.path.exists(os.path.join(entry, SCENE_RECORD))
+                if not is_scene and os.path.realpath(entry) not in visited:
                     yield from _files(Path(entry), f"{prefix}{entry.name}/", visited)
             elif entry.is_file() or not os.path.exists(entry):  # a broken link is a lost photo
                 yield prefix + entry.name

@@ -5,11 +5,12 @@ Each file's comment holds the video's digest, so it shows by itself whether it i
 
 import os
 import re
+import sys
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,37 +32,56 @@ _QUALITY = 95
 _MOST_THREADS = 8
 
 
+def keyframes_of(video: Path, device: Device, meter: Meter) -> list[int]:
+    from glimt.pipelines.collection import keyframes  # only a video needs it
+
+    def frames() -> Iterator[NDArray[np.uint8]]:
+        done = 0
+        try:
+            for frame in read_video(video, order="gray", dtype=np.uint8, device=device):
+                yield frame
+                meter.advance(1)
+                done += 1
+        except ValueError as error:
+            if not done:
+                raise
+            warnings.warn(f"{error}; going on with the frames before", stacklevel=2)
+
+    meter.start("Choosing frames", open_clip(video, None, None).length)
+    return keyframes.choose(keyframes.measure(frames(), device))
+
+
 class VideoFrames(NamedTuple):
-    """Every `step`th frame of a video, as files in a folder."""
+    """Some frames of a video, as files in a folder."""
 
     video: Path
     fingerprint: Fingerprint
-    step: int
+    numbers: Sequence[int]  # rising; a range that stops at sys.maxsize runs to the video's end
     folder: Path
 
-    def save(self, count: int | None, replace: bool, device: Device, meter: Meter) -> Collection:
-        """Those that are not there yet. `count` is how many there are, if that is known.
-
-        With `replace`, frames that glimt saved from another video give way.
-        """
+    def save(self, replace: bool, device: Device, meter: Meter) -> Collection:
+        """Those that are not there yet. With `replace`, frames that glimt saved from another video
+        give way."""
         self._check_folder(replace)
-        finished = 0
-        while finished != count and self._is_current(finished):
+        numbers, finished = self.numbers, 0
+        while finished < len(numbers) and self._is_current(numbers[finished]):
             finished += 1
-        if finished != count:
-            stated = open_clip(self.video, None, None).length
-            meter.start("Saving frames", count or (stated and -(-stated // self.step)), finished)
-            with closing(self._pictures(finished, device)) as pictures:
-                threads = min(cores(), _MOST_THREADS)
-                for _ in read_ahead(self._save, enumerate(pictures, finished), threads):
+        if finished < len(numbers):
+            count: int | None = len(numbers)
+            if isinstance(numbers, range) and numbers.stop == sys.maxsize:
+                stated = open_clip(self.video, None, None).length
+                count = stated and -(-stated // numbers.step)
+            meter.start("Saving frames", count, finished)
+            with closing(self._pictures(numbers[finished:], finished > 0, device)) as pictures:
+                for _ in read_ahead(self._save, pictures, min(cores(), _MOST_THREADS)):
                     finished += 1
                     meter.advance(1)
         if not finished:
             raise ValueError(f"{self.video} has no frames")
-        return Collection(self.folder, [self._path(index).name for index in range(finished)], {})
+        return Collection(self.folder, [self._path(n).name for n in numbers[:finished]], {})
 
-    def _path(self, index: int) -> Path:
-        return self.folder / f"{self.video.stem}_{index * self.step:06}.jpg"
+    def _path(self, number: int) -> Path:
+        return self.folder / f"{self.video.stem}_{number:06}.jpg"
 
     def _comment(self) -> bytes:
         return _MARK + self.fingerprint.digest.encode()
@@ -70,7 +90,7 @@ class VideoFrames(NamedTuple):
         """Before any is written: no frame would take the place of a file that must stay."""
         pattern = re.compile(re.escape(self.video.stem) + r"_([0-9]{6,})\.jpg")
         for name in sorted(os.listdir(self.folder)) if self.folder.exists() else ():
-            if (found := pattern.fullmatch(name)) and int(found[1]) % self.step == 0:
+            if (found := pattern.fullmatch(name)) and int(found[1]) in self.numbers:
                 with (self.folder / name).open("rb") as file:
                     head = file.read(_HEAD_BYTES)
                 is_stub = len(head) < _HEAD_BYTES and b"\xff\xd8".startswith(head[:2])
@@ -80,36 +100,45 @@ class VideoFrames(NamedTuple):
                         "this video: choose another folder with --frames"
                     )
 
-    def _is_current(self, index: int) -> bool:
+    def _is_current(self, number: int) -> bool:
         """Whether the file is of this video, and whole."""
-        with suppress(FileNotFoundError), self._path(index).open("rb") as file:
+        with suppress(FileNotFoundError), self._path(number).open("rb") as file:
             if self._comment() in file.read(_HEAD_BYTES):
                 file.seek(-len(_END_OF_JPEG), os.SEEK_END)
                 return file.read() == _END_OF_JPEG
         return False
 
-    def _pictures(self, first: int, device: Device) -> Generator[Any, None, None]:
-        is_readable = first > 0
+    def _pictures(
+        self, numbers: Sequence[int], is_readable: bool, device: Device
+    ) -> Generator[tuple[int, NDArray[np.uint8]], None, None]:
+        is_range = isinstance(numbers, range)
+        span = numbers if isinstance(numbers, range) else range(numbers[0], numbers[-1] + 1)
+        wanted = span if is_range else set(numbers)
         try:
-            for picture in read_video(
+            pictures = read_video(
                 self.video,
-                start=first * self.step,
-                step=self.step,
+                start=span.start,
+                stop=span.stop,
+                step=span.step,
                 dtype=np.uint8,
                 chroma="bilinear",
+                on_device=True,
                 device=device,
-            ):
-                is_readable = True
-                yield picture
+            )
+            with closing(pictures):
+                for number, picture in zip(span, pictures, strict=False):
+                    is_readable = True
+                    if number in wanted:
+                        yield number, picture.numpy()
         except ValueError as error:
             if not is_readable:
                 raise
             warnings.warn(f"{error}; going on with the frames before", stacklevel=2)
 
     def _save(self, frame: tuple[int, NDArray[np.uint8]]) -> None:
-        index, pixels = frame
-        if not self._is_current(index):
+        number, pixels = frame
+        if not self._is_current(number):
             self.folder.mkdir(exist_ok=True)
-            with replacing(self._path(index)) as file:
+            with replacing(self._path(number)) as file:
                 picture = Image.fromarray(pixels)
                 picture.save(file, "JPEG", quality=_QUALITY, comment=self._comment())

@@ -10,9 +10,10 @@ Only a database needs pycolmap.
 """
 
 import os
+import sys
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
@@ -21,7 +22,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from glimt.io.colmap.database import Database
 from glimt.io.colmap.library import sensor_width
-from glimt.io.colmap.records import CameraRecord, pair_ids
+from glimt.io.colmap.records import pair_ids
 from glimt.io.images.photos import Fingerprint, fingerprint_of
 from glimt.io.pair_lists import read_pair_list
 from glimt.pipelines.collection import resuming, retrieval
@@ -30,7 +31,8 @@ from glimt.pipelines.collection.cameras import CameraChooser
 from glimt.pipelines.collection.executors import Executor, OneDevice
 from glimt.pipelines.collection.extraction import Unreadable
 from glimt.pipelines.collection.folders import Collection, find_photos
-from glimt.pipelines.collection.frames import VideoFrames
+from glimt.pipelines.collection.frames import VideoFrames, keyframes_of
+from glimt.pipelines.collection.masks import find_masks
 from glimt.pipelines.collection.options import FrontEndOptions
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.selection import sequential_pairs
@@ -116,11 +118,14 @@ class FrontEnd:
         self._new_state, self._workers = new_state, workers
         self.listed: list[tuple[str, str]] = []
 
-    def extract(self, collection: Collection | None = None) -> None:
-        """Features and cameras for the source's photos, or for a caller's own choice of photos."""
+    def extract(self) -> None:
+        """Features and cameras for the source's photos."""
         options, meter = self.options, self.meter
-        self.collection = collection = collection or self._photos_of_source()
+        collection = self._photos_of_source()
         with meter.stage("start"):
+            if options.masks is not None:
+                collection = collection._replace(masks=find_masks(options.masks, collection.names))
+            self.collection = collection
             options.selection.methods_for(len(collection.names))  # may refuse so many
             if options.selection.pair_list is not None:
                 self.listed = read_pair_list(options.selection.pair_list, collection.names)
@@ -172,21 +177,15 @@ class FrontEnd:
         ids = np.fromiter(self.ids.values(), np.int64)
         return retrieval.similar_across(self.store, ids, groups, count, self.executor, self.meter)
 
-    def match(
-        self, pairs: ArrayLike, cameras: Mapping[int, CameraRecord] | None = None
-    ) -> NDArray[np.int64]:
-        """Match and verify those of (P, 2) image ids that the store lacks. Returns their pair ids.
-
-        `cameras`, by camera id, stand in for the store's. To verify pairs again with better ones,
-        have the store forget them first.
-        """
+    def match(self, pairs: ArrayLike) -> NDArray[np.int64]:
+        """Match and verify those of (P, 2) image ids that the store lacks. Returns their ids."""
         store, options, meter = self.store, self.options, self.meter
         with meter.stage("choosing pairs"):
             ends = np.asarray(pairs, np.int64).reshape(-1, 2)
             missing = np.setdiff1d(pair_ids(ends[ends[:, 0] != ends[:, 1]]), store.pairs()[0])
         meter.start("Matching pairs", len(missing))
         if len(missing):
-            photos, by_id = store.photos(), {**store.cameras(), **(cameras or {})}
+            photos, by_id = store.photos(), store.cameras()
             camera_of = {i: by_id[photos[name].camera_id] for name, i in self.ids.items()}
             most = options.for_photos.max_features
             watermarked = match_in_blocks(
@@ -209,7 +208,7 @@ class FrontEnd:
         options = self.options
         if not options.from_video:
             with self.meter.stage("start"):
-                return find_photos(options.source, options.database)
+                return find_photos(options.source, options.database, options.masks)
         with self.meter.stage("saving frames"):
             video, step = options.source, options.frame_step
             earlier = self.store.state().get("video")
@@ -217,13 +216,17 @@ class FrontEnd:
             is_same = earlier is not None and earlier["fingerprint"][1] == fingerprint.digest
             if self.database and earlier and not options.update:
                 resuming.check_video(self.database, video, is_same, earlier["step"], step)
-            count = earlier["count"] if earlier and is_same and earlier["step"] == step else None
+            known = earlier if earlier and is_same and earlier["step"] == step else {}
             device = get_device(options.device if options.scheduler is None else None)
-            frames = VideoFrames(video, fingerprint, step, options.folder)
-            collection = frames.save(count, options.update, device, self.meter)
-        if count is None:
-            count = len(collection.names)
-            self._new_state["video"] = {"fingerprint": fingerprint, "step": step, "count": count}
+            if step is None:
+                numbers = known.get("keyframes") or keyframes_of(video, device, self.meter)
+            else:
+                numbers = range(0, known["count"] * step if known else sys.maxsize, step)
+            frames = VideoFrames(video, fingerprint, numbers, options.folder)
+            collection = frames.save(options.update, device, self.meter)
+        if not known:
+            state = {"fingerprint": fingerprint, "step": step, "count": len(collection.names)}
+            self._new_state["video"] = state | ({"keyframes": numbers} if step is None else {})
         return collection
 
     def _add_photos(self, update: resuming.Update | None) -> None:
@@ -234,7 +237,9 @@ class FrontEnd:
         meter.start("Finding features", len(names))
         with (
             Writer(self.store.add_photos, _PHOTOS_UNWRITTEN, meter) as writer,
-            closing(self.executor.extract(folder, names, settings)) as results,
+            closing(
+                self.executor.extract([*map(self.collection.file, names)], settings)
+            ) as results,
         ):
             for result in results:
                 if isinstance(result, Unreadable):

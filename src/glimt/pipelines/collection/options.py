@@ -23,7 +23,8 @@ class FrontEndOptions:
     for_photos: PhotoSettings = field(default_factory=PhotoSettings)
     for_pairs: PairSettings = field(default_factory=PairSettings)
     selection: Selection = field(default_factory=Selection)
-    frame_step: int = 1
+    masks: Path | None = None
+    frame_step: int | None = 1  # None chooses keyframes
     frames: Path | None = None  # a video needs this or a database
     update: bool = False
     sensor_table: bool = True  # with a database, consult pycolmap's where EXIF lacks the sensor
@@ -33,7 +34,8 @@ class FrontEndOptions:
     from_video: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        vars(self)["frame_step"] = arguments.integer("frame_step", self.frame_step, 1)
+        if self.frame_step is not None:
+            vars(self)["frame_step"] = arguments.integer("frame_step", self.frame_step, 1)
         if self.workers is not None:
             vars(self)["workers"] = arguments.integer("workers", self.workers, 1, 256)
             if self.scheduler is not None:
@@ -46,11 +48,12 @@ class FrontEndOptions:
             if not is_video(self.source, has_size=False):
                 raise ValueError(f"{self.source} is neither a folder of photos nor a video")
             vars(self)["for_photos"] = dataclasses.replace(self.for_photos, single_camera=True)
-        elif self.frame_step != 1 or self.frames is not None:
+        elif self.frame_step not in (1, None) or self.frames is not None:
             raise ValueError(f"frame_step and frames are for a video, and {self.source} is not")
         if self.selection.pair_list is not None:
             self.selection.pair_list.stat()
-        self.check_outputs(())
+        if self.masks is not None and self.masks.samefile(self.source):
+            raise ValueError(f"the masks need a folder of their own, not {self.source}")
 
     @property
     def folder(self) -> Path:
@@ -68,7 +71,8 @@ class FrontEndOptions:
         outputs = [path for path in (self.database, self.frames, *others) if path]
         for path in outputs:
             check_folder_for(path)
-        inputs = [p for p in (self.source, self.selection.pair_list) if p and not p.is_dir()]
+        given = self.source, self.selection.pair_list, self.masks
+        inputs = [path for path in given if path and not path.is_dir()]
         places = [path.resolve() for path in (*inputs, *outputs)]
         for place in places:
             if places.count(place) > 1:

@@ -16,7 +16,7 @@ class Meter(Stopwatch):
 
     def __init__(self, progress: Progress | None) -> None:
         super().__init__()
-        self._progress = progress
+        self.progress = progress
         self._task: tuple[str, int, int | None] = ("", 0, None)
         self._adding = threading.Lock()
         self.background = Counter[str]()  # seconds that other threads worked
@@ -29,8 +29,8 @@ class Meter(Stopwatch):
     def advance(self, count: int) -> None:
         task, done, total = self._task
         self._task = task, done + count, total
-        if self._progress is not None:
-            self._progress(*self._task)
+        if self.progress is not None:
+            self.progress(*self._task)
 
     @contextmanager
     def in_background(self, name: str) -> Iterator[None]:

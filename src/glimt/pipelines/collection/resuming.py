@@ -105,7 +105,9 @@ def _refuse(database: Database, problem: str) -> NoReturn:
     )
 
 
-def check_video(database: Database, video: Path, is_same: bool, old_step: int, step: int) -> None:
+def check_video(
+    database: Database, video: Path, is_same: bool, old_step: int | None, step: int | None
+) -> None:
     if not is_same:
         _refuse(database, f"was made from another video than {video} is now")
     if old_step != step:
@@ -156,7 +158,7 @@ def plan_update(
     """`state` has the entries that are to change."""
     stored, present, folder = database.fingerprints(), set(collection.names), collection.folder
     gone = [name for name in stored if name not in present]
-    now = _fingerprints(folder, {n: stored[n] for n in stored if n in present}, meter)
+    now = _fingerprints(collection, {n: stored[n] for n in stored if n in present}, meter)
     away = [name for name in now if now[name] is None] + _in_missing_folders(folder, gone)
     if away:
         raise ValueError(
@@ -168,7 +170,9 @@ def plan_update(
     found = {name: fingerprint for name, fingerprint in now.items() if fingerprint}
     changed = [name for name in found if found[name].digest != stored[name].digest]
     if changed and not update:
-        _refuse(database, f"holds {_some(changed)} whose content has changed since")
+        is_masked = any(" + " in f.digest for f in (found[changed[0]], stored[changed[0]]))
+        what = "content or mask" if is_masked else "content"
+        _refuse(database, f"holds {_some(changed)} whose {what} has changed since")
     to_redo = list(found) if "photos" in state else changed
     if (gone or to_redo) and database.has_rigs():
         raise ValueError(
@@ -188,13 +192,13 @@ def plan_update(
 
 
 def _fingerprints(
-    folder: Path, known: dict[str, Fingerprint], meter: Meter
+    collection: Collection, known: dict[str, Fingerprint], meter: Meter
 ) -> dict[str, Fingerprint | None]:
     """None for a file that cannot be opened."""
 
     def fingerprint(name: str) -> Fingerprint | None:
         with suppress(OSError):
-            return fingerprint_of(folder / name, known[name])
+            return fingerprint_of(collection.folder / name, known[name], collection.masks.get(name))
         return None
 
     names = list(known)

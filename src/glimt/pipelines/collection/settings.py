@@ -1,6 +1,7 @@
 """The options that decide what is stored, checked. A database records them by these names."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from glimt.io.colmap.model.cameras import MODELS
 from glimt.util import arguments
@@ -45,3 +46,7 @@ class PairSettings:
             min_inliers=arguments.integer("min_inliers", self.min_inliers, 8, MOST_FEATURES),
             seed=arguments.integer("seed", self.seed, 0, (1 << 31) - 1),
         )
+
+    @property
+    def of_ransac(self) -> dict[str, Any]:
+        return {"threshold": self.threshold, "min_inliers": self.min_inliers, "seed": self.seed}

@@ -14,18 +14,31 @@ from glimt.estimation.two_view.verification import TwoView
 from glimt.io.colmap.records import CameraRecord, ExtractedPhoto, PhotoRecord
 
 
-class Store(Protocol):
-    """Arrays that it returns are its own: do not write to them."""
-
-    def add_photos(self, photos: Sequence[ExtractedPhoto]) -> None: ...
+class Results(Protocol):
+    """What a mapper reads. Arrays that it returns are its own: do not write to them."""
 
     def photos(self) -> dict[str, PhotoRecord]:
-        """By name, in the order of their ids."""
+        """By name."""
 
     def cameras(self) -> dict[int, CameraRecord]: ...
 
     def xy(self, image_id: int) -> NDArray[np.float32]:
-        """(N, 2): where a photo's features are, from the coarsest to the finest."""
+        """(N, 2): where a photo's features are."""
+
+    def pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The ids of the pairs that were matched, in order, and how many inliers each has."""
+
+    def matches(self, pair_ids: NDArray[np.int64]) -> list[NDArray[np.int32]]: ...
+
+    def inliers(self, pair_ids: NDArray[np.int64]) -> list[NDArray[np.int32]]: ...
+
+
+class Store(Results, Protocol):
+    """Photos are in the order of their ids, and features from the coarsest to the finest."""
+
+    keeps_poses: bool  # of calibrated pairs, for mappers that do not work out their own
+
+    def add_photos(self, photos: Sequence[ExtractedPhoto]) -> None: ...
 
     def features(self, image_id: int) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
         """`xy`, and the (N, 128) descriptors."""
@@ -33,11 +46,6 @@ class Store(Protocol):
     def feature_count(self) -> int: ...
 
     def add_pairs(self, pair_ids: NDArray[np.int64], views: Sequence[TwoView]) -> None: ...
-
-    def pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The ids of the pairs that were matched, in order, and how many inliers each has."""
-
-    def two_views(self, pair_ids: NDArray[np.int64]) -> list[TwoView]: ...
 
     def forget_pairs(self, pair_ids: NDArray[np.int64]) -> None: ...
 
@@ -56,6 +64,8 @@ class Store(Protocol):
 
 class MemoryStore:
     """It hands out features and matches without copying them."""
+
+    keeps_poses = False
 
     def __init__(self) -> None:
         self._photos: dict[str, PhotoRecord] = {}
@@ -99,8 +109,11 @@ class MemoryStore:
         inliers = [len(self._views[pair_id].inliers) for pair_id in pair_ids]
         return np.array(pair_ids, np.int64), np.array(inliers, np.int64)
 
-    def two_views(self, pair_ids: NDArray[np.int64]) -> list[TwoView]:
-        return [self._views[pair_id] for pair_id in pair_ids.tolist()]
+    def matches(self, pair_ids: NDArray[np.int64]) -> list[NDArray[np.int32]]:
+        return [self._views[pair_id].matches for pair_id in pair_ids.tolist()]
+
+    def inliers(self, pair_ids: NDArray[np.int64]) -> list[NDArray[np.int32]]:
+        return [self._views[pair_id].inliers for pair_id in pair_ids.tolist()]
 
     def forget_pairs(self, pair_ids: NDArray[np.int64]) -> None:
         for pair_id in pair_ids.tolist():

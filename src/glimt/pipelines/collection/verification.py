@@ -6,14 +6,22 @@ first is always the source, so the order in which photos were added does not mat
 
 import dataclasses
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.two_view.verification import TwoView, verify_pairs
-from glimt.io.colmap.records import CameraRecord, pair_ids
+from glimt.estimation.two_view.verification import (
+    CameraPair,
+    TwoView,
+    bends_lines,
+    verify_matches,
+    verify_pairs,
+)
+from glimt.geometry import poses
+from glimt.io.colmap.records import PANORAMA, CameraRecord, pair_ids
 from glimt.pipelines.collection import watermarks
+from glimt.pipelines.collection.lenses import as_fisheye, lens_for
 from glimt.pipelines.collection.settings import PairSettings
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
@@ -38,67 +46,72 @@ class PairBlock(NamedTuple):
     xy: NDArray[np.float32]
     pairs: NDArray[np.intp]  # (P, 2): the source and the target, among these photos
     settings: PairSettings
+    wants_poses: bool  # they change no inlier
 
     def compute(self, device: Device) -> VerifiedBlock:
         start = time.perf_counter()
-        ranges = self.spans[self.pairs].reshape(-1, 4)
-        views = self._verify(device, self.descriptors, self.xy, ranges)
-        watermarked = self._verify_without_watermarks(device, views)
-        ids, fewest = self.image_ids[self.pairs], self.settings.min_inliers
-        for index, view in enumerate(views):
-            if 0 < len(view.matches) < fewest:  # COLMAP stores these with none
-                views[index] = dataclasses.replace(view, matches=_NO_MATCHES)
-        for index in np.flatnonzero(ids[:, 0] > ids[:, 1]).tolist():
-            views[index] = inverted(views[index])
-        return VerifiedBlock(pair_ids(ids), views, watermarked, time.perf_counter() - start)
-
-    def _verify(
-        self,
-        device: Device,
-        descriptors: NDArray[np.uint8],
-        xy: NDArray[np.float32],
-        ranges: NDArray[np.int32],
-    ) -> list[TwoView]:
+        xy, lenses, spans = self._lens_pixels(), self._lenses(), self.spans[self.pairs]
+        sizes = np.array([camera.size for camera in self.cameras])[self.pairs]
         with Call(device, None) as call:
-            return verify_pairs(
-                call.input(descriptors),
-                call.input(xy),
-                ranges,
+            on_device = call.input(xy)
+            views = verify_pairs(
+                call.input(self.descriptors),
+                on_device,
+                spans.reshape(-1, 4),
+                cameras=lenses,
                 max_distance=MAX_DISTANCE,
                 **vars(self.settings),
             )
-
-    def _verify_without_watermarks(self, device: Device, views: list[TwoView]) -> int:
-        """Replaces the views that rest on one. Returns how many of those have nothing else."""
-        sizes = np.array([camera.size[::-1] for camera in self.cameras], float)[self.pairs]
-        starts, remaining = self.spans[self.pairs, 0], {}
-        for index in watermarks.suspects(views, self.xy, starts, sizes):
-            xy = [self.xy[start : start + count] for start, count in self.spans[self.pairs[index]]]
-            clean = watermarks.clean_matches(views[index], xy, sizes[index])
-            if clean is not None:
-                remaining[index] = clean
-        again = self._verify_matches(device, remaining)
-        for index, view in zip(remaining, again, strict=True):
+            clean = watermarks.clean_lists(views, self.xy, spans, sizes)
+            again = verify_matches(
+                on_device,
+                spans[list(clean), :, 0],
+                list(clean.values()),
+                cameras=[lenses[index] for index in clean],
+                **self.settings.of_ransac,
+            )
+        for index, view in zip(clean, again, strict=True):
             views[index] = dataclasses.replace(view, matches=views[index].matches)
-        return sum(view.kind == "none" for view in again)
+        watermarked = sum(view.kind == "none" for view in again)
+        views = [self._as_stored(*each) for each in zip(views, self.pairs.tolist(), strict=True)]
+        ids = pair_ids(self.image_ids[self.pairs])
+        return VerifiedBlock(ids, views, watermarked, time.perf_counter() - start)
 
-    def _verify_matches(
-        self, device: Device, matches: dict[int, NDArray[np.int32]]
-    ) -> list[TwoView]:
-        """Some pairs again, with only these matches' features, which still match each other."""
-        if not matches:
-            return []
-        sides = [
-            some[:, side] + self.spans[self.pairs[index, side], 0]
-            for index, some in matches.items()
-            for side in (0, 1)
-        ]
-        rows, spans = np.concatenate([*sides, [0]]), spans_of([len(side) for side in sides])
-        views = self._verify(device, self.descriptors[rows], self.xy[rows], spans.reshape(-1, 4))
-        return [
-            dataclasses.replace(view, inliers=np.take_along_axis(some, view.inliers, axis=0))
-            for view, some in zip(views, matches.values(), strict=True)
-        ]
+    def _lens_pixels(self) -> NDArray[np.float32]:
+        xy = self.xy
+        for camera, (start, count) in zip(self.cameras, self.spans.tolist(), strict=True):
+            if camera.model == PANORAMA:
+                xy = xy.copy() if xy is self.xy else xy
+                xy[start : start + count] = as_fisheye(xy[start : start + count], camera)
+        return xy
+
+    def _lenses(self) -> list[CameraPair | None]:
+        """For each pair. A panorama cannot be verified without, so then even a guess will do."""
+        lens_of = {record: lens_for(record) for record in set(self.cameras)}
+        lenses = [lens_of[record] for record in self.cameras]
+
+        def of_pair(first: int, second: int) -> CameraPair | None:
+            a, b = lenses[first], lenses[second]
+            one, other = self.cameras[first], self.cameras[second]
+            if a is None or b is None:
+                return None
+            is_wanted = one.has_prior_focal and other.has_prior_focal
+            is_wanted &= self.wants_poses or bends_lines(a) or bends_lines(b)
+            return (a, b) if is_wanted or PANORAMA in (one.model, other.model) else None
+
+        return [of_pair(*pair) for pair in self.pairs.tolist()]
+
+    def _as_stored(self, view: TwoView, pair: list[int]) -> TwoView:
+        changes: dict[str, Any] = {}
+        if 0 < len(view.matches) < self.settings.min_inliers:  # COLMAP stores these with none
+            changes["matches"] = _NO_MATCHES
+        cameras = [self.cameras[photo] for photo in pair]
+        if any(camera.model == PANORAMA for camera in cameras):  # F and H are the fisheye's
+            changes |= {"F": None, "H": None}
+            if not all(camera.model == PANORAMA or camera.has_prior_focal for camera in cameras):
+                changes |= {"T_target_source": None, "alternative": None, "motion": None}
+        view = dataclasses.replace(view, **changes) if changes else view
+        return inverted(view) if self.image_ids[pair[0]] > self.image_ids[pair[1]] else view
 
 
 def spans_of(counts: list[int]) -> NDArray[np.int32]:
@@ -108,10 +121,15 @@ def spans_of(counts: list[int]) -> NDArray[np.int32]:
 
 def inverted(view: TwoView) -> TwoView:
     """From the target to the source."""
+    pose, twin = (
+        T if T is None else poses.inverse(T) for T in (view.T_target_source, view.alternative)
+    )
     return dataclasses.replace(
         view,
         matches=view.matches[:, ::-1],
         inliers=view.inliers[:, ::-1],
         F=None if view.F is None else view.F.T,
         H=None if view.H is None else np.linalg.inv(view.H).astype(np.float64),
+        T_target_source=pose,
+        alternative=twin,
     )

@@ -26,7 +26,23 @@ _CELLS = 8  # along each side, to measure how much of a photo matches
 _WHOLE_CELL_SHARE, _WHOLE_FEATURE_SHARE = 0.5, 0.2
 
 
-def suspects(
+def clean_lists(
+    views: Sequence[TwoView], xy: NDArray[Any], spans: NDArray[Any], shapes: NDArray[Any]
+) -> dict[int, NDArray[np.int32]]:
+    """For each view whose inliers rest on a watermark, by its index: the matches that are off it.
+
+    For each pair's two photos, `spans` has the start and the count of their rows in `xy`, and
+    `shapes` their (height, width).
+    """
+    sizes, lists = shapes[..., ::-1].astype(float), {}
+    for index in _suspects(views, xy, spans[..., 0], sizes):
+        both = [xy[start : start + count] for start, count in spans[index]]
+        if (clean := _clean_matches(views[index], both, sizes[index])) is not None:
+            lists[index] = clean
+    return lists
+
+
+def _suspects(
     views: Sequence[TwoView], xy: NDArray[Any], starts: NDArray[Any], sizes: NDArray[Any]
 ) -> list[int]:
     """The views worth a closer look. `starts` (P, 2) index `xy`, and `sizes` is (P, 2, 2)."""
@@ -42,7 +58,7 @@ def suspects(
     return list(verified[is_suspect].tolist())
 
 
-def clean_matches(
+def _clean_matches(
     view: TwoView, xy: Sequence[NDArray[Any]], sizes: NDArray[Any]
 ) -> NDArray[np.int32] | None:
     """The matches that are off the watermark; None if the inliers do not rest on one."""

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from glimt.pipelines.collection.report import CollectionReport
+from glimt.pipelines.colmap.report import CollectionReport
 from glimt.runtime.device import Device
-from glimt.util.files import PathLike
+from glimt.util import arguments
+from glimt.util.files import PathLike, path_or_none
 
 
 def build_colmap_database(
@@ -21,6 +22,7 @@ def build_colmap_database(
     frames: PathLike | None = None,
     single_camera: bool = False,
     camera_model: str = "SIMPLE_RADIAL",
+    masks: PathLike | None = None,
     max_features: int = 8192,
     max_size: int = 6400,
     contrast_threshold: float = 0.02,
@@ -31,6 +33,7 @@ def build_colmap_database(
     update: bool = False,
     picture: PathLike | None = None,
     map: PathLike | None = None,
+    mapper: str = "incremental",
     workers: int | None = None,
     scheduler: Any = None,
     device: Device | str | None = None,
@@ -64,6 +67,9 @@ def build_colmap_database(
         one whose EXIF gives the same make, model, serial number and focal length.
     camera_model : str
         One of COLMAP's, such as ``"PINHOLE"`` or ``"OPENCV"``.
+    masks : str or path, optional
+        A folder with a mask for each photo, or one mask for all. Black is left out, as are a
+        photo's own transparent pixels.
     max_features : int
         For each photo; the coarsest are kept.
     max_size : int
@@ -83,7 +89,9 @@ def build_colmap_database(
     picture : str or path, optional
         Draw the match graph here.
     map : str or path, optional
-        Run pycolmap's incremental mapper, and write its models to this folder.
+        Run a mapper, and write its models to this folder.
+    mapper : {"incremental", "global"}
+        One of pycolmap's two.
     workers : int, optional
         Start so many Dask workers here, with the GPUs dealt out among them (extra ``dask``). Each
         imports the calling script, which therefore needs ``if __name__ == "__main__":``.
@@ -112,10 +120,10 @@ def build_colmap_database(
     (('left.png', 'right.png'),)
     """
     # Imported here, to keep the other commands quick.
-    from glimt.pipelines.collection.job import build_database
     from glimt.pipelines.collection.options import FrontEndOptions
     from glimt.pipelines.collection.selection import Selection
     from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
+    from glimt.pipelines.colmap.job import build_database
 
     options = FrontEndOptions(
         source=Path(photos),
@@ -131,17 +139,14 @@ def build_colmap_database(
             ratio=ratio, threshold=threshold, min_inliers=min_inliers, seed=seed
         ),
         selection=Selection(
-            pairs=pairs, overlap=overlap, candidates=candidates, pair_list=_path(pair_list)
+            pairs=pairs, overlap=overlap, candidates=candidates, pair_list=path_or_none(pair_list)
         ),
-        frame_step=frame_step,
-        frames=_path(frames),
+        masks=path_or_none(masks),
+        frame_step=arguments.integer("frame_step", frame_step, 1),
+        frames=path_or_none(frames),
         update=update,
         workers=workers,
         scheduler=scheduler,
         device=device,
     )
-    return build_database(options, _path(picture), _path(map), progress)
-
-
-def _path(given: PathLike | None) -> Path | None:
-    return None if given is None else Path(given)
+    return build_database(options, path_or_none(picture), path_or_none(map), mapper, progress)

@@ -10,11 +10,12 @@ from glimt.io.images.files import image_format
 from glimt.pipelines.collection import resuming
 from glimt.pipelines.collection.folders import PICTURE_ENDING
 from glimt.pipelines.collection.front_end import FrontEnd, open_front_end
-from glimt.pipelines.collection.mapping import check_models_folder, map_photos
 from glimt.pipelines.collection.options import FrontEndOptions
 from glimt.pipelines.collection.progress import Meter, Progress
-from glimt.pipelines.collection.report import CollectionReport, SparseModel
-from glimt.pipelines.collection.view_graph import ViewGraph
+from glimt.pipelines.colmap.mapping import MAPPERS, check_models_folder, map_photos
+from glimt.pipelines.colmap.report import CollectionReport, SparseModel
+from glimt.pipelines.colmap.view_graph import ViewGraph
+from glimt.util import arguments
 from glimt.util.files import check_output
 
 _READ_BY_COLMAP = (
@@ -24,8 +25,15 @@ _READ_BY_COLMAP = (
 
 
 def build_database(
-    options: FrontEndOptions, picture: Path | None, models: Path | None, progress: Progress | None
+    options: FrontEndOptions,
+    picture: Path | None,
+    models: Path | None,
+    mapper: str,
+    progress: Progress | None,
 ) -> CollectionReport:
+    arguments.choice("mapper", mapper, MAPPERS)
+    if models is None and mapper != MAPPERS[0]:
+        raise ValueError(f"the mapper {mapper} needs a folder for its models: give one with --map")
     options.check_outputs([picture, models])
     if models is not None:
         check_models_folder(models)
@@ -54,7 +62,7 @@ def build_database(
         made: tuple[SparseModel, ...] = ()
         if models is not None:
             with meter.stage("mapping"):
-                made = map_photos(database, folder, models, options.for_pairs.seed, meter)
+                made = map_photos(front_end, models, mapper)
         with meter.stage("database"):
             features = database.feature_count()
             database.release()

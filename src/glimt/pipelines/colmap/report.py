@@ -9,7 +9,7 @@ from glimt.util.public import public
 @public
 @dataclass(frozen=True)
 class SparseModel:
-    """One reconstruction by COLMAP's mapper.
+    """One reconstruction by the mapper.
 
     Attributes
     ----------

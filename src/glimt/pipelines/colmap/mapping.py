@@ -1,9 +1,8 @@
-"""pycolmap's incremental mapper (Schonberger and Frahm 2016), into a folder of glimt's models."""
+"""A mapper's models, in a folder that remembers what they were made from."""
 
 import hashlib
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,13 @@ import numpy as np
 from glimt.io.colmap.database import Database
 from glimt.io.colmap.file import FORMAT
 from glimt.io.colmap.library import pycolmap, quiet
-from glimt.pipelines.collection.progress import Meter
-from glimt.pipelines.collection.report import SparseModel
-from glimt.util.files import locked, replacing
+from glimt.pipelines.collection.front_end import FrontEnd
+from glimt.pipelines.colmap import mappers
+from glimt.pipelines.colmap.report import SparseModel
+from glimt.util.files import file_digest, locked, replacing
 
+_MAPPERS = {"incremental": mappers.incremental, "global": mappers.glomap}
+MAPPERS = tuple(_MAPPERS)
 _RECORD = ".glimt.json"  # what the folder's models were made from, and their files' digests
 _DRAFT = ".glimt-part"
 
@@ -25,25 +27,26 @@ def check_models_folder(folder: Path) -> None:
         raise ValueError(f"{folder} is a file; the models need a folder")
     ours = _record(folder).get("files", [])
     for path in _model_files(folder):
-        if _digest(path) not in ours:
+        if file_digest(path) not in ours:
             raise ValueError(f"{path} is not of a model that glimt wrote: choose another folder")
 
 
-def map_photos(
-    database: Database, photos: Path, folder: Path, seed: int, meter: Meter
-) -> tuple[SparseModel, ...]:
+def map_photos(front_end: FrontEnd, folder: Path, mapper: str) -> tuple[SparseModel, ...]:
+    database = front_end.database
+    assert database is not None
     folder.mkdir(exist_ok=True)
     with locked(folder), quiet():
         check_models_folder(folder)
         source, record = _source_of(database), _record(folder)
-        present = sorted(map(_digest, _model_files(folder)))
+        source += "" if mapper == "incremental" else f" {mapper}"
+        present = sorted(map(file_digest, _model_files(folder)))
         if record.get("source") != source or record.get("files") != present:
-            count, draft = len(database.photos()), folder / _DRAFT
+            draft = folder / _DRAFT
             database.check_not_open_elsewhere()
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             try:
-                _map_incrementally(database.real_path, photos, count, draft, seed, meter)
+                _MAPPERS[mapper](front_end, database, draft)
                 _adopt(draft, folder, source, present)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
@@ -54,7 +57,7 @@ def _adopt(draft: Path, folder: Path, source: str, present: list[str]) -> None:
     """The draft's models take the place of the folder's."""
     check_models_folder(folder)  # hours may have passed
     # The mapper's first model can be a false start, and whatever follows reads only 0.
-    summaries, made = _largest_first(draft), sorted(map(_digest, _model_files(draft)))
+    summaries, made = _largest_first(draft), sorted(map(file_digest, _model_files(draft)))
     _write_record(folder, None, present + made)
     for model in _models(folder):
         shutil.rmtree(model)
@@ -74,28 +77,6 @@ def _source_of(database: Database) -> str:
     return hashlib.sha256(facts + np.concatenate(database.pairs()).tobytes()).hexdigest()
 
 
-def _map_incrementally(
-    database: Path, photos: Path, count: int, folder: Path, seed: int, meter: Meter
-) -> None:
-    meter.start("Mapping", count)
-    colmap = pycolmap()
-    options, stop = colmap.IncrementalPipelineOptions(random_seed=seed), colmap.CancellationToken()
-    with ThreadPoolExecutor(1, "glimt-mapper") as pool:  # leaves this thread free for Ctrl-C
-        try:
-            pool.submit(
-                colmap.incremental_mapping,
-                database,
-                photos,
-                folder,
-                options,
-                initial_image_pair_callback=lambda: meter.start("Mapping", count, 2),
-                next_image_callback=lambda: meter.advance(1),
-                cancellation_token=stop,
-            ).result()
-        finally:
-            stop.cancel()
-
-
 def _largest_first(folder: Path) -> tuple[SparseModel, ...]:
     return tuple(sorted(map(_summary, _models(folder)), key=lambda model: -model.photos))
 
@@ -113,11 +94,6 @@ def _models(folder: Path) -> list[Path]:
 def _model_files(folder: Path) -> list[Path]:
     paths = (path for model in _models(folder) for path in (model, *model.rglob("*")))
     return [path for path in paths if path.is_file()]
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _record(folder: Path) -> dict[str, list[str] | str]:
