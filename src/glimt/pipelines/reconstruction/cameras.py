@@ -4,7 +4,7 @@ import dataclasses
 import math
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from glimt.geometry.camera import Camera, checked_camera
 from glimt.io.colmap.model.cameras import LACKED_MODELS
 from glimt.io.colmap.records import CameraRecord
+from glimt.pipelines.collection.store import Results
 from glimt.pipelines.reconstruction.mapper.scene import FocalSource
 
 Size = tuple[int, int]
@@ -23,25 +24,28 @@ _FISHEYE_FIELD = math.radians(130)  # along the longer side: between an action c
 
 @dataclass(frozen=True)
 class Calibration:
-    """The user's camera for all photos, as they are stored."""
+    """The user's camera for all photos as they are stored, if there is one."""
 
-    camera: Camera
+    camera: Camera | None = None
     size: Size | None = None  # of the photos that it was made for, if that is known
-    is_fixed: bool = False
+    is_fixed: bool = False  # also goes for the cameras that the user put in a database
 
     def __post_init__(self) -> None:
-        checked_camera("camera", self.camera)
+        if self.camera is not None:
+            checked_camera("camera", self.camera)
 
-    def for_photos(self, sizes: Sequence[Size]) -> tuple[Camera, Size]:
+    def for_photos(self, sizes: Sequence[Size]) -> tuple[Camera, Size] | None:
         """The camera, and the size of those photos that it serves."""
+        if self.camera is None:
+            return None
         counts = Counter(sizes)
         if self.size is None and len(counts) > 1:
             raise ValueError(
                 f"the photos have several sizes ({', '.join(map(_spelled, list(counts)[:3]))}), "
                 "and one camera fits only one: give a camera file that states its size"
             )
-        size = self.size if self.size in counts else counts.most_common(1)[0][0]
-        camera = self.camera if self.size in (None, size) else self._resized_to(size)
+        size = self.size if self.size and self.size in counts else counts.most_common(1)[0][0]
+        camera = self.camera if self.size in (None, size) else self._resized(self.camera, size)
         height, width = size
         off_middle = max(abs(camera.cx / width - 0.5), abs(camera.cy / height - 0.5))
         if_turned = max(abs(camera.cx / height - 0.5), abs(camera.cy / width - 0.5))
@@ -59,24 +63,15 @@ class Calibration:
             )
         return camera, size
 
-    def _resized_to(self, size: Size) -> Camera:
+    def _resized(self, old: Camera, size: Size) -> Camera:
         assert self.size is not None
         down, across = (new / old for new, old in zip(size, self.size, strict=True))
         about = f"the camera is for photos of {_spelled(self.size)}, and these are {_spelled(size)}"
         if abs(down - across) * min(self.size) > 1:
             raise ValueError(f"{about}, as they are stored before any EXIF rotation")
         warnings.warn(f"{about}: it is scaled to suit", stacklevel=2)
-        old = self.camera
         cx, cy = (old.cx + 0.5) * across - 0.5, (old.cy + 0.5) * down - 0.5
         return dataclasses.replace(old, fx=old.fx * across, fy=old.fy * down, cx=cx, cy=cy)
-
-
-class StoredCamera(NamedTuple):
-    """What a store has for one photo."""
-
-    camera_id: int
-    record: CameraRecord
-    is_edited: bool = False  # by the user, in the database
 
 
 class Start(NamedTuple):
@@ -86,31 +81,51 @@ class Start(NamedTuple):
     is_fixed: bool
 
 
-def starting_cameras(
-    stored: Sequence[StoredCamera], calibration: Calibration | None, fix_edited: bool = False
-) -> tuple[list[Start], NDArray[np.int32]]:
-    """The cameras, and each photo's. Photos of one size that tell nothing of theirs share one."""
-    given = calibration and calibration.for_photos([each.record.size for each in stored])
+class SceneCameras(NamedTuple):
+    names: list[str]  # of the photos that the mapper can take
+    camera_of: NDArray[np.int32]
+    starts: list[Start]
+    left_out: dict[str, str]  # the others, and why
+
+
+def cameras_of(
+    store: Results,
+    names: Iterable[str],
+    calibration: Calibration,
+    edited: Container[int],
+    single_camera: bool = False,
+) -> SceneCameras:
+    """Photos of one size that tell nothing of their camera share one. `edited` has the ids of the
+    cameras that the user calibrated in the store."""
+    photos, records = store.photos(), store.cameras()
+    ids = {name: photos[name].camera_id for name in names}
+    left_out = {name: why for name, i in ids.items() if (why := _lacking_model(records[i]))}
+    ids = {name: camera_id for name, camera_id in ids.items() if name not in left_out}
+    if not ids:
+        name, reason = next(iter(left_out.items()))
+        raise ValueError(f"none of the photos can be placed; as for {name}, {reason}")
+    given = calibration.for_photos([records[camera_id].size for camera_id in ids.values()])
     starts: list[Start] = []
     numbers: dict[Hashable, int] = {}
-    camera_of = np.empty(len(stored), np.int32)
-    for photo, (camera_id, record, is_edited) in enumerate(stored):
+    camera_of = np.empty(len(ids), np.int32)
+    for photo, camera_id in enumerate(ids.values()):
+        record = records[camera_id]
         is_given = given is not None and record.size == given[1]
-        is_known = is_edited or record.has_prior_focal
-        key = "given" if is_given else camera_id if is_known else record
+        is_known = camera_id in edited or record.has_prior_focal
+        key = record.size if is_given or single_camera else camera_id if is_known else record
         if key not in numbers:
             numbers[key] = len(starts)
-            if calibration and given and is_given:
+            if given and is_given:
                 starts.append(Start(*given, "given", calibration.is_fixed))
-            elif is_edited:
-                starts.append(Start(record.camera(), record.size, "given", fix_edited))
+            elif camera_id in edited:
+                starts.append(Start(record.camera(), record.size, "given", calibration.is_fixed))
             else:
                 starts.append(_from_record(record))
         camera_of[photo] = numbers[key]
-    return starts, camera_of
+    return SceneCameras(list(ids), camera_of, starts, left_out)
 
 
-def lacking_model(record: CameraRecord) -> str | None:
+def _lacking_model(record: CameraRecord) -> str | None:
     """Why the mapper cannot place a photo with this camera."""
     if record.model not in LACKED_MODELS:
         return None

@@ -1,99 +1,129 @@
 """Photos or a video to what the mapper takes: cameras, keypoints and verified matches."""
 
-from pathlib import Path
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.io.colmap.database import Database
+from glimt.io.colmap.foreign import open_foreign_database
 from glimt.io.colmap.model.encoding import HALF_PIXEL
-from glimt.io.colmap.records import pair_ids
+from glimt.io.colmap.records import image_ids, pair_ids
+from glimt.io.video.reading import video_info
 from glimt.pipelines.collection import resuming
+from glimt.pipelines.collection.folders import Collection, find_photos
 from glimt.pipelines.collection.front_end import FrontEnd, open_front_end
+from glimt.pipelines.collection.masks import find_masks
 from glimt.pipelines.collection.options import FrontEndOptions
 from glimt.pipelines.collection.progress import Meter
-from glimt.pipelines.collection.store import Store
-from glimt.pipelines.collection.verification import inverted
-from glimt.pipelines.reconstruction.cameras import (
-    Calibration,
-    StoredCamera,
-    lacking_model,
-    starting_cameras,
-)
+from glimt.pipelines.collection.store import Results
+from glimt.pipelines.reconstruction.cameras import Calibration, SceneCameras, cameras_of
 from glimt.pipelines.reconstruction.mapper.scene import MatchedScene
 from glimt.pipelines.reconstruction.pairs import Candidates, Pairs, grow_pairs
+from glimt.util.name_order import name_order
 
 
 class Matched(NamedTuple):
     scene: MatchedScene
-    folder: Path  # what the names are relative to
+    collection: Collection
     left_out: dict[str, str]  # photos that never reach the mapper, and why
     pairs: int  # all that were matched, verified or not
-    features: int
 
 
 def match_photos(
     options: FrontEndOptions, calibration: Calibration | None = None, meter: Meter | None = None
 ) -> Matched:
+    calibration = calibration or Calibration()
     with open_front_end(options, meter) as front_end:
         front_end.extract()
+        store, ids, database = front_end.store, front_end.ids, front_end.database
+        edited = edited_cameras(database) if database else set()
+        if calibration.is_fixed and not (calibration.camera or edited):
+            raise ValueError(f"{options.database} has no calibrated camera to keep fixed")
+        cameras = cameras_of(store, ids, calibration, edited)  # which may refuse, so it is first
         pairs = _matched_pairs(front_end)
         front_end.stop_workers()
         with front_end.meter.stage("choosing pairs"):
-            store, database = front_end.store, front_end.database
-            written = database.cameras_as_written() if database else {}
-            edited = {i for i, now in store.cameras().items() if written.get(i, now) != now}
-            scene, left_out = scene_of(store, front_end.ids, pairs, calibration, edited)
-        unreadable = {n: f"it cannot be read: {why}" for n, why in front_end.unreadable.items()}
-        folder = front_end.collection.folder
-        return Matched(scene, folder, unreadable | left_out, len(pairs), store.feature_count())
+            scene = scene_of(store, ids, pairs, cameras)
+    if options.from_video:
+        scene = _with_pixel_aspect(scene, float(video_info(options.source).pixel_aspect))
+    unreadable = {name: f"it cannot be read: {why}" for name, why in front_end.unreadable.items()}
+    return Matched(scene, front_end.collection, unreadable | cameras.left_out, len(pairs))
+
+
+def read_matches(options: FrontEndOptions, calibration: Calibration, meter: Meter) -> Matched:
+    """From a database that another program made."""
+    path, folder = options.database, options.source
+    assert path is not None
+    if options.from_video:
+        raise ValueError(f"{path} was made by another program: give the folder of its photos")
+    with meter.stage("database"), open_foreign_database(path) as database:
+        photos, (matched, inliers) = database.photos(), database.pairs()
+        if not inliers.any():
+            raise ValueError(
+                f"{path} was made by another program, so glimt only maps it, and it has no "
+                "verified pairs: run that program's matcher, or choose another database"
+            )
+        ids = {name: photos[name].image_id for name in sorted(photos, key=name_order)}
+        if missing := [name for name in ids if not (folder / name).is_file()]:
+            raise ValueError(
+                f"{folder} lacks {len(missing):,} of the photos in {path}, such as {missing[0]}: "
+                "give the folder that its names are relative to"
+            )
+        known = {number for number, each in database.cameras().items() if each.has_prior_focal}
+        if calibration.is_fixed and not (calibration.camera or known):
+            raise ValueError(f"{path} has no calibrated camera to keep fixed")
+        edited = known if calibration.is_fixed else set()
+        cameras = cameras_of(database, ids, calibration, edited, options.for_photos.single_camera)
+        scene = scene_of(database, ids, image_ids(matched), cameras)
+        found = find_photos(folder, path, options.masks)
+        masks = find_masks(options.masks, scene.names) if options.masks else {}
+    absent = {name: f"it is not in {path}" for name in found.names if name not in ids}
+    return Matched(scene, found._replace(masks=masks), absent | cameras.left_out, len(matched))
+
+
+def edited_cameras(database: Database) -> set[int]:
+    written = database.cameras_as_written()
+    return {number for number, now in database.cameras().items() if written.get(number, now) != now}
 
 
 def scene_of(
-    store: Store,
+    store: Results,
     ids: dict[str, int],
     pairs: NDArray[np.int64],
-    calibration: Calibration | None,
-    edited: set[int],
-) -> tuple[MatchedScene, dict[str, str]]:
-    """Of the photos in `ids`, which is in name order, and of these (P, 2) image ids.
-
-    Nothing in it depends on the ids. Also returns the photos whose camera the mapper lacks.
-    """
-    photos, records = store.photos(), store.cameras()
-    camera_ids = {name: photos[name].camera_id for name in ids}
-    left_out = {n: why for n, i in camera_ids.items() if (why := lacking_model(records[i]))}
-    names = [name for name in ids if name not in left_out]
-    if not names:
-        name, reason = next(iter(left_out.items()))
-        raise ValueError(f"none of the photos can be placed; as for {name}, {reason}")
-    stored = [StoredCamera(i, records[i], i in edited) for i in map(camera_ids.__getitem__, names)]
-    starts, camera_of = starting_cameras(stored, calibration)
-
+    cameras: SceneCameras,
+) -> MatchedScene:
+    """Of these (P, 2) image ids, all of which the store has. Nothing in it depends on the ids."""
+    names, starts = cameras.names, cameras.starts
     id_of = np.array([ids[name] for name in names])
-    place = np.full(max(ids.values()) + 1, -1)
+    place = np.full(max(id_of.max(), pairs.max(initial=0)) + 1, -1)
     place[id_of] = np.arange(len(names))
     ends = np.unique(np.sort(place[pairs], axis=1), axis=0)
     ends = ends[(ends[:, 0] >= 0) & (ends[:, 0] != ends[:, 1])]
     ends = ends[_inlier_counts(store, id_of[ends]) > 0]
-    views = [
-        inverted(view) if first > second else view
-        for view, (first, second) in zip(
-            store.two_views(pair_ids(id_of[ends])), id_of[ends].tolist(), strict=True
-        )
-    ]
-    scene = MatchedScene(
+    is_backwards = id_of[ends[:, 0]] > id_of[ends[:, 1]]
+    inliers = zip(store.inliers(pair_ids(id_of[ends])), is_backwards.tolist(), strict=True)
+    return MatchedScene(
         cameras=[start.camera for start in starts],
         sizes=[start.size for start in starts],
         focal_source=[start.focal_source for start in starts],
         fixed=[start.is_fixed for start in starts],
         names=names,
-        camera_of=camera_of,
+        camera_of=cameras.camera_of,
         keypoints=[store.xy(image_id) - np.float32(HALF_PIXEL) for image_id in id_of.tolist()],
         pairs=ends.astype(np.int32),
-        matches=[np.ascontiguousarray(view.inliers) for view in views],
+        matches=[np.ascontiguousarray(m[:, ::-1] if swap else m) for m, swap in inliers],
     )
-    return scene, left_out
+
+
+def _with_pixel_aspect(scene: MatchedScene, aspect: float) -> MatchedScene:
+    """A pixel that is wider than it is high makes fy the longer focal length."""
+    cameras = [
+        camera if source == "given" else dataclasses.replace(camera, fy=camera.fx * aspect)
+        for camera, source in zip(scene.cameras, scene.focal_source, strict=True)
+    ]
+    return dataclasses.replace(scene, cameras=cameras)
 
 
 def _matched_pairs(front_end: FrontEnd) -> NDArray[np.int64]:
@@ -115,7 +145,7 @@ def _matched_pairs(front_end: FrontEnd) -> NDArray[np.int64]:
     return pairs
 
 
-def _inlier_counts(store: Store, pairs: NDArray[np.int64]) -> NDArray[np.int64]:
+def _inlier_counts(store: Results, pairs: NDArray[np.int64]) -> NDArray[np.int64]:
     """For (P, 2) image ids, all of which the store has."""
     stored, inliers = store.pairs()
     return inliers[np.searchsorted(stored, pair_ids(pairs))]
