@@ -14,6 +14,7 @@ from benchmarks import (
     images,
     neighbors,
     pairs,
+    resampling,
     rgbd_features,
     startup,
     tracking,
@@ -25,6 +26,7 @@ from glimt.runtime.discovery import get_device
 
 TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
 TOPICS += tracking, video
+TOPICS += (resampling,)
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap", "av", "PyNvVideoCodec")

@@ -35,6 +35,7 @@
 //   saturated_u8(v), _u16, _i16     where SATURATED is defined: a float as a pixel, in one instruction
 //   dot_words(sum, a, b)            sum + the dot product of the DOT_WIDTH bytes packed in the word a
 //                                   and in each word of b; b's bytes are stored less DOT_BIAS
+//   dot_halves(sum, a, b, high)     on a GPU, sum + the dot product of a's two i16 and b's low or high two u8
 //
 // A parameter may be a `typedef struct`, or point to one; source.py's struct_type gives its NumPy type.
 // primitives/maths has vectors, normal equations, losses and sums, in either precision.

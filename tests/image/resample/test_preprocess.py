@@ -15,7 +15,8 @@ def tensor(image, size, white=255, **options):
 
 
 def assert_near(found, expected):
-    np.testing.assert_allclose(found, expected, rtol=0, atol=2e-5)
+    """Within a twentieth of a level: for bytes, the weights down have 14 bits."""
+    np.testing.assert_allclose(found, expected, rtol=0, atol=0.05 / 255)
 
 
 def test_it_resizes_and_normalises(device):

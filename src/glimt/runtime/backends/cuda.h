@@ -87,3 +87,13 @@ FUNC int dot_words(int sum, int a, int b) {
 #endif
   return sum;
 }
+
+FUNC int dot_halves(int sum, int a, int b, bool high) {
+#if __CUDA_ARCH__ >= 610
+  if (high) asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  else asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return sum + (i16)a * (b >> 16 * high & 255) + (a >> 16) * (b >> 16 * high + 8 & 255);
+#endif
+}

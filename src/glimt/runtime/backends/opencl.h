@@ -88,3 +88,13 @@ FUNC int dot_words(int sum, int a, int b) {
 #endif
   return sum;
 }
+
+FUNC int dot_halves(int sum, int a, int b, bool high) {
+#if NVIDIA_GENERATION >= 7
+  if (high) __asm__("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  else __asm__("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return sum + (i16)a * (b >> 16 * high & 255) + (a >> 16) * (b >> 16 * high + 8 & 255);
+#endif
+}

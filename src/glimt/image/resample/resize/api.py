@@ -10,7 +10,7 @@ from glimt.image.color.frames import Geometry, Plane
 from glimt.image.resample.operation import Pixels, resampling
 from glimt.image.resample.options import INTERPOLATIONS, NEAREST, checked_size, image_layout
 from glimt.image.resample.picking import nearest_launches
-from glimt.image.resample.resize.launch import Result, plain_source, resize_launch
+from glimt.image.resample.resize.launch import Result, pairing_for, plain_source, resize_launch
 from glimt.image.resample.resize.taps import UNIT, find_taps, stretches
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
@@ -85,8 +85,10 @@ def _launches(
     frames, height, width, channels = source.shape
     size = target.shape[1], target.shape[2]
     whole = stretches(0, [[height * UNIT, width * UNIT]], size, 0)
-    taps = find_taps(source.device, whole, (height, width), size, filter, antialias)
     pitch = width * channels * source.dtype.itemsize
     geometry = Geometry((frames,), height, width, (Plane(0, 0, pitch, pitch * height),))
     ends = plain_source(geometry, channels, source.dtype), Result(target.dtype, channels)
+    taps = find_taps(
+        source.device, whole, (height, width), size, filter, antialias, pairing_for(*ends)
+    )
     return [resize_launch(source.device, [source], target, *ends, taps, frames)]

@@ -11,12 +11,22 @@ FUNC float tap_weight(int filter, float distance, float reach, float scale) {
   return element(filter_weight(filter, splat(min(distance / (reach / filter), (float)filter))), 0);
 }
 
+// It rounds the running sum, so that errors do not add up and the total is exactly 1.
+FUNC void round_weights(GLOBAL float *weights, int count) {
+  float sum = 0, given = 0;
+  for (int t = 0; t < count; t++) {
+    sum += weights[t];
+    const float rounded = sum + STEP_ROUNDER - STEP_ROUNDER;
+    weights[t] = rounded - given, given = rounded;
+  }
+}
+
 KERNEL(find_taps)(GLOBAL const Stretch *restrict stretches, GLOBAL Window *restrict windows, GLOBAL float *restrict weights,
-                  TableShape shape, int height, int width, int chosen_filter, int antialias) {
+                  TableShape shape, int height, int width, int chosen_filter, int antialias, int pairing) {
   const int total = shape.rows + shape.columns;
   FOR_X(k, min(TILE, total - TILE_X * TILE)) {
     const int entry = TILE_X * TILE + k, is_across = entry >= shape.rows, place = entry - is_across * shape.rows;
-    const int side = is_across ? width : height, step = is_across ? shape.columns : shape.rows;
+    const int side = is_across ? width : height, step = is_across ? shape.columns : 1;
     const Stretch stretch = stretches[2 * TILE_Y + is_across];
     const int low = (int)min(max(stretch.start >> 16, (i64)0), (i64)side);
     const int high = (int)min(max((stretch.start + stretch.length + 65535) >> 16, (i64)low), (i64)side);
@@ -38,17 +48,22 @@ KERNEL(find_taps)(GLOBAL const Stretch *restrict stretches, GLOBAL Window *restr
       const float before = max(floor(past_its_centre - reach) + 1, -(float)side);
       const float after = min(-floor(-past_its_centre - reach), (float)side);
       window.first = max(pixel + min((int)before, 0), low);
-      window.count = min(min(pixel + max((int)after, 1), high) - window.first, is_across ? shape.most_across : shape.most_down);
+      window.count = min(min(pixel + max((int)after, 1), high) - window.first, is_across ? shape.most_across : shape.most_down - 2);
 
-      GLOBAL float *own = weights + TILE_Y * weights_in_table(shape) + is_across * weights_down(shape) + place;
+      GLOBAL float *own = weights + TILE_Y * weights_in_table(shape) + (is_across ? weights_down(shape) + place : (i64)place * shape.most_down);
+      const int padding = is_across ? UNPAIRED : pairing, skipped = padding == EVEN_ROW_PAIRS ? window.first % 2 : 0;
+      GLOBAL float *taps = own + skipped;
       float sum = 0, lost = 0;  // Kahan's, since a window may have millions of taps
       for (int t = 0; t < window.count; t++) {
         const float weight = tap_weight(filter, fabs((float)(window.first + t - pixel) - past_its_centre), reach, scale);
         const float term = weight - lost, next = sum + term;
         lost = next - sum - term, sum = next;
-        own[(i64)t * step] = weight;
+        taps[(i64)t * step] = weight;
       }
-      for (int t = 0; t < window.count; t++) own[(i64)t * step] /= sum;
+      for (int t = 0; t < window.count; t++) taps[(i64)t * step] /= sum;
+      if (padding == ROUNDED_PAIRS && window.count <= MOST_ROUNDED_TAPS) round_weights(taps, window.count);
+      if (skipped) own[0] = 0, window.first--, window.count++;
+      if (padding != UNPAIRED && window.count % 2) own[window.count++] = 0;
     }
     windows[(i64)TILE_Y * total + entry] = window;
   }

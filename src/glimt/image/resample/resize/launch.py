@@ -1,5 +1,6 @@
 """Launching the kernel that resizes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,14 +10,14 @@ from numpy.typing import NDArray
 from glimt.image.color import standards
 from glimt.image.color.formats import Format
 from glimt.image.color.frames import Geometry, Plane
-from glimt.image.resample.resize.taps import Taps
+from glimt.image.resample.resize.taps import EVEN_ROW_PAIRS, PAIRS, ROUNDED_PAIRS, UNPAIRED, Taps
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.source import struct_type
 
 _FOLDER = "image/resample/resize"
-_ON_GPU = Kernel(f"{_FOLDER}/resize.c", "resize", gpu={"TEAM_X": 32, "TEAM_Y": 8, "RUN": 4})
+_ON_GPU = Kernel(f"{_FOLDER}/resize.c", "resize", gpu={"TEAM_X": 32, "RUN": 4})
 _ON_CPU = Kernel(f"{_FOLDER}/resize.cpu.c", "resize", gpu={}, cpu={"TILE_H": 16, "COLUMNS": 128})
 # In longer windows plain sums could lose half a level: of uint8, and of uint16.
 _MOST_PLAIN_TAPS = 32768, 256
@@ -77,6 +78,19 @@ def finish_record(white: float, per_channel: NDArray[Any], reverses: bool) -> ND
     return np.array((white, *per_channel, reverses), struct_type(f"{_FOLDER}/sums.h", "Finish"))
 
 
+def pairing_for(source: Source, result: Result) -> int:
+    """What the kernel needs of its windows down."""
+    if source.format is not None:
+        return EVEN_ROW_PAIRS if source.format.half_y else PAIRS
+    is_bytes = source.dtype == np.uint8 and not _sums_differences(source, result)
+    return ROUNDED_PAIRS if is_bytes else UNPAIRED
+
+
+def _sums_differences(source: Source, result: Result) -> bool:
+    """Rounding to bytes hides the errors of plain sums, and a network does not mind them."""
+    return result.finish is None and not source.dtype == result.dtype == np.uint8
+
+
 def resize_launch(
     device: Device,
     arrays: Sequence[Array | None],
@@ -88,35 +102,38 @@ def resize_launch(
     by_boxes: bool = False,
 ) -> Launch:
     """Makes `count` results: one from each frame, or else one from each table of `taps`."""
-    kernel = _variant(device, source, result, max(taps.most))
     rows, columns = taps.shape.item()[:2]
-    tile_w, tile_h = kernel["COLUMNS"], kernel.defines.get("TILE_H", kernel["TEAM_Y"])
-    if device.traits.kind == "gpu":  # as many columns as one span serves
-        units = kernel["TEAM_X"] * kernel["RUN"] * kernel["PIECES"] - 4 * kernel["RUN"]
-        pixels = units // (1 if source.format else source.channels)
-        tile_w = min(max(int((pixels - taps.most[1]) / taps.scale) + 1, _FEWEST_COLUMNS), tile_w)
+    defines = _defines(source, result, max(taps.most))
+    if device.traits.kind == "gpu":
+        shape = _gpu_shape(source, defines["IN_PAIRS"])
+        served = _columns_in_span(source, taps, shape)
+        tile_w = min(max(served, _FEWEST_COLUMNS), shape["COLUMNS"])
         tile_w = ceil_div(columns, ceil_div(columns, tile_w))
-    assert isinstance(tile_h, int)
-    tiles = ceil_div(columns, tile_w), ceil_div(rows, tile_h), count
+        # Looping over spans costs registers. Boxes always may, so that new ones compile nothing.
+        kernel = _ON_GPU.on(device, **defines, **shape, MANY_SPANS=by_boxes or tile_w > served)
+    else:
+        run = 2 if source.format else 4 if defines["DIFFERENCES"] else 8
+        kernel = _ON_CPU.on(device, **defines, RUN=run, SPAN=192 if source.format else 384)
+        tile_w = kernel["COLUMNS"]
+    tiles = ceil_div(columns, tile_w), ceil_div(rows, kernel["TILE_H"]), count
     finish = finish_record(0, np.zeros((3, 3)), False) if result.finish is None else result.finish
     pointers = *(arrays[index] for index in source.arrays), target, taps.windows, taps.weights
     return kernel(tiles, *pointers, source.record, taps.shape, finish, by_boxes, tile_w)
 
 
-def _variant(device: Device, source: Source, result: Result, taps: int) -> Variant:
-    format, normalises = source.format, result.finish is not None
-    # Rounding to bytes hides the weights' errors, and so does a network's tolerance.
-    differences = not (normalises or source.dtype == result.dtype == np.uint8)
-    defines: dict[str, Any] = {
+def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
+    format, differences = source.format, _sums_differences(source, result)
+    defines = {
         "IN": source.dtype,
         "OUT": result.stored_type,
         "FLOAT16": result.dtype == np.float16,
         "CHANNELS": source.channels,
         "KEPT": result.channels,
         "PLANAR": result.planar,
-        "NORMALISES": normalises,
+        "NORMALISES": result.finish is not None,
         "DIFFERENCES": differences,
         "COMPENSATED": taps > _MOST_PLAIN_TAPS[differences],
+        "IN_PAIRS": pairing_for(source, result) != UNPAIRED,
         "YUV": format is not None,
     }
     if format is not None:
@@ -127,16 +144,18 @@ def _variant(device: Device, source: Source, result: Result, taps: int) -> Varia
             HALF_Y=format.half_y,
             V_FIRST=format.v_first,
         )
-    kernel = _ON_GPU if device.traits.kind == "gpu" else _ON_CPU
-    return kernel.on(device, **defines, **_shape(device, source, differences))
+    return defines
 
 
-def _shape(device: Device, source: Source, differences: bool) -> Mapping[str, int]:
-    if device.traits.kind == "cpu":
-        if source.format:
-            return {"RUN": 2, "SPAN": 192}
-        return {"RUN": 4 if differences else 8, "SPAN": 384}
+def _gpu_shape(source: Source, in_pairs: bool) -> dict[str, int]:
     if source.format:
-        return {"PIECES": 2, "GROUP": 2, "COLUMNS": 64}
-    group = 4 // source.dtype.itemsize
-    return {"PIECES": 4, "GROUP": group, "COLUMNS": 256 if source.channels < 3 else 128}
+        return {"TEAM_Y": 4, "TILE_H": 4, "PIECES": 2, "GROUP": 1, "COLUMNS": 64}
+    columns = 256 if source.channels < 3 else 128
+    return {"TEAM_Y": 8, "TILE_H": 8, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
+
+
+def _columns_in_span(source: Source, taps: Taps, shape: Mapping[str, int]) -> int:
+    """How many result columns surely have all their taps within one span of resize.c."""
+    lanes, run = _ON_GPU.shapes["gpu"]["TEAM_X"], _ON_GPU.shapes["gpu"]["RUN"]
+    pixels = (lanes * shape["PIECES"] - 1) * run // (1 if source.format else source.channels)
+    return math.floor((pixels - taps.most[1] - 1) / taps.scale) + 1

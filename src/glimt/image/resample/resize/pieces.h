@@ -34,11 +34,10 @@ FUNC GLOBAL const IN *plane_of(GLOBAL const IN *array, Frames frames, int plane,
 // How a piece may be loaded. INSIDE and ALIGNED read a little past it.
 enum { CLAMPED, INSIDE, ALIGNED };
 
-// For pieces that start before unit `end`, in rows before `end_row`. What spills into the next row is not used.
+// Whether rows before `end_row` may be read up to unit `end`. What spills into later rows is not used.
 FUNC bool has_room(Frames frames, int end, int end_row) {
-  const int units = frames.width * UNITS_IN_PIXEL;
-  const bool may_spill = end_row + 2 <= frames.height && units >= PIECE + 16;
-  return may_spill || end + PIECE + 16 <= units;
+  const int units = frames.width * UNITS_IN_PIXEL, later_rows = max(frames.height - end_row, 0) >> HALF_Y;
+  return end + 16 - units <= min(units, 4096) * min(later_rows, 4096);
 }
 
 #if VECTOR == 1
@@ -65,21 +64,32 @@ FUNC void fetch_aligned(Strip *strip, GLOBAL const IN *start, int bytes) {
     words[0] = four.x, words[1] = four.y, words[2] = four.z, words[3] = four.w;
   }
 }
+
+// `fetch_inside` at start + more, which is a whole number of words further and so has the same skew.
+FUNC void fetch_skewed(Strip *strip, GLOBAL const IN *start, int more, int length) {
+  const u32 skew = IN_IS_FLOAT ? 0 : (u32)(u64)start & 3;
+  GLOBAL const u32 *words = (GLOBAL const u32 *)((GLOBAL const u8 *)start - skew) + more * IN_BYTES / 4;
+  UNROLLED(w, (length * IN_BYTES + 3) / 4) strip->words[w] = IN_IS_FLOAT ? words[w] : bytes_from(words[w], words[w + 1], skew);
+}
 #else
-#define fetch_aligned(strip, start, bytes)
+#define fetch_skewed(strip, start, more, length) fetch_inside(strip, (start) + (more), length)
+#define fetch_aligned(strip, start, bytes) ((void)0)
 #endif
 
-// Three strips: luma or plain values, and the chroma of either plane. `x` counts units, and is a multiple of PIECE.
-FUNC void load_piece(Strip *strips, Planes planes, Frames frames, int y, int x, int how) {
-  GLOBAL const IN *row = advance(planes.at[0] + x * LUMA_STEP, y, frames.pitch[0]);
-  if (how == ALIGNED) fetch_aligned(&strips[0], row, LUMA_BYTES);
-  else fetch(&strips[0], row - x * LUMA_STEP, x, PIECE, frames.width * UNITS_IN_PIXEL, LUMA_STEP, 1, 0, how);
-  UNROLLED(p, CHROMA_STEP == 1 ? 2 : CHROMA_STEP > 1) {
-    const int first = x >> HALF_X, width = (frames.width + HALF_X) >> HALF_X;
-    row = advance(planes.at[1 + p] + first * CHROMA_STEP, y >> HALF_Y, frames.pitch[1 + p]);
-    if (how == ALIGNED) fetch_aligned(&strips[1 + p], row, CHROMA_BYTES);
-    else fetch(&strips[1 + p], row - first * CHROMA_STEP, first, CHROMA_PIECE, width, CHROMA_STEP, 1 + (CHROMA_STEP > 1), CHROMA_STEP / 2, how);
-  }
+// One plane's part of a piece. `more` is added last, so that a constant costs a GPU no instruction.
+FUNC void load_strip(Strip *strip, GLOBAL const IN *plane, int pitch, int y, int x, int more, int count, int width, int step, int parts, int how) {
+  GLOBAL const IN *start = advance(plane + x * step, y, pitch);
+  if (how == ALIGNED) fetch_aligned(strip, start + more * step, count * step * IN_BYTES);
+  else if (how == INSIDE) fetch_skewed(strip, start, more * step, count * step);
+  else fetch(strip, advance(plane, y, pitch), x + more, count, width, step, parts, step / 2, 0);
+}
+
+// The piece at unit x + more, as three strips: luma or plain values, and the chroma of either plane.
+FUNC void load_piece(Strip *strips, Planes planes, Frames frames, int y, int x, int more, int how) {
+  load_strip(strips, planes.at[0], frames.pitch[0], y, x, more, PIECE, frames.width * UNITS_IN_PIXEL, LUMA_STEP, 1, how);
+  UNROLLED(p, CHROMA_STEP == 1 ? 2 : CHROMA_STEP > 1)
+    load_strip(&strips[1 + p], planes.at[1 + p], frames.pitch[1 + p], y >> HALF_Y, x >> HALF_X, more >> HALF_X, CHROMA_PIECE,
+               (frames.width + HALF_X) >> HALF_X, CHROMA_STEP, 1 + (CHROMA_STEP > 1), how);
 }
 
 FUNC Floats chroma_of(const Strip *strips, Frames frames, int v, int which) {

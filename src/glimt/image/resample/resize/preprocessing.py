@@ -19,6 +19,7 @@ from glimt.image.resample.resize.launch import (
     Result,
     Source,
     finish_record,
+    pairing_for,
     plain_source,
     resize_launch,
     yuv_source,
@@ -265,7 +266,13 @@ class _Job:
         source, result = _ends(settings, geometry, dtype, channels)
         stretches = fitted(visible, settings.size, settings.fit, boxes)
         taps = find_taps(
-            device, stretches, visible, settings.size, settings.filter, settings.antialias
+            device,
+            stretches,
+            visible,
+            settings.size,
+            settings.filter,
+            settings.antialias,
+            pairing_for(source, result),
         )
         self.count = math.prod(geometry.batch) if boxes is None else len(boxes)
         self._arrays, self._stored_type = source.arrays, result.stored_type

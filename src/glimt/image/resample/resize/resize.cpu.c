@@ -32,17 +32,21 @@ FUNC void transpose(float *to, int to_pitch, const float *from, int from_pitch) 
 }
 
 // One result row's sums for the units `from` to `to`. Each of the PARTS gets SPAN floats of `line`.
-FUNC void sum_down(float *line, Planes planes, Frames frames, Window window, const float *weights, int weight_step,
-                   int from, int to, int how) {
+FUNC void sum_down(float *line, Planes planes, Frames frames, Window window, const float *weights, int from, int to, int how) {
   for (int x = from; x < to; x += PIECE) {
     Sum sums[PARTS][RUN];
     UNROLLED(part, PARTS) UNROLLED(v, RUN) sums[part][v] = empty_sum();
-    ROLLED for (int t = 0; t < window.count; t++) {
-      STRIPS(strips, 3);
-      load_piece(strips, planes, frames, window.first + t, x, how);
-      if (how == INSIDE) __builtin_prefetch(strips[0].start + SPAN * LUMA_STEP);  // too many rows for the hardware to follow
-      UNROLLED(part, PARTS) UNROLLED(v, RUN)
-        add_tap(&sums[part][v], weights[(i64)t * weight_step], piece_value(strips, frames, v, part), t == 0);
+    ROLLED for (int t = 0; t < window.count; t += 1 + HALF_Y) {
+      STRIPS(upper, 3);
+      STRIPS(lower, 3);
+      load_piece(upper, planes, frames, min(window.first + t, frames.height - 1), x, 0, how);
+      if (HALF_Y) load_piece(lower, planes, frames, min(window.first + t + 1, frames.height - 1), x, 0, how);
+      if (HALF_Y) lower[1] = upper[1], lower[2] = upper[2];  // so their chroma is converted once
+      UNROLLED(r, 1 + HALF_Y) {
+        const Strip *strips = r ? lower : upper;
+        if (how == INSIDE) __builtin_prefetch(strips[0].start + SPAN * LUMA_STEP);  // too many rows for the hardware to follow
+        UNROLLED(part, PARTS) UNROLLED(v, RUN) add_tap(&sums[part][v], weights[t + r], piece_value(strips, frames, v, part), t + r == 0);
+      }
     }
     UNROLLED(part, PARTS) UNROLLED(v, RUN) store_floats(line + part * SPAN + x - from + v * VECTOR, total_of(sums[part][v]));
   }
@@ -84,10 +88,11 @@ KERNEL(resize)(GLOBAL const IN *restrict src, GLOBAL const IN *restrict first, G
     for (int top = 0; top < TILE_H; top += 8) {
       for (int j = top; j < top + 8; j++) {
         const Window window = j < rows ? down[j] : (Window){0, 0};
-        if (has_room(frames, to, window.first + window.count))
-          sum_down(lines[j - top], planes, frames, window, weights + y0 + j, shape.rows, from, to, INSIDE);
+        const float *own = weights + (i64)(y0 + j) * shape.most_down;
+        if (has_room(frames, to + PIECE, window.first + window.count))
+          sum_down(lines[j - top], planes, frames, window, own, from, to, INSIDE);
         else
-          sum_down(lines[j - top], planes, frames, window, weights + y0 + j, shape.rows, from, to, CLAMPED);
+          sum_down(lines[j - top], planes, frames, window, own, from, to, CLAMPED);
       }
       UNROLLED(part, PARTS) for (int x = part * SPAN; x < part * SPAN + to - from; x += 8)
         transpose((float *)mid[x] + top, TILE_H, &lines[0][x], LINE);

@@ -8,16 +8,25 @@ typedef struct {
 } Stretch;
 
 // The taps of one result pixel. There are none where it shows no part of the source. Along an axis, neither
-// `first` nor `first + count` ever falls.
+// `first` nor `first + count` ever falls. A window down may be padded with taps of weight 0, so that it holds pairs
+// of rows; the last may then lie one past the image.
 typedef struct {
   int first, count;
 } Window;
 
-// A table has a Window for each of the result's rows, then for each column. Its weights are `rows` for each of
-// `most_down` taps, then `columns` for each of `most_across`. Tables follow one another.
+// A table has a Window for each of the result's rows, then for each column. Its weights are `most_down` for each
+// row, then `columns` for each of `most_across` taps. Both are even. Tables follow one another.
 typedef struct {
   int rows, columns, most_down, most_across;
 } TableShape;
+
+// What find_taps.c does to the windows down, as in taps.py. ROUNDED_PAIRS are for bytes: in a window of up to
+// MOST_ROUNDED_TAPS, weights are multiples of WEIGHT_STEP, so that its sum is exact in floats as in integers.
+enum { UNPAIRED, ROUNDED_PAIRS, PAIRS, EVEN_ROW_PAIRS };
+#define MOST_ROUNDED_TAPS 64
+#define WEIGHT_STEP 0x1p-14f
+#define STEP_ROUNDER (0x1.8p23f * WEIGHT_STEP)  // a sum with this is rounded to steps, which its low bits count
+#define weight_in_steps(weight) float_bits((weight) + STEP_ROUNDER)
 
 FUNC i64 weights_down(TableShape shape) { return (i64)shape.rows * shape.most_down; }
 FUNC i64 weights_in_table(TableShape shape) { return weights_down(shape) + (i64)shape.columns * shape.most_across; }

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from glimt.image.resample.options import AREA, Size
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.runtime.kernel import Kernel, ceil_div, round_up
 from glimt.runtime.source import struct_type
 
 _HEADER = "image/resample/resize/taps.h"
@@ -19,6 +19,7 @@ _FIND_TAPS = Kernel(
     gpu={"TEAM_X": 64, "TILE": 64},
     cpu={"TILE": 512},
 )
+UNPAIRED, ROUNDED_PAIRS, PAIRS, EVEN_ROW_PAIRS = range(4)  # as in taps.h
 UNIT = 1 << 16  # of a Stretch's start and length, in a pixel
 
 
@@ -41,7 +42,13 @@ def stretches(start: Any, length: Any, count: Any, offset: Any) -> NDArray[np.vo
 
 
 def find_taps(
-    device: Device, given: NDArray[np.void], source: Size, size: Size, filter: int, antialias: bool
+    device: Device,
+    given: NDArray[np.void],
+    source: Size,
+    size: Size,
+    filter: int,
+    antialias: bool,
+    pairing: int,
 ) -> Taps:
     """Queues the kernel that fills the tables for these stretches."""
     scales = (given["length"] / given["count"]).max(axis=0) / UNIT
@@ -49,6 +56,8 @@ def find_taps(
         min(side, math.ceil(_window(float(scale), filter, antialias)) + 1)
         for side, scale in zip(source, scales, strict=True)
     )
+    most = down, across
+    down, across = round_up(down, 2) + 2, round_up(across, 2)  # with room for padding
     shape = np.array((*size, down, across), struct_type(_HEADER, "TableShape"))
     windows, weights = Array.empty_together(
         device,
@@ -58,8 +67,8 @@ def find_taps(
     kernel = _FIND_TAPS.on(device)
     tiles = ceil_div(sum(size), kernel["TILE"]), len(given)
     on_device = Array.from_host(device, given)
-    kernel(tiles, on_device, windows, weights, shape, *source, filter, antialias).run()
-    return Taps(windows, weights, shape, float(scales[1]), (down, across))
+    kernel(tiles, on_device, windows, weights, shape, *source, filter, antialias, pairing).run()
+    return Taps(windows, weights, shape, float(scales[1]), most)
 
 
 def _window(scale: float, filter: int, antialias: bool) -> float:

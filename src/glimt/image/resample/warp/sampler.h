@@ -19,12 +19,12 @@ FUNC void find_weights(Floats *weights, Floats past) {
 }
 
 // It sums differences from the place's own pixel, so a constant stays exactly itself. If `is_wary`, NaN and
-// infinity spread only where they have weight.
-FUNC Floats interpolate(const Floats *values, int step, const Floats *weights, Floats past, bool is_wary) {
+// infinity spread only where they have weight. The values are too large by `bias`, which differences cancel.
+FUNC Floats interpolate(const Floats *values, int step, const Floats *weights, Floats past, float bias, bool is_wary) {
   const Floats own = values[BEFORE * step];
-  Floats sum = own;
+  Floats sum = bias != 0 ? own - bias : own;
   UNROLLED(t, TAPS) if (t != BEFORE) sum = fma(weights[t], values[t * step] - own, sum);
-  return is_wary && TAPS > 1 ? ((past == 0) | !is_finite(own) ? own : sum) : sum;
+  return is_wary && TAPS > 1 ? (((past == 0) | !is_finite(own)) ? own : sum) : sum;
 }
 
 // Rows of taps are read as whole words, up to 11 bytes too far. So a place `is_inside` if a row follows its last.
@@ -40,21 +40,24 @@ FUNC Truth is_inside(Place place, int inner_width, int inner_height) {
 
 FUNC Ints offset_of(Place place, int pitch) { return (place.y - BEFORE) * pitch + (place.x - BEFORE) * (CHANNELS * (int)sizeof(IN)); }
 
-// The ROW_VALUES values that start `offsets` bytes into `image`.
+// The ROW_VALUES values that start `offsets` bytes into `image`, each plus LOADED_BIAS.
+#define UNPACKS (VECTOR == 1 && sizeof(IN) < 4 && ROW_VALUES > 2)
+#define LOADED_BIAS (!UNPACKS ? 0.0f : IN_IS_SIGNED ? 0x1p23f + 32768 : 0x1p23f)
 #if VECTOR == 1
 FUNC void load_row(float *values, GLOBAL const u8 *image, int offset) {
   GLOBAL const u8 *start = image + (u32)offset;
-  if (sizeof(IN) == 4 || ROW_VALUES <= 2) {
+  if (!UNPACKS) {
     UNROLLED(k, ROW_VALUES) values[k] = ((GLOBAL const IN *)start)[k];
     return;
   }
-  GLOBAL const u32 *words = (GLOBAL const u32 *)((u64)start & ~(u64)3);
+  const u32 skew = (u32)(u64)start & 3;
+  GLOBAL const u32 *words = (GLOBAL const u32 *)(start - skew);
   UNROLLED(k, ROW_VALUES) {
     const int at = k * (int)sizeof(IN);
-    const u32 word = bytes_from(words[at / 4], words[at / 4 + 1], (int)(u64)start) ^ (IN_IS_SIGNED ? 0x80008000u : 0);
+    const u32 word = bytes_from(words[at / 4], words[at / 4 + 1], skew) ^ (IN_IS_SIGNED ? 0x80008000u : 0);
     // Put into the low bytes of 2^23, a value is unpacked and converted by one instruction.
     const u32 which = sizeof(IN) == 1 ? 0x7650 + at % 4 : 0x7610 + 0x11 * (at % 4);
-    values[k] = bits_float(pick_bytes(word, 0x4b000000, which)) - (IN_IS_SIGNED ? 0x1p23f + 32768 : 0x1p23f);
+    values[k] = bits_float(pick_bytes(word, 0x4b000000, which));
   }
 }
 #else
@@ -82,9 +85,9 @@ FUNC void sample_inside(Floats *pixel, GLOBAL const IN *image, int pitch, Place 
   UNROLLED(r, TAPS) {
     Floats values[ROW_VALUES];
     load_row(values, (GLOBAL const u8 *)image + (i64)r * pitch, offset_of(place, pitch));
-    UNROLLED(c, CHANNELS) rows[r * CHANNELS + c] = interpolate(values + c, CHANNELS, across, place.past_x, sizeof(IN) == 4);
+    UNROLLED(c, CHANNELS) rows[r * CHANNELS + c] = interpolate(values + c, CHANNELS, across, place.past_x, LOADED_BIAS, sizeof(IN) == 4);
   }
-  UNROLLED(c, CHANNELS) pixel[c] = interpolate(rows + c, CHANNELS, down, place.past_y, sizeof(IN) == 4);
+  UNROLLED(c, CHANNELS) pixel[c] = interpolate(rows + c, CHANNELS, down, place.past_y, 0, sizeof(IN) == 4);
 }
 
 // The same bytes for any place, tap by tap. `fill` has a value for each channel.
@@ -108,7 +111,7 @@ FUNC void sample_anywhere(Floats *pixel, GLOBAL const IN *image, int width, int 
         ((float *)values)[k * VECTOR + i] = (row | column) < 0 ? fill[c] : (float)image[((i64)row * width + column) * CHANNELS + c];
       }
     }
-    UNROLLED(c, CHANNELS) rows[r * CHANNELS + c] = interpolate(values + c, CHANNELS, across, place.past_x, 1);
+    UNROLLED(c, CHANNELS) rows[r * CHANNELS + c] = interpolate(values + c, CHANNELS, across, place.past_x, 0, 1);
   }
-  UNROLLED(c, CHANNELS) pixel[c] = is_blank ? pixel[c] : interpolate(rows + c, CHANNELS, down, place.past_y, 1);
+  UNROLLED(c, CHANNELS) pixel[c] = is_blank ? pixel[c] : interpolate(rows + c, CHANNELS, down, place.past_y, 0, 1);
 }
