@@ -9,6 +9,7 @@ from PIL.ExifTags import IFD
 
 from benchmarks.scene import Walk, camera_tags
 from glimt.io.colmap.records import image_ids
+from glimt.pipelines.collection import executors
 from glimt.pipelines.collection.front_end import open_front_end
 from glimt.pipelines.collection.options import FrontEndOptions
 from glimt.pipelines.collection.selection import Selection
@@ -46,6 +47,18 @@ def test_both_stores_hold_the_same(photos, database):
     assert in_memory["photos"]["0001.jpg"][1:] == (2, (0, 1, 0), (-33.5, 70, 12.5))
     assert [c.has_prior_focal for c in in_memory["cameras"].values()] == [True, True, False, False]
     assert np.count_nonzero(in_memory["pairs"][1]) >= 9
+
+
+def test_photos_in_batches_have_the_same_features(photos, monkeypatch):
+    Image.new("F", (40, 30), 255).save(photos / "0002 not from 0 to 1.tif")
+    Image.new("LA", (40, 30)).save(photos / "0008 transparent.png")
+    options, held = FrontEndOptions(source=photos, selection=Selection(pairs="sequential")), []
+    for pixels in 0, 70_000:
+        monkeypatch.setattr(executors, "_BATCH_PIXELS", {"cpu": pixels, "gpu": pixels})
+        with pytest.warns(UserWarning, match="cannot read 0002 not from"):
+            held.append(held_by(options))
+    assert len(held[0]["photos"]) == 11
+    np.testing.assert_equal(*held)
 
 
 def test_more_pairs_can_be_asked_for_later(walk):

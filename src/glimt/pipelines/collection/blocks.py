@@ -6,10 +6,12 @@ ordering (1969) of the photos.
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.features.matching.api import joined
 from glimt.io.colmap.records import CameraRecord, image_ids
 from glimt.pipelines.collection.executors import Executor
 from glimt.pipelines.collection.progress import Meter
@@ -17,11 +19,34 @@ from glimt.pipelines.collection.settings import PairSettings
 from glimt.pipelines.collection.store import Store
 from glimt.pipelines.collection.verification import PairBlock, VerifiedBlock, spans_of
 from glimt.pipelines.collection.write_behind import Writer
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
 from glimt.util.read_ahead import read_ahead
 
 FEATURES_A_BLOCK = 1 << 20  # 136 bytes each: this bounds the device's memory
+_MOST_RESIDENT = 1 << 22
 _FEWEST_PAIRS, _MOST_PAIRS = 8, 4096
 _BLOCK_SECONDS = 1.0  # the work that a kill loses, and the wait after Ctrl-C
+
+
+class Resident(NamedTuple):
+    """All photos' features, on the device: pairs that come in rounds would send them each time."""
+
+    image_ids: NDArray[np.int64]  # rising
+    spans: NDArray[np.int32]
+    descriptors: Array
+    xy: NDArray[np.float32]
+
+
+def resident_features(store: Store, device: Device) -> Resident | None:
+    """None if they are too many."""
+    if store.feature_count() > _MOST_RESIDENT:
+        return None
+    ids = sorted(photo.image_id for photo in store.photos().values())
+    xy, descriptors = zip(*map(store.features, ids), strict=True)
+    with device.scope():
+        whole, spans = joined(device, dict(zip(map(str, ids), descriptors, strict=True)))
+    return Resident(np.array(ids), spans, whole, np.concatenate(xy))
 
 
 def match_in_blocks(
@@ -32,6 +57,7 @@ def match_in_blocks(
     settings: PairSettings,
     executor: Executor,
     meter: Meter,
+    resident: Resident | None = None,
 ) -> int:
     """`cameras` has each image id's, in the order of the photos' names.
 
@@ -42,17 +68,22 @@ def match_in_blocks(
 
     def load(pairs: NDArray[np.int64]) -> PairBlock:
         with meter.in_background("database"):
-            ids, ends = np.unique(
-                np.take_along_axis(pairs, place[pairs].argsort(axis=1), axis=1), return_inverse=True
-            )
-            xy, descriptors = zip(*map(store.features, ids.tolist()), strict=True)
+            if resident is None:
+                ids = np.unique(pairs)
+                descriptors: NDArray[np.uint8] | Array
+                some_xy, some = zip(*map(store.features, ids.tolist()), strict=True)
+                spans = spans_of([len(positions) for positions in some_xy])
+                descriptors, xy = np.concatenate(some), np.concatenate(some_xy)
+            else:
+                ids, spans, descriptors, xy = resident
+            by_name = np.take_along_axis(pairs, place[pairs].argsort(axis=1), axis=1)
             return PairBlock(
                 image_ids=ids,
                 cameras=[cameras[image_id] for image_id in ids.tolist()],
-                spans=spans_of([len(positions) for positions in xy]),
-                descriptors=np.concatenate(descriptors),
-                xy=np.concatenate(xy),
-                pairs=ends.reshape(-1, 2),
+                spans=spans,
+                descriptors=descriptors,
+                xy=xy,
+                pairs=np.searchsorted(ids, by_name),
                 settings=settings,
                 wants_poses=store.keeps_poses,
             )
@@ -62,7 +93,8 @@ def match_in_blocks(
             store.add_pairs(result.pair_ids, result.views)
 
     with meter.stage("choosing pairs"):
-        plan = BlockPlan(pair_ids, FEATURES_A_BLOCK // max_features, executor.workers)
+        most_photos = FEATURES_A_BLOCK // max_features if resident is None else len(cameras)
+        plan = BlockPlan(pair_ids, most_photos, executor.workers)
     watermarked = 0
     with (
         Writer(write, 2, meter) as writer,

@@ -18,6 +18,7 @@ R_co = TypeVar("R_co", covariant=True)
 Extractions = Generator[PhotoFeatures | Unreadable, None, None]
 
 _MOST_DECODERS = 24
+_BATCH_PIXELS = {"gpu": 3_000_000, "cpu": 0}
 
 
 class Block(Protocol[R_co]):
@@ -41,7 +42,7 @@ class OneDevice:
     workers = 1
 
     def __init__(self, device: Device, meter: Meter) -> None:
-        self._device, self._meter = device, meter
+        self.device, self._meter = device, meter
         self.description = str(device)
 
     def extract(self, files: Sequence[PhotoFile], settings: PhotoSettings) -> Extractions:
@@ -49,15 +50,16 @@ class OneDevice:
             with self._meter.in_background("decoding"):
                 return extraction.decode(file, settings)
 
-        sift, threads = extraction.sift_for(settings, self._device), min(cores(), _MOST_DECODERS)
+        sift, threads = extraction.sift_for(settings, self.device), min(cores(), _MOST_DECODERS)
         with closing(read_ahead(decode, files, threads, threads + 4)) as photos:
-            for decoded in self._meter.waiting("decoding", photos):
+            pixels = _BATCH_PIXELS[self.device.traits.kind]
+            for batch in extraction.batches_of(self._meter.waiting("decoding", photos), pixels):
                 with self._meter.stage("features"):
-                    extracted = extraction.extract(decoded, sift)
-                yield extracted
+                    extracted = extraction.extract_together(batch, sift)
+                yield from extracted
 
     def compute(self, blocks: Iterable[Block[R]], stage: str) -> Generator[R, None, None]:
         for block in blocks:
             with self._meter.stage(stage):
-                result = block.compute(self._device)
+                result = block.compute(self.device)
             yield result

@@ -4,17 +4,22 @@ The settings and the coordinates are COLMAP's. A result depends on its photo alo
 computed.
 """
 
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.features.sift.api import SIFT
+from glimt.features.sift.results import Features
 from glimt.io.images.photo_tags import PhotoTags
 from glimt.io.images.photos import Fingerprint, Photo, read_photo
 from glimt.pipelines.collection.folders import PhotoFile
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
+
+_LARGEST_BATCH = 8
 
 
 class Unreadable(NamedTuple):
@@ -63,11 +68,40 @@ def sift_for(settings: PhotoSettings, device: Device) -> SIFT:
 def extract(decoded: Decoded | Unreadable, sift: SIFT) -> PhotoFeatures | Unreadable:
     if isinstance(decoded, Unreadable):
         return decoded
-    name, photo = decoded
     try:
-        found = sift(photo.gray, mask=photo.visible)
+        return _features_of(decoded, sift(decoded.photo.gray, mask=decoded.photo.visible))
     except ValueError as error:
-        return Unreadable(name, str(error))
+        return Unreadable(decoded.name, str(error))
+
+
+def extract_together(
+    batch: Sequence[Decoded | Unreadable], sift: SIFT
+) -> list[PhotoFeatures | Unreadable]:
+    """The same results. Small photos share their launches, and the waits for those."""
+    plain = [each for each in batch if isinstance(each, Decoded) and each.photo.visible is None]
+    if len(plain) == len(batch) > 1:
+        with suppress(ValueError):  # one by one, the photo at fault is named
+            return [*map(_features_of, plain, sift.batch([each.photo.gray for each in plain]))]
+    return [extract(each, sift) for each in batch]
+
+
+def batches_of(
+    photos: Iterable[Decoded | Unreadable], most_pixels: int
+) -> Iterator[list[Decoded | Unreadable]]:
+    """Each ends with the photo that brings it to so many pixels."""
+    batch, pixels = [], 0
+    for each in photos:
+        batch.append(each)
+        pixels += each.photo.gray.size if isinstance(each, Decoded) else most_pixels
+        if pixels >= most_pixels or len(batch) == _LARGEST_BATCH:
+            yield batch
+            batch, pixels = [], 0
+    if batch:
+        yield batch
+
+
+def _features_of(decoded: Decoded, found: Features) -> PhotoFeatures:
+    name, photo = decoded
     angle = found.angle.astype(np.float64)  # so that rounding hides NumPy's choice of sine
     cos, sin = found.scale * np.cos(angle), found.scale * np.sin(angle)
     keypoints = np.column_stack([found.xy, cos, -sin, sin, cos]) * photo.reduction

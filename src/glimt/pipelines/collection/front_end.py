@@ -9,6 +9,7 @@
 Only a database needs pycolmap.
 """
 
+import functools
 import os
 import sys
 import warnings
@@ -26,7 +27,7 @@ from glimt.io.colmap.records import pair_ids
 from glimt.io.images.photos import Fingerprint, fingerprint_of
 from glimt.io.pair_lists import read_pair_list
 from glimt.pipelines.collection import resuming, retrieval
-from glimt.pipelines.collection.blocks import match_in_blocks
+from glimt.pipelines.collection.blocks import Resident, match_in_blocks, resident_features
 from glimt.pipelines.collection.cameras import CameraChooser
 from glimt.pipelines.collection.executors import Executor, OneDevice
 from glimt.pipelines.collection.extraction import Unreadable
@@ -189,7 +190,14 @@ class FrontEnd:
             camera_of = {i: by_id[photos[name].camera_id] for name, i in self.ids.items()}
             most = options.for_photos.max_features
             watermarked = match_in_blocks(
-                store, missing, camera_of, most, options.for_pairs, self.executor, meter
+                store,
+                missing,
+                camera_of,
+                most,
+                options.for_pairs,
+                self.executor,
+                meter,
+                self._resident,
             )
             self.new_pairs += len(missing)
             if watermarked:
@@ -202,7 +210,15 @@ class FrontEnd:
 
     def stop_workers(self) -> None:
         """Once nothing more is to be matched."""
+        vars(self).pop("_resident", None)
         self._workers.close()
+
+    @functools.cached_property
+    def _resident(self) -> Resident | None:
+        if self.database is not None or not isinstance(self.executor, OneDevice):
+            return None
+        with self.meter.stage("matching"):
+            return resident_features(self.store, self.executor.device)
 
     def _photos_of_source(self) -> Collection:
         options = self.options

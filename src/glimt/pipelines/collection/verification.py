@@ -23,6 +23,7 @@ from glimt.io.colmap.records import PANORAMA, CameraRecord, pair_ids
 from glimt.pipelines.collection import watermarks
 from glimt.pipelines.collection.lenses import as_fisheye, lens_for
 from glimt.pipelines.collection.settings import PairSettings
+from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 
@@ -42,7 +43,7 @@ class PairBlock(NamedTuple):
     image_ids: NDArray[np.int64]  # (photos,)
     cameras: list[CameraRecord]  # one a photo
     spans: NDArray[np.int32]  # (photos, 2): the start and the count of each one's features
-    descriptors: NDArray[np.uint8]
+    descriptors: NDArray[np.uint8] | Array
     xy: NDArray[np.float32]
     pairs: NDArray[np.intp]  # (P, 2): the source and the target, among these photos
     settings: PairSettings
