@@ -34,7 +34,7 @@ def _repeated(source, target):
                 copy = av.Packet(bytes(packet))
                 copy.pts, copy.dts = start + packet.pts, start + packet.dts
                 copy.is_keyframe, copy.time_base = packet.is_keyframe, packet.time_base
-                copy.stream = stream
+                copy.duration, copy.stream = packet.duration, stream
                 new.mux(copy)
     return REPEATS * len(packets)
 

@@ -78,6 +78,27 @@ def remux(source, target, *, skip=0, shift=0, filter="null"):
     return target
 
 
+def replace_edit_list(path, parts):
+    """In a file of 25 frames a second whose index is at its end. A part is (first, count)."""
+    content = bytearray(path.read_bytes())
+    start = content.rindex(b"moov")
+    scale, media_scale = (
+        int.from_bytes(content[content.index(name, start) + 16 :][:4])
+        for name in (b"mvhd", b"mdhd")
+    )
+    at = content.index(b"elst", start) - 4
+    old_size, delay = struct.unpack_from(">I16xi", content, at)
+    entries = [(n * scale // 25, delay + first * media_scale // 25, 1 << 16) for first, n in parts]
+    box = struct.pack(">I4s2I", 16 + 12 * len(parts), b"elst", 0, len(parts))
+    content[at : at + old_size] = box = box + b"".join(struct.pack(">3I", *e) for e in entries)
+    for parent in b"moov trak edts".split():
+        start = content.index(parent, start)
+        size = int.from_bytes(content[start - 4 : start])
+        content[start - 4 : start] = (size + len(box) - old_size).to_bytes(4)
+    path.write_bytes(content)
+    return path
+
+
 def add_clean_aperture(path, width, height, right=0, down=0):
     """Gives an H.264 file, whose index is at its end, a `clap` box: a size and its offset."""
     content = bytearray(path.read_bytes())

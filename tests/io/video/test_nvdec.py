@@ -10,7 +10,7 @@ import pytest
 import glimt
 from glimt.io.video import nvdec
 from tests.helpers import assert_same_bytes
-from tests.io.video.clips import add_clean_aperture, encode, pan, read, remux
+from tests.io.video.clips import add_clean_aperture, encode, pan, read, remux, replace_edit_list
 
 pytest.importorskip("av")
 IMAGES = pan(24, 150, 202)  # not whole blocks, so the bitstream holds a crop
@@ -84,6 +84,25 @@ def test_crops_edit_lists_and_ranges(tmp_path, gpu):
     assert_equal_to_software(path, gpu)
     assert_equal_to_software(path, gpu, start=5, stop=17, step=4, order="gray")
     assert not list(glimt.read_video(path, start=99, decoder="nvdec", device=gpu))
+
+
+def test_times_past_32_bits_and_times_that_start_again(tmp_path, gpu):
+    source = encode(tmp_path / "a.mp4", IMAGES, codec_options=SHORT_GROUPS)
+    late = remux(source, tmp_path / "late.ts", shift=-(2**31 // 3600 - 10))
+    early = remux(source, tmp_path / "early.ts", shift=-25)
+    joined = tmp_path / "joined.ts"
+    joined.write_bytes(remux(source, joined, shift=-500).read_bytes() + early.read_bytes())
+    assert_equal_to_software(late, gpu)
+    assert len(read(joined, device=gpu)[0]) == glimt.video_info(joined).count == 48
+
+
+@pytest.mark.parametrize(
+    ("parts", "decoders"), [([(3, 10)], ["nvdec"]), ([(0, 13), (18, 5)], ["nvdec", "software"])]
+)
+def test_trimmed_and_spliced_files(tmp_path, gpu, caplog, parts, decoders):
+    path = encode(tmp_path / "a.mp4", IMAGES, codec_options=SHORT_GROUPS)
+    assert decoders_of(replace_edit_list(path, parts), gpu, caplog) == decoders
+    assert glimt.video_info(path).count == sum(count for _, count in parts)
 
 
 def test_frames_stay_on_the_device_and_stay_valid(data, gpu, capfd):

@@ -21,7 +21,7 @@ from glimt.io.video.clips import (
     before_any_cut,
     decoder_log,
 )
-from glimt.io.video.containers import crop_of, decoded, opened, planes_of
+from glimt.io.video.containers import Decode, crop_of, decoded, opened, planes_of
 from glimt.io.video.raw_yuv import file_length
 from glimt.io.video.truncation import is_cut_short
 from glimt.io.video.turning import Turn
@@ -104,7 +104,7 @@ def _info(name: str, crop: Crop, aspect: Fraction) -> VideoInfo:
             stream.thread_type = "AUTO"
             frames = decoded(name, container, stream, stream.decode)
         else:
-            frames = decoded(name, container, stream, lambda packet: _if_shown(packet, first))
+            frames = decoded(name, container, stream, _shown_packets(first.pts))
         times = before_any_cut(frame.pts for frame in frames)
         rate = Fraction(stream.average_rate or stream.guessed_rate or 25)
         if None in times:  # a bare stream has only a rate
@@ -118,11 +118,21 @@ def _info(name: str, crop: Crop, aspect: Fraction) -> VideoInfo:
     return VideoInfo(size, rate, len(times), seconds, codec, aspect)
 
 
-def _if_shown(packet: Any, first: Any) -> list[Any]:
+def _shown_packets(first_pts: int | None) -> Decode:
     """An edit list can hide frames, and those before the first key frame cannot be decoded."""
-    if packet is None or packet.is_discard:
-        return []
-    return [packet] if None in (packet.pts, first.pts) or packet.pts >= first.pts else []
+    is_leading = first_pts is not None
+
+    def shown(packet: Any) -> list[Any]:
+        nonlocal is_leading
+        if packet is None or packet.is_discard:
+            return []
+        if is_leading and packet.pts is not None:
+            if packet.pts < first_pts:
+                return []
+            is_leading = packet.pts == first_pts  # a key frame's leading frames follow it at once
+        return [packet]
+
+    return shown
 
 
 def _as_stored(number: int, frame: Any, crop: Crop, aspect: Fraction) -> Frame:

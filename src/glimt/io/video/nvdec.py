@@ -131,6 +131,32 @@ class _Surface(NamedTuple):
     frame: Any  # PyNvVideoCodec's; the next packet may overwrite its memory
 
 
+class _Timeline:
+    """Which of NVDEC's frames the software decoder would give too."""
+
+    def __init__(self, first_pts: int | None) -> None:
+        self._first_pts = first_pts
+        self._hidden: set[int] = set()  # the times of frames that an edit list leaves out
+        self._has_begun = self._hides_later_frames = self._edit_is_over = False
+
+    def add(self, packet: Any) -> None:
+        if self._first_pts is None or packet.pts is None:
+            return
+        if packet.is_discard:
+            self._hidden.add(packet.pts)
+            self._hides_later_frames |= self._has_begun or packet.pts > self._first_pts
+        self._edit_is_over |= self._hides_later_frames and packet.is_keyframe
+        if self._edit_is_over and not packet.is_discard:  # its time may be a hidden frame's too
+            raise UnsupportedError("its edit list has several parts")
+
+    def shows(self, pts: int | None) -> bool:
+        if pts is None or self._first_pts is None:
+            return True
+        # Only leading frames are early: where recordings were joined, time starts again.
+        self._has_begun |= pts >= self._first_pts
+        return self._has_begun and pts not in self._hidden
+
+
 class _Session:
     """One stream's decoder. It and the copies of its frames share a CUDA stream of their own."""
 
@@ -141,8 +167,7 @@ class _Session:
         self._codec = codec = CODECS[stream.codec_context.name]
         self._filter = BitStreamFilterContext(codec.bitstream_filter, stream)
         self._shape, self._dtype = (format.samples(first.height, first.width),), format.dtype
-        self._first_pts = first.pts
-        self._hidden: set[int] = set()  # the times of frames that an edit list leaves out
+        self._timeline, self._has_times = _Timeline(first.pts), first.pts is not None
         self._setup: set[bytes] | None = None
         with device.scope():
             try:
@@ -170,8 +195,7 @@ class _Session:
             return
         if packet.is_corrupt:
             raise UnsupportedError("it is damaged")
-        if packet.is_discard:
-            self._hidden.add(packet.pts)
+        self._timeline.add(packet)
         for part in self._filter.filter(packet):
             self._check_setup(part)
             data = self._library.PacketData()
@@ -201,10 +225,9 @@ class _Session:
 
     def _surfaces(self, data: Any) -> Iterator[_Surface]:
         for frame in self._call(self._decoder.Decode, data):
-            if self._first_pts is None:
-                yield _Surface(None, frame)
-            elif frame.timestamp >= self._first_pts and frame.timestamp not in self._hidden:
-                yield _Surface(frame.timestamp, frame)
+            pts = frame.timestamp if self._has_times else None
+            if self._timeline.shows(pts):
+                yield _Surface(pts, frame)
 
     def _call(self, function: Any, *arguments: Any, **options: Any) -> Any:
         try:
