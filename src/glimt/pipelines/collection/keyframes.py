@@ -1,7 +1,8 @@
 """Keyframe selection: a video's frames, evenly spaced in image motion, and the sharpest nearby.
 
 Motion is measured from an anchor frame, not from each frame to the next, so that a shaking hand
-adds up to nothing. It is in lengths of the picture's longer side.
+adds up to nothing. The picture's shift and the rest, which is mostly parallax, are counted apart,
+so that a sway back cannot hide a step ahead. Motion is in lengths of the picture's longer side.
 """
 
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from PIL import Image
 from glimt.features.matching.api import match
 from glimt.features.sift.api import SIFT
 from glimt.features.sift.results import Features
+from glimt.geometry.poses import Floats
 from glimt.runtime.device import Device
 
 _SPACING = 0.04  # about 3 degrees of a walk round an object
@@ -47,8 +49,7 @@ def measure(frames: Iterable[NDArray[np.uint8]], device: Device) -> Measured:
     )
     travels, sharpness = [], []
     anchor: Features | None = None
-    travel = at_anchor = 0.0
-    unmatched = 0
+    at_anchor, furthest, unmatched = 0.0, np.zeros(2), 0
     for frame in frames:
         small = np.asarray(Image.fromarray(frame).reduce(-(-max(frame.shape) // _SHARPNESS_SIDE)))
         features = sift(small)
@@ -59,12 +60,12 @@ def measure(frames: Iterable[NDArray[np.uint8]], device: Device) -> Measured:
             motion = _motion(anchor, features, max(small.shape), device)
             unmatched = 0 if motion is not None else unmatched + 1
             if unmatched > _PATIENCE:
-                motion, unmatched = _SPACING, 0
+                motion, unmatched = np.array([_SPACING, 0]), 0
             if motion is not None:
-                travel = max(travel, at_anchor + motion)
-                if motion >= _SPACING:
-                    anchor, at_anchor = features, travel
-        travels.append(travel)
+                furthest = np.maximum(furthest, motion)
+                if motion.sum() >= _SPACING:
+                    anchor, at_anchor, furthest = features, at_anchor + furthest.sum(), np.zeros(2)
+        travels.append(at_anchor + furthest.sum())
         sharpness.append(_sharpness(small) if is_useful else 0)
     return Measured(np.array(travels), np.array(sharpness, float))
 
@@ -75,26 +76,29 @@ def choose(measured: Measured) -> list[int]:
     if not len(useful):
         return [0][: len(measured.travel)]
     travel, sharpness = measured.travel[useful], measured.sharpness[useful]
-    spacing = np.clip(np.ptp(travel) / _FEWEST_FRAMES, _LEAST_SPACING, _SPACING)
+    spacing = float(np.clip(np.ptp(travel) / _FEWEST_FRAMES, _LEAST_SPACING, _SPACING))
 
     def sharpest(after: float, window: tuple[float, float]) -> int:
         start, stop = np.searchsorted(travel, after + spacing * np.array(window))
         return int(start + sharpness[start : max(stop, start + 1)].argmax())
 
+    wide = _WIDE_WINDOW[0], max(_WIDE_WINDOW[1], _SPACING / 3 / spacing)
     chosen, after = [], travel[0] - spacing
     while after + spacing * _WINDOW[0] <= travel[-1]:
-        best, wider = sharpest(after, _WINDOW), sharpest(after, _WIDE_WINDOW)
+        best, wider = sharpest(after, _WINDOW), sharpest(after, wide)
         chosen.append(wider if sharpness[best] < _BLURRED * sharpness[wider] else best)
         after = travel[chosen[-1]]
     return list(useful[chosen].tolist())
 
 
-def _motion(anchor: Features, features: Features, side: int, device: Device) -> float | None:
-    """Most matches move less than this: the camera may follow an object, or carry a caption."""
+def _motion(anchor: Features, features: Features, side: int, device: Device) -> Floats | None:
+    """The median shift, and how far from it most matches stay."""
     source, target = match(anchor, features, ratio=0.7, device=device).points(anchor, features)
     if len(source) < _FEWEST_MATCHES:
         return None
-    return float(np.quantile(np.hypot(*(target - source).T), 0.75)) / side
+    shift = np.median(target - source, axis=0)
+    rest = np.quantile(np.hypot(*(target - source - shift).T), 0.75)
+    return np.array([np.hypot(*shift), rest]) / side
 
 
 def _sharpness(gray: NDArray[Any]) -> float:

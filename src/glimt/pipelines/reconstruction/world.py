@@ -20,6 +20,7 @@ from glimt.pipelines.reconstruction.undistortion import upright_rotation
 # How far from level each cue is expected to be.
 _ROLL, _SLOPE, _PITCH = np.radians([1.5, 5, 30])
 _ROLL_OUTLIER = np.radians(10)
+_MANY_PHOTOS = 20  # the rolls of fewer can look like a tilt by chance
 _REWEIGHTINGS = 10
 _SAMPLED_OBSERVATIONS = 20_000
 
@@ -83,7 +84,7 @@ def _up(rotations: Floats, centers: Floats, distance: float) -> Floats:
         weights = np.maximum(-down @ mean_up, 0) ** 4
     for _ in range(_REWEIGHTINGS):
         rows = (right.T * weights) @ right / weights.sum()
-        roll = max(_ROLL**2, np.linalg.eigvalsh(rows)[0])
+        roll = max(_ROLL**2, np.linalg.eigvalsh(rows)[0]) * (1 + _MANY_PHOTOS / len(right))
         up = np.linalg.eigh(rows / roll + spread / _SLOPE**2 + ahead / _PITCH**2)[1][:, 0]
         weights = 1 / (1 + (right @ up / _ROLL_OUTLIER) ** 2) ** 2
     return np.asarray(up if weights @ (leaning @ up) >= 0 else -up)
