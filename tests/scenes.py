@@ -84,3 +84,26 @@ def shuffled(model, rng):
     order = rng.permutation(len(model.observed_xy))
     fields = "observed_photo", "observed_point", "observed_xy"
     return dataclasses.replace(model, **{name: getattr(model, name)[order] for name in fields})
+
+
+def read_bal(path):
+    """A problem of "Bundle Adjustment in the Large", less any point that is behind a camera."""
+    numbers = np.array(path.read_text().split(), float)
+    photos, _, seen = numbers[:3].astype(int)
+    rows, views, points = np.split(numbers[3:], [4 * seen, 4 * seen + 9 * photos])
+    rows, views = rows.reshape(-1, 4), views.reshape(-1, 9)
+    model = glimt.Reconstruction(
+        cameras=[glimt.Camera(f, f, 0, 0, distortion=(k1, k2, 0, 0)) for f, k1, k2 in views[:, 6:]],
+        camera_of=np.arange(photos),
+        T_camera_world=np.diag([1, -1, -1, 1]) @ poses.from_twist(views[:, :6]),
+        points=points.reshape(-1, 3),
+        observed_photo=rows[:, 0].astype(int),
+        observed_point=rows[:, 1].astype(int),
+        observed_xy=rows[:, 2:] * (1, -1),
+        names=[f"{photo}.jpg" for photo in range(photos)],
+        sizes=[(2000, 2000)] * photos,
+    )
+    depth_rows = model.T_camera_world[model.observed_photo, 2]
+    depths = np.vecdot(depth_rows[:, :3], model.points[model.observed_point]) + depth_rows[:, 3]
+    behind = model.observed_point[depths <= 0]
+    return model.select(points=np.setdiff1d(np.arange(len(model.points)), behind))

@@ -1,0 +1,1 @@
+"""Bundle adjustment, global positioning and triangulation."""

@@ -1,0 +1,136 @@
+"""The residual of bundle adjustment: reprojection errors, and priors on the photos' centres."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.estimation.bundle.schur.elimination import Elimination
+from glimt.estimation.bundle.schur.levenberg_marquardt import State
+from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility, uploaded
+from glimt.estimation.bundle.terms import Layout, camera_from
+from glimt.geometry import poses
+from glimt.geometry.camera import camera_records
+from glimt.geometry.poses import Floats
+from glimt.geometry.reconstruction import Reconstruction
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.source import struct_type
+
+_SUMS = {"STRANDS": 128, "TILE": 256}
+_LINEARIZE = Kernel(
+    "estimation/bundle/linearize_reprojection.c",
+    "linearize_reprojection",
+    gpu={"TEAM_X": 128, **_SUMS},
+    cpu=_SUMS,
+)
+_MOVE = Kernel(
+    "estimation/bundle/move_scene.c",
+    "move_scene",
+    gpu={"TEAM_X": 128, "TILE": 128},
+    cpu={"TILE": 8192},
+)
+_DISTORTED_PINHOLE = 1  # as in camera.h
+_NO_FOLD = 1e300
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Objective:
+    """What to minimize, and over what."""
+
+    loss: int  # its place in LOSSES
+    loss_scale: float
+    is_free_term: NDArray[np.bool_]  # (cameras, TERMS)
+    is_fixed_photo: NDArray[np.bool_]
+    is_fixed_point: NDArray[np.bool_]
+    positions: Floats  # (photos, 3), NaN where there is no prior
+    position_sigma: Floats  # (photos, 3)
+
+
+class Reprojection:
+    """For a model with at least one observation or prior. A state is its views and its points."""
+
+    def __init__(self, device: Device, model: Reconstruction, objective: Objective) -> None:
+        self._model, self._objective = model, objective
+        photo, point, xy, self._points = _with_priors(model, objective)
+        seen = Visibility(device, photo, point, len(model.camera_of), len(self._points))
+        self._xy = uploaded(device, xy)[seen.source]
+
+        self._is_free_photo = ~objective.is_fixed_photo & (seen.photo_counts > 0)
+        self.layout = Layout(model.camera_of, self._is_free_photo, objective.is_free_term)
+        unknowns = Unknowns(device, self.layout.unknown_of, self.layout.groups)
+        is_fixed_point = np.ones(len(self._points), bool)
+        is_fixed_point[: len(model.points)] = objective.is_fixed_point
+        self.system = Elimination(seen, unknowns, is_fixed_point, rows=2)
+        self.cost_count = ceil_div(seen.count, _SUMS["TILE"])
+
+    def first_state(self) -> State:
+        model, is_free = self._model, self._is_free_photo
+        cameras = camera_records(model.cameras, REAL)
+        cameras["model"] = np.maximum(cameras["model"], _DISTORTED_PINHOLE)
+        cameras["widest"] = _NO_FOLD  # the fold moves with the terms
+
+        # Rotations from text files are only roughly orthonormal, so transposing would move centres.
+        rotations, shifts = model.T_camera_world[:, :3, :3], model.T_camera_world[:, :3, 3:]
+        straight = poses.straightened(poses.straightened(poses.straightened(model.T_camera_world)))
+        views = np.zeros(len(is_free), struct_type("estimation/bundle/view.h", "View", REAL=REAL))
+        views["center"] = -np.linalg.solve(rotations, shifts)[..., 0]
+        rotations = np.where(is_free[:, None, None], straight[:, :3, :3], rotations)
+        views["rotation"], views["camera"] = rotations.reshape(-1, 9), cameras[model.camera_of]
+        return uploaded(self.system.device, views), uploaded(self.system.device, self._points)
+
+    def model_at(self, state: State, whole: Reconstruction) -> Reconstruction:
+        """`whole`, which may have more observations, with this state's values."""
+        views, cameras = state[0].numpy(), list(whole.cameras)
+        for camera, photo in zip(*np.unique(whole.camera_of, return_index=True), strict=True):
+            cameras[camera] = camera_from(views["camera"][photo], cameras[camera])
+        rotations = views["rotation"].reshape(-1, 3, 3)
+        moved = poses.from_parts(rotations, -(rotations @ views["center"][..., None])[..., 0])
+        return dataclasses.replace(
+            whole,
+            cameras=cameras,
+            T_camera_world=np.where(
+                self._is_free_photo[:, None, None], moved, whole.T_camera_world
+            ),
+            points=state[1].numpy()[: len(whole.points)],
+        )
+
+    def linearizing(self, state: State, costs: Array) -> Launch:
+        system, seen, objective = self.system, self.system.seen, self._objective
+        return _LINEARIZE.on(system.device, **system.defines)(
+            (self.cost_count,),
+            *(*state, seen.photo_of, seen.point_of, self._xy, system.equations, costs),
+            *(seen.count, len(self._model.points), self.layout.terms),
+            *(objective.loss, objective.loss_scale),
+        )
+
+    def moving(self, state: State, moved: State) -> Launch:
+        system, seen, kernel = (
+            self.system,
+            self.system.seen,
+            _MOVE.on(self.system.device, REAL=REAL),
+        )
+        return kernel(
+            (ceil_div(max(seen.photos, seen.points), kernel["TILE"]),),
+            *(*state, system.photo_steps, system.point_steps),
+            *(seen.tracks, seen.photo_of, system.is_fixed, *moved),
+            *(seen.photos, seen.points, system.unknowns.block, self.layout.terms),
+        )
+
+
+def _with_priors(model: Reconstruction, objective: Objective) -> tuple[NDArray[Any], ...]:
+    """Each known coordinate of a centre becomes an observation of a point of its own."""
+    plain = model.observed_photo, model.observed_point, model.observed_xy, model.points
+    photo, axis = np.nonzero(~np.isnan(objective.positions))
+    if not len(photo):
+        return plain
+    priors = (
+        photo,
+        len(model.points) + np.arange(len(photo)),
+        np.stack([axis, 1 / objective.position_sigma[photo, axis]], axis=1),
+        np.nan_to_num(objective.positions[photo]),
+    )
+    return tuple(np.concatenate([a, b], dtype=a.dtype) for a, b in zip(plain, priors, strict=True))
