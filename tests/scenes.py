@@ -107,3 +107,47 @@ def read_bal(path):
     depths = np.vecdot(depth_rows[:, :3], model.points[model.observed_point]) + depth_rows[:, 3]
     behind = model.observed_point[depths <= 0]
     return model.select(points=np.setdiff1d(np.arange(len(model.points)), behind))
+
+
+def rays_of_a_path(rng, kind, photos=40, points=1200, wrong=0.1, noise=1e-3):
+    """The photo, point and world direction of each observation, and the true centres.
+
+    Tracks are short runs of the photos that have the point in view. A wrong observation is some
+    other direction in its photo's view.
+    """
+    step = np.arange(photos)
+    if kind in ("orbit", "loop"):
+        turn = 2 * np.pi * (step + rng.uniform(-0.4, 0.4, photos)) / photos
+        outwards = np.stack([np.cos(turn), np.zeros(photos), np.sin(turn)], axis=1)
+        centers = outwards * rng.uniform(3.8, 4.2, (photos, 1)) + rng.normal(0, 0.1, (photos, 3))
+        forward = -outwards if kind == "orbit" else np.cross(outwards, (0, 1, 0))
+    elif kind == "survey":  # rows flown back and forth, 4 above flat ground
+        row, column = np.divmod(step, round(1.5 * photos**0.5))
+        column = np.where(row % 2, column.max() - column, column)
+        centers = np.stack([0.7 * column, 1.2 * row, 0 * row], axis=1).astype(float)
+        forward = np.tile([0.0, 0, 1], (photos, 1))
+    else:  # exactly straight ahead, at an uneven pace
+        forward = np.tile([0.0, 0, 1], (photos, 1))
+        centers = forward * rng.uniform(0.05, 0.6, (photos, 1)).cumsum(axis=0)
+
+    def in_view(photo):
+        aside = rng.uniform(-0.6, 0.6, (len(photo), 3))
+        if kind == "wall":  # everything is on one side
+            aside[:, 0] = rng.uniform(0.15, 0.6, len(photo))
+        return forward[photo] + aside - np.vecdot(aside, forward[photo])[:, None] * forward[photo]
+
+    first = rng.integers(0, photos, points)
+    depths = {"survey": np.full(points, 4.0), "orbit": rng.uniform(3, 6, points)}.get(
+        kind, 1.5 / rng.uniform(0.02, 1, points)
+    )
+    places = centers[first] + in_view(first) * depths[:, None]
+    levers = places[:, None] - centers
+    is_in_view = np.vecdot(levers, forward) > 0.7 * poses.lengths(levers)
+    apart = np.where(is_in_view, poses.lengths(centers[first, None] - centers), np.inf)
+    ranks = apart.argsort(axis=1).argsort(axis=1)
+    point, photo = np.nonzero(is_in_view & (ranks < 2 + rng.geometric(0.3, (points, 1))))
+    rays = levers[point, photo]
+    is_wrong = rng.random(len(rays)) < wrong
+    rays[is_wrong] = in_view(photo[is_wrong])
+    rays = rays / poses.lengths(rays)[:, None] + rng.normal(0, noise, rays.shape)
+    return photo, point, rays, centers

@@ -1,6 +1,7 @@
 # The public names. `lazy_loader` reads this file, and so do editors and type checkers.
 from .estimation.bundle.api import Adjustment as Adjustment
 from .estimation.bundle.api import bundle_adjust as bundle_adjust
+from .estimation.bundle.triangulation import triangulate as triangulate
 from .estimation.icp.api import Registration as Registration
 from .estimation.icp.api import icp as icp
 from .estimation.ransac.estimate import Estimate as Estimate

@@ -88,11 +88,13 @@ class Reconstruction:
         photos, seen = len(transforms), len(xy)
         vars(self).update(
             cameras=cameras,
-            camera_of=_indices("camera_of", self.camera_of, photos, len(cameras)),
+            camera_of=checked_indices("camera_of", self.camera_of, photos, len(cameras)),
             T_camera_world=transforms,
             points=points,
-            observed_photo=_indices("observed_photo", self.observed_photo, seen, photos),
-            observed_point=_indices("observed_point", self.observed_point, seen, len(points)),
+            observed_photo=checked_indices("observed_photo", self.observed_photo, seen, photos),
+            observed_point=checked_indices(
+                "observed_point", self.observed_point, seen, len(points)
+            ),
             observed_xy=xy,
             names=None if self.names is None else _names(self.names, photos),
             sizes=None if self.sizes is None else _sizes(self.sizes, len(cameras)),
@@ -252,7 +254,7 @@ def mask_of(name: str, given: Any, count: int) -> NDArray[np.bool_]:
             raise ValueError(f"{name} is a mask of shape {values.shape}; it must be ({count},)")
         return values
     mask = np.zeros(count, bool)
-    mask[_indices(name, values.ravel(), values.size, count)] = True
+    mask[checked_indices(name, values.ravel(), values.size, count)] = True
     return mask
 
 
@@ -277,7 +279,7 @@ def _are_rigid(matrices: Floats) -> NDArray[np.bool_]:
     return np.asarray((skew < _ROTATION_TOLERANCE) & (last_row < 1e-6) & is_proper)
 
 
-def _indices(name: str, given: Any, length: int, count: int) -> Indices:
+def checked_indices(name: str, given: Any, length: int, count: int) -> Indices:
     values = plain_host(view_of(given, name))
     if values.shape != (length,):
         raise ValueError(f"{name} has shape {values.shape}; it must be ({length},)")

@@ -1,30 +1,23 @@
 """`glimt.bundle_adjust` (Triggs et al. 2000; Agarwal et al. 2010)."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from glimt.estimation.bundle.reprojection import Objective, Reprojection
+from glimt.estimation.bundle.objective import Refine, checked_objective
+from glimt.estimation.bundle.reprojection import Reprojection
 from glimt.estimation.bundle.schur.levenberg_marquardt import LEAST_DAMPING, Minimizer
 from glimt.estimation.bundle.schur.solvers import inverse_diagonal
 from glimt.estimation.bundle.schur.structure import REAL
-from glimt.estimation.bundle.terms import TERMS, free_terms
-from glimt.geometry.poses import Floats
+from glimt.estimation.bundle.terms import TERMS
 from glimt.geometry.reconstruction import Reconstruction, checked_reconstruction, mask_of
-from glimt.primitives.maths.losses import LOSSES
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import with_float64
-from glimt.runtime.interchange import plain_host, view_of
 from glimt.util import arguments
 from glimt.util.public import public
-
-Refine = Sequence[str] | Sequence[Sequence[str]]
-
-_LOSSES = LOSSES[:3]
 
 
 @public
@@ -112,7 +105,7 @@ def bundle_adjust(
     (True, True)
     """
     whole = checked_reconstruction("reconstruction", reconstruction)
-    objective = _objective(
+    objective = checked_objective(
         whole, loss, loss_scale, refine, fixed_photos, fixed_points, positions, position_sigma
     )
     max_iterations = arguments.integer("max_iterations", max_iterations, 0)
@@ -145,26 +138,19 @@ def bundle_adjust(
 def camera_deviations(
     reconstruction: Reconstruction,
     *,
-    loss: str = "cauchy",
-    loss_scale: float = 1.0,
-    refine: Refine = ("focal", "k1"),
-    fixed_photos: Any = (),
-    fixed_points: Any = (),
-    positions: Any = None,
-    position_sigma: Any = None,
     cameras: Any = None,
     device: Device | str | None = None,
+    **options: Any,
 ) -> list[dict[str, float]]:
     """The marginal standard deviations of the refined terms, at an adjusted reconstruction.
 
     For each camera, a dict from the names in `TERMS`: ``cx`` and ``cy`` in pixels, ``focal`` and
     ``aspect`` as shares of their value. The pixels' noise is estimated from the cost. Each term
     takes one solve, so name the `cameras` of interest (indices or a mask) if there are hundreds.
+    The `options` are those of `bundle_adjust`, from `loss` to `position_sigma`.
     """
     whole = checked_reconstruction("reconstruction", reconstruction)
-    objective = _objective(
-        whole, loss, loss_scale, refine, fixed_photos, fixed_points, positions, position_sigma
-    )
+    objective = checked_objective(whole, **options)
     chosen = with_float64(device)
     model = _visible_part(whole, chosen)
     is_wanted = objective.is_free_term & mask_of("cameras", cameras, len(whole.cameras))[:, None]
@@ -187,65 +173,6 @@ def camera_deviations(
         {term: float(row[k]) for k, term in enumerate(TERMS) if wanted_terms[k]}
         for row, wanted_terms in zip(deviations, is_wanted, strict=True)
     ]
-
-
-def _objective(
-    model: Reconstruction,
-    loss: str,
-    loss_scale: float,
-    refine: Refine,
-    fixed_photos: Any,
-    fixed_points: Any,
-    positions: Any,
-    position_sigma: Any,
-) -> Objective:
-    photos, points = len(model.camera_of), len(model.points)
-    positions, position_sigma = _priors(positions, position_sigma, photos)
-    return Objective(
-        loss=arguments.choice("loss", loss, _LOSSES),
-        loss_scale=arguments.number("loss_scale", loss_scale, 1e-9, 1e9),
-        is_free_term=free_terms(refine, model.cameras),
-        is_fixed_photo=mask_of(
-            "fixed_photos", () if fixed_photos is None else fixed_photos, photos
-        ),
-        is_fixed_point=mask_of(
-            "fixed_points", () if fixed_points is None else fixed_points, points
-        ),
-        positions=positions,
-        position_sigma=position_sigma,
-    )
-
-
-def _priors(positions: Any, sigma: Any, photos: int) -> tuple[Floats, Floats]:
-    if (positions is None) != (sigma is None):
-        raise ValueError(
-            "positions and position_sigma go together: give the centres, and their standard "
-            "deviation in the scene's unit"
-        )
-    if positions is None:
-        return np.full((photos, 3), np.nan), np.ones((photos, 3))
-    centers = plain_host(view_of(positions, "positions")).astype(np.float64)
-    if centers.shape != (photos, 3) or np.isinf(centers).any():
-        raise ValueError(
-            f"positions has shape {centers.shape}; it must be ({photos}, 3), and finite or NaN"
-        )
-    spread = plain_host(view_of(sigma, "position_sigma")).astype(np.float64)
-    if spread.shape == (3,) and photos == 3 and np.ptp(spread):
-        raise ValueError(
-            "position_sigma has 3 numbers, which could be for the axes or for the 3 photos: give "
-            "it the shape (1, 3) or (3, 1)"
-        )
-    if spread.shape == (photos,):
-        spread = spread[:, None]
-    if spread.shape not in {(), (1,), (3,), (1, 3), (photos, 1), (photos, 3)}:
-        raise ValueError(
-            f"position_sigma has shape {spread.shape}; it must be one number, (3,), ({photos},) or "
-            f"({photos}, 3)"
-        )
-    spread = np.broadcast_to(spread, centers.shape)
-    if not (spread[~np.isnan(centers)] > 1e-100).all():
-        raise ValueError("position_sigma must be above 0 wherever there is a position")
-    return centers, spread
 
 
 def _visible_part(model: Reconstruction, device: Device) -> Reconstruction:

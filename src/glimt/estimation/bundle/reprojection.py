@@ -1,24 +1,22 @@
 """The residual of bundle adjustment: reprojection errors, and priors on the photos' centres."""
 
 import dataclasses
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.estimation.bundle.objective import Objective
 from glimt.estimation.bundle.schur.elimination import Elimination
 from glimt.estimation.bundle.schur.levenberg_marquardt import State
 from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility, uploaded
 from glimt.estimation.bundle.terms import Layout, camera_from
+from glimt.estimation.bundle.views import view_records
 from glimt.geometry import poses
-from glimt.geometry.camera import camera_records
-from glimt.geometry.poses import Floats
 from glimt.geometry.reconstruction import Reconstruction
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
-from glimt.runtime.source import struct_type
 
 _SUMS = {"STRANDS": 128, "TILE": 256}
 _LINEARIZE = Kernel(
@@ -35,19 +33,6 @@ _MOVE = Kernel(
 )
 _DISTORTED_PINHOLE = 1  # as in camera.h
 _NO_FOLD = 1e300
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Objective:
-    """What to minimize, and over what."""
-
-    loss: int  # its place in LOSSES
-    loss_scale: float
-    is_free_term: NDArray[np.bool_]  # (cameras, TERMS)
-    is_fixed_photo: NDArray[np.bool_]
-    is_fixed_point: NDArray[np.bool_]
-    positions: Floats  # (photos, 3), NaN where there is no prior
-    position_sigma: Floats  # (photos, 3)
 
 
 class Reprojection:
@@ -69,17 +54,11 @@ class Reprojection:
 
     def first_state(self) -> State:
         model, is_free = self._model, self._is_free_photo
-        cameras = camera_records(model.cameras, REAL)
-        cameras["model"] = np.maximum(cameras["model"], _DISTORTED_PINHOLE)
-        cameras["widest"] = _NO_FOLD  # the fold moves with the terms
-
-        # Rotations from text files are only roughly orthonormal, so transposing would move centres.
-        rotations, shifts = model.T_camera_world[:, :3, :3], model.T_camera_world[:, :3, 3:]
+        views = view_records(model.cameras, model.camera_of, model.T_camera_world)
+        views["camera"]["model"] = np.maximum(views["camera"]["model"], _DISTORTED_PINHOLE)
+        views["camera"]["widest"] = _NO_FOLD  # the fold moves with the terms
         straight = poses.straightened(poses.straightened(poses.straightened(model.T_camera_world)))
-        views = np.zeros(len(is_free), struct_type("estimation/bundle/view.h", "View", REAL=REAL))
-        views["center"] = -np.linalg.solve(rotations, shifts)[..., 0]
-        rotations = np.where(is_free[:, None, None], straight[:, :3, :3], rotations)
-        views["rotation"], views["camera"] = rotations.reshape(-1, 9), cameras[model.camera_of]
+        views["rotation"][is_free] = straight[is_free, :3, :3].reshape(-1, 9)
         return uploaded(self.system.device, views), uploaded(self.system.device, self._points)
 
     def model_at(self, state: State, whole: Reconstruction) -> Reconstruction:

@@ -1,6 +1,5 @@
 """Levenberg-Marquardt, with Nielsen's rule for the damping."""
 
-import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -55,8 +54,7 @@ class Minimizer:
 
     def minimize(self, state: State, max_iterations: int, tolerance: float) -> Minimum:
         """Until a step lowers the cost by less than `tolerance` of it. `state` is used up."""
-        run_all([self._residual.linearizing(state, self._costs)])
-        initial_cost = cost = math.fsum(self._costs.numpy().tolist())
+        initial_cost = cost = self.cost_at(state)
         trial = tuple(Array.empty(part.device, part.shape, part.dtype) for part in state)
         exact = _EXACT * self._residual.system.seen.count
         damping, growth, iterations, converged = _FIRST_DAMPING, 2.0, 0, cost <= exact
@@ -71,8 +69,13 @@ class Minimizer:
             else:  # or NaN
                 converged = abs(predicted) <= max(tolerance, 1e-15) * cost
                 damping, growth = damping * growth, 2 * growth
-                self._residual.linearizing(state, self._costs).run()
+                self.cost_at(state)
         return Minimum(state, initial_cost, cost, iterations, converged)
+
+    def cost_at(self, state: State) -> float:
+        """It also leaves the equations linearized there."""
+        self._residual.linearizing(state, self._costs).run()
+        return float(self._costs.numpy().sum())
 
     def try_step(self, state: State, trial: State, damping: float) -> tuple[float, float]:
         """The cost after a step, and the fall that was predicted.

@@ -1,5 +1,6 @@
 """Which photo sees which point, and which of the photos' values are unknown."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,11 @@ class Visibility:
         order = sorted_by(uploaded(device, photo, np.int32), photos)
         self.source = sorted_by(point_of[order], points, order)
         self.photo_of, self.point_of = photo_of[self.source], point_of[self.source]
-        self.by_photo = sorted_by(photo_of[self.source], photos)
+        self._photo_keys = photo_of
+
+    @functools.cached_property
+    def by_photo(self) -> Array:
+        return sorted_by(self._photo_keys[self.source], self.photos)
 
 
 class Unknowns:
