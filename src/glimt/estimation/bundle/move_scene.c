@@ -4,8 +4,7 @@
 
 FUNC void move_term(GLOBAL Camera *c, int term, Real step) {
   const Real gain = max(1 + step, real(0.1));  // focal lengths stay positive
-  if (term == FOCAL) c->fx *= gain;
-  if (term == FOCAL || term == ASPECT) c->fy *= gain;
+  c->fx *= term == FOCAL ? gain : 1, c->fy *= term <= ASPECT ? gain : 1;
   if (term == CENTER_X) c->cx += step;
   if (term == CENTER_Y) c->cy += step;
   if (term >= K1 && term <= K4) c->k[term - K1] += step;
