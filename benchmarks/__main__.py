@@ -8,6 +8,7 @@ import glimt
 from benchmarks import (
     accuracy,
     beside,
+    bundle,
     calls,
     collection,
     features,
@@ -27,6 +28,7 @@ from glimt.runtime.discovery import get_device
 TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
 TOPICS += tracking, video
 TOPICS += (resampling,)
+TOPICS += (bundle,)
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap", "av", "PyNvVideoCodec")

@@ -8,6 +8,7 @@ import glimt
 from glimt.geometry import poses
 
 SIZE = (480, 640)
+BAL_COSTS = {"49-7776": 13_308.5, "39-18060": 60_438.9}  # where Ceres ends
 CAMERAS = {
     "pinhole": glimt.Camera(500, 510, 322.25, 236.5),
     "simple radial": glimt.Camera(520, 520, 319.5, 239.5, distortion=(-0.08, 0, 0, 0)),

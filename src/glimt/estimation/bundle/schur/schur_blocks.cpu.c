@@ -3,7 +3,7 @@
 #include "estimation/bundle/schur/equations.h"
 
 typedef REAL BlockRow __attribute__((ext_vector_type(BLOCK)));
-#define AHEAD 6  // observations between asking for a track and needing it
+#define AHEAD 3  // observations between asking for a track and needing it
 
 FUNC BlockRow load_row(const REAL *p) {
   BlockRow row;
@@ -19,9 +19,14 @@ KERNEL(schur_block_rows)(GLOBAL const Equations *restrict equations, GLOBAL cons
   REAL *mine = blocks + photo * BLOCK * pitch;
   __builtin_memset(mine, 0, BLOCK * pitch * sizeof(REAL));
   for (i64 at = starts[photo]; at < end; at++) {
-    const int a = by_photo[at], point = point_of[a], next = by_photo[min(at + AHEAD, end - 1)];
-    for (u32 byte = 0; byte < 2 * sizeof(Equations); byte += 64) __builtin_prefetch((const u8 *)(equations + next + 1) - 1 - byte);
-    __builtin_prefetch(factors + point_of[next]);
+    // Each of three later observations gets one link further along the chain that leads to its track.
+    const int far = by_photo[min(at + 3 * AHEAD, end - 1)], near = by_photo[min(at + AHEAD, end - 1)];
+    const int middle = point_of[by_photo[min(at + 2 * AHEAD, end - 1)]], first = is_diagonal ? near : tracks[point_of[near]];
+    ask_ahead(point_of + far, 1), ask_ahead(photo_of + far, 1);
+    ask_ahead(tracks + middle, 1), ask_ahead(factors + middle, 2 * sizeof(PointFactor));
+    ask_ahead(equations + first, min(near + 1 - first, 8) * sizeof(Equations));
+
+    const int a = by_photo[at], point = point_of[a];
     Vec3 solved[ROWS];
     UNROLLED(row, ROWS) solved[row] = solve_point(factors[point], point_row(equations + a, row));
     for (int b = is_diagonal ? a : tracks[point]; b <= a; b++) {

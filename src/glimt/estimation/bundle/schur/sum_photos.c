@@ -14,6 +14,8 @@ KERNEL(sum_photos)(GLOBAL const Equations *restrict equations, GLOBAL const int 
     Real mine[BLOCK], squares[BLOCK];
     clear_sums(mine, BLOCK), clear_sums(squares, BLOCK);
     for (i64 at = start + strand; at < end; at += STRANDS) {
+      const int next = by_photo[min(at + 1, end - 1)];  // the next strand's
+      ask_ahead(equations + next, sizeof(Equations)), ask_ahead(point_of + next, 1);
       GLOBAL const Equations *e = equations + by_photo[at];
       const Vec3 step = vec3_at(point_steps + 3 * (i64)point_of[by_photo[at]], 1);
       UNROLLED(row, ROWS) {
