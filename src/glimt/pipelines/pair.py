@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.models.homography import find_homography
+from glimt.estimation.ransac.models.homography import HOMOGRAPHY, find_homography
 from glimt.features.matching.api import match
 from glimt.features.sift.api import SIFT
 from glimt.features.sift.sources import note_unused_bits
 from glimt.io.images.files import image_format, read_image, write_image
 from glimt.pipelines.video_inputs import VideoOptions
 from glimt.runtime.device import Device
+from glimt.runtime.discovery import with_float64
 from glimt.runtime.interchange import asarray
+from glimt.runtime.kernel import building
 from glimt.util.files import check_output
 from glimt.util.stopwatch import Stopwatch
 
@@ -88,20 +90,21 @@ def match_pair(
     seed: int = 0,
 ) -> MatchedPair:
     """`images` holds two, each with the name that errors give it."""
-    features = []
-    for name, image in images:
-        note_unused_bits(image, name)  # SIFT looks at host images only
-        with stopwatch.stage("upload"):
-            pixels = asarray(image, device=device)
-        with stopwatch.stage("features"):
-            try:
-                features.append(sift(pixels))
-            except (TypeError, ValueError) as error:
-                raise type(error)(f"{name}: {error}") from None
-    with stopwatch.stage("matching"):
-        matches = match(*features, ratio=ratio, cross_check=cross_check)
-    with stopwatch.stage("download"):
-        source, target = (points.numpy() for points in matches.points(*features))
+    with building(HOMOGRAPHY.kernels(with_float64(device))):
+        features = []
+        for name, image in images:
+            note_unused_bits(image, name)  # SIFT looks at host images only
+            with stopwatch.stage("upload"):
+                pixels = asarray(image, device=device)
+            with stopwatch.stage("features"):
+                try:
+                    features.append(sift(pixels))
+                except (TypeError, ValueError) as error:
+                    raise type(error)(f"{name}: {error}") from None
+        with stopwatch.stage("matching"):
+            matches = match(*features, ratio=ratio, cross_check=cross_check)
+        with stopwatch.stage("download"):
+            source, target = (points.numpy() for points in matches.points(*features))
     with stopwatch.stage("homography"):
         estimate = find_homography(source, target, threshold=threshold, seed=seed, device=device)
     return MatchedPair([len(found) for found in features], source, target, estimate)

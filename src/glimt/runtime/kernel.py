@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import struct
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from glimt.runtime import source
 from glimt.runtime.base_array import BaseArray
 from glimt.runtime.device import Device
 from glimt.runtime.structs import Defines
+from glimt.util.threads import cores, in_background
 
 # A struct is a NumPy record of its type, or an array of one; a `Table` is bytes.
 Argument = BaseArray | float | bytes | np.void | np.ndarray[Any, Any] | None
@@ -173,6 +175,19 @@ def build_all(launches: Iterable[Launch], also: Variant | None = None) -> None:
             list(pool.map(Variant.build, missing))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def building(variants: Iterable[Variant]) -> Iterator[None]:
+    """Compile these on the spare cores, while the block does what comes before them."""
+    missing = [variant.build for variant in variants if variant.program is None]
+    started = in_background(missing, max(cores() - 1, 1))
+    try:
+        yield
+    finally:
+        for task in started[::-1]:
+            if not task.cancel():
+                task.exception()  # waits; a failure shows when the kernel is built again
 
 
 def record(device: Device, launches: Sequence[Launch]) -> Callable[[], None]:

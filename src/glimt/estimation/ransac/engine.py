@@ -57,6 +57,24 @@ class Model(NamedTuple):
         header = f"estimation/ransac/models/{self.name}.h"
         return kernel.on(device, header, **self.sides, **dict(self.defines), **more)
 
+    def normalizer(self, device: Device, real: np.dtype[Any]) -> Variant:
+        scaling = {"SAME_SCALE": self.same_scale, "FARTHEST": self.farthest}
+        return _NORMALIZE.on(device, REAL=real, **self.sides, **scaling)
+
+    def refiner(self, device: Device, real: np.dtype[Any]) -> Variant:
+        return self.variant(_REFINE, device, REAL=real, STRANDS=64)
+
+    def kernels(self, device: Device) -> list[Variant]:
+        """Those of a public estimator's call, the slowest to compile first."""
+        single, double = np.dtype(np.float32), np.dtype(np.float64)
+        return [
+            self.refiner(device, double),
+            self.refiner(device, single),
+            self.variant(_HYPOTHESES, device, BLOCK=BLOCK, FROM_PLANE=False),
+            self.normalizer(device, double),
+            self.variant(_SIGNIFICANCE, device),
+        ]
+
 
 class Sets(NamedTuple):
     values: Array  # (sets, rows, pitch)
@@ -102,8 +120,7 @@ class Ransac:
         frame = struct_type(_NORMALIZE.path, "Frame", REAL=real)
         *arrays, frames = Array.empty_together(self.device, *kinds, ((count,), frame))
         precise = Array.empty(self.device, shape, real) if real == np.float64 else None
-        scaling = {"SAME_SCALE": model.same_scale, "FARTHEST": model.farthest}
-        kernel = _NORMALIZE.on(self.device, REAL=real, **model.sides, **scaling)
+        kernel = model.normalizer(self.device, real)
         outputs = *arrays, frames, precise
         self.launches.append(kernel((count,), *given, *outputs, most, shape[2], threshold))
         if precise is None:
@@ -147,12 +164,9 @@ class Ransac:
         is_first_round: bool = True,
     ) -> None:
         """In the sets' precision. `starts` and `fits` have a row for each set."""
-        kernel = self.refiner(model, sets.values.dtype)
+        kernel = model.refiner(self.device, sets.values.dtype)
         sizes = *sets.values.shape[1:], starts.shape[1], is_first_round
         self.launches.append(kernel(fits.shape[::-1], *sets, starts, fits, flags, *sizes))
-
-    def refiner(self, model: Model, real: np.dtype[Any]) -> Variant:
-        return model.variant(_REFINE, self.device, REAL=real, STRANDS=64)
 
     def significance(self, model: Model, sets: Sets, fits: Array, results: Array) -> None:
         """Fills `results`, (sets,), with each set's best fit and the evidence for it."""

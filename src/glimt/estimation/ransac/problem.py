@@ -93,7 +93,7 @@ class Problem:
 
     def fetch(self, results: Array) -> np.ndarray:
         """Run what has been gathered, and get these results of it."""
-        self.ransac.run(also=self.ransac.refiner(self.model, FLOAT64))
+        self.ransac.run(also=self.model.refiner(self.ransac.device, FLOAT64))
         self.frame, self.usable = self._frames.numpy()[0], int(self.sets.counts.numpy()[0])
         self.threshold = math.sqrt(self.frame["limit"])  # in normalized units, as `sample` is
         return results.numpy()
