@@ -1,0 +1,98 @@
+"""Focal lengths from fundamental matrices: view-graph calibration (Sweeney et al. 2015).
+
+With the right ones, each matrix becomes an essential one, whose two singular values are equal
+(Mendonca and Cipolla 1999). A pair that says nothing about them has a flat cost, and does no harm.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from glimt.estimation.ransac import frames
+from glimt.estimation.ransac.batches import batches
+from glimt.estimation.ransac.engine import LEAST_EVIDENCE, Ransac, epipolar_results, fit_type
+from glimt.estimation.ransac.models.fundamental import FUNDAMENTAL
+from glimt.geometry.camera import Camera
+from glimt.geometry.poses import Floats
+from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences, Indices
+from glimt.runtime.array import Array
+from glimt.util.groups import ranks_in_groups
+
+_PAIRS_A_PHOTO, _PAIRS_A_CAMERA = 6, 300
+_FACTORS = np.exp(np.linspace(-2, 2, 161))  # what is tried, times the starting value
+_USUAL_GAP = 0.01  # between the singular values, as a share of their sum
+_DOUBT = 0.7  # the loss a pair by which others must beat the focal length in EXIF
+_SWEEPS = 5
+
+
+def calibrated(found: Correspondences, seed: int) -> list[Camera]:
+    """The scene's cameras, with focal lengths found where they were guessed or are far off."""
+    scene = found.scene
+    is_plain = [camera.model == "pinhole" for camera in scene.cameras]
+    is_open = np.not_equal(scene.focal_source, "given") & ~np.array(scene.fixed) & is_plain
+    pairs = _strongest_pairs(found, is_open)
+    matrices, has_depth = _fundamental_matrices(found, pairs, seed)
+    ends = scene.camera_of[scene.pairs[pairs[has_depth]]]
+    starts = np.array([camera.matrix for camera in scene.cameras])
+    essentials = starts[ends[:, 1]].mT @ matrices[has_depth] @ starts[ends[:, 0]]
+
+    # All the guesses move together first, since each one's cost depends on its partners'.
+    is_guess = is_open & np.equal(scene.focal_source, "guess")
+    count, factors = len(starts), np.ones(len(starts))
+    moving = is_guess[ends][..., None]
+    together = _losses(essentials, np.where(moving, _FACTORS, 1)).sum(axis=0)
+    factors[is_guess] = _FACTORS[(together + np.log(_FACTORS) ** 2).argmin()]
+    for _ in range(_SWEEPS if count > 1 else 1):
+        losses, votes = np.zeros((count, len(_FACTORS))), np.bincount(ends.ravel(), minlength=count)
+        for side in (0, 1):
+            moving = (ends == ends[:, side, None])[..., None]
+            tried = np.where(moving, _FACTORS, factors[ends][..., None])
+            np.add.at(losses, ends[:, side], _losses(essentials, tried))
+        totals = losses + 2 * np.log(_FACTORS / factors[:, None]) ** 2
+        best = totals.argmin(axis=1)
+        gains = losses[:, len(_FACTORS) // 2] - losses[np.arange(count), best]
+        is_refuted = (gains > _DOUBT * votes + 3) & (abs(np.log(_FACTORS[best])) > 0.1)
+        is_inside = (best > 0) & (best < len(_FACTORS) - 1)
+        factors = np.where((is_guess | (is_open & is_refuted)) & is_inside, _FACTORS[best], 1)
+    return [
+        dataclasses.replace(camera, fx=camera.fx * factor, fy=camera.fy * factor)
+        for camera, factor in zip(scene.cameras, factors.tolist(), strict=True)
+    ]
+
+
+def _strongest_pairs(found: Correspondences, is_open: np.ndarray) -> Indices:
+    photos = found.scene.pairs.ravel()
+    cameras, counts = found.scene.camera_of[photos], np.repeat(found.match_counts, 2)
+    ranks = ranks_in_groups(photos, counts)
+    # Each photo's best come first, so that a shared camera is judged all over the scene.
+    is_chosen = ranks_in_groups(cameras, -ranks) < 2 * _PAIRS_A_CAMERA
+    return np.unique(np.flatnonzero(is_chosen & is_open[cameras] & (ranks < _PAIRS_A_PHOTO)) // 2)
+
+
+def _fundamental_matrices(
+    found: Correspondences, pairs: Indices, seed: int
+) -> tuple[Floats, np.ndarray]:
+    """And whether matches off the main plane fix each."""
+    matrices, has_depth = np.zeros((len(pairs), 3, 3)), np.zeros(len(pairs), bool)
+    xy, matches = found.xy_on_device, [found.scene.matches[pair] for pair in pairs]
+    for chosen, given in batches(xy, xy, found.starts[found.scene.pairs[pairs]], matches):
+        ransac = Ransac(found.device, seed, 8)
+        results = Array.empty(found.device, (3 * len(chosen),), fit_type())
+        sets, normalized, _ = ransac.normalize(FUNDAMENTAL, given, 2 * found.pixel)
+        ransac.search_epipolar(FUNDAMENTAL, sets, 128, results)
+        ransac.run()
+        fits, parallax, _ = epipolar_results(results.numpy())
+        matrices[chosen] = frames.fundamental_of(fits, *frames.normalizing(normalized.numpy()))
+        is_deep = parallax["inliers"] > 0.1 * fits["inliers"]
+        has_depth[chosen] = is_deep & (parallax["evidence"] >= LEAST_EVIDENCE)
+    return matrices, has_depth
+
+
+def _losses(essentials: Floats, factors: Floats) -> Floats:
+    """(pairs, tries), for `factors` (pairs, 2, tries) on the two photos' focal lengths."""
+    scales = np.ones((*factors.shape, 3))
+    scales[..., :2] = factors[..., None]
+    scaled = scales[:, 1, :, :, None] * essentials[:, None] * scales[:, 0, :, None, :]
+    squares = np.square(scaled).sum(axis=(-2, -1))
+    gaps = (2 * np.square(scaled @ scaled.mT).sum(axis=(-2, -1)) / squares**2 - 1) / 4
+    return np.asarray(np.log1p(np.maximum(gaps, 0) / _USUAL_GAP**2))

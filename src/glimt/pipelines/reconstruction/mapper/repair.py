@@ -1,0 +1,150 @@
+"""Checking each photo against its own matches, and placing photos by PnP."""
+
+import dataclasses
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from glimt.estimation.ransac import frames
+from glimt.estimation.ransac.batches import batches
+from glimt.estimation.ransac.engine import LEAST_EVIDENCE, Ransac, fit_type
+from glimt.estimation.ransac.models.absolute_pose import ABSOLUTE_POSE
+from glimt.geometry import poses
+from glimt.geometry.camera import camera_records
+from glimt.pipelines.reconstruction.mapper.correspondences import Indices, Mask
+from glimt.pipelines.reconstruction.mapper.model import Model
+from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph
+from glimt.runtime.array import Array
+from glimt.util.groups import ranks_in_groups, rows_of_spans
+
+FEWEST_POINTS = 12  # that a photo must share with two others
+
+_CHECKED_PAIRS = 3  # a photo's most trusted
+_LEAST_FITTING = 0.5  # of their inliers
+_FEWEST_PNP_INLIERS, _LEAST_PNP_SHARE = 20, 0.25
+_FOCAL_FACTORS = 1.15 ** np.arange(-6, 7)  # tried for a camera that no placed photo has
+
+
+def checked(model: Model, graph: ViewGraph | None) -> Model | None:
+    """Without the photos that do not fit, or that nothing holds in place. None if that is all."""
+    if graph is not None and (is_wrong := _contradicted(model, graph)).any():
+        model = model.with_photos(~is_wrong)
+    is_held = _rigid_part(model)
+    if not is_held.any():
+        return None
+    return model if (is_held == model.is_placed).all() else model.with_photos(is_held)
+
+
+def _contradicted(model: Model, graph: ViewGraph) -> Mask:
+    """The photos whose most trusted matches do not fit where they are."""
+    found, count = model.found, len(model.poses)
+    graph = graph.among(model.is_placed)
+    fitting = found.count_fitting(graph.pairs, model.relative_poses(graph.pairs), 4 * found.pixel)
+    photos = graph.photos.ravel()
+    checked = np.flatnonzero(ranks_in_groups(photos, graph.trust.repeat(2)) < _CHECKED_PAIRS)
+    pairs = checked // 2
+    slack = (fitting / graph.inliers - _LEAST_FITTING) * np.sqrt(graph.trust)
+    return np.bincount(photos[checked], slack[pairs], count) < 0
+
+
+def _rigid_part(model: Model) -> Mask:
+    """The most photos that hold each other in place, scale included.
+
+    As an incremental mapper would grow it: from two photos, by those that see enough points which
+    two of it see already. Pairs alone leave a chain free to stretch.
+    """
+    count, (_, track), photo = len(model.poses), model.tracks, model.observed_photo
+    by_photo = csr_array((np.ones(len(track), bool), (photo, track)), (count, len(model.points)))
+    starts, lengths = np.searchsorted(track, np.arange(len(model.points))), np.bincount(track)
+    seen, best = np.diff(by_photo.indptr), np.zeros(count, bool)
+    is_untried = seen >= FEWEST_POINTS
+
+    def tracks_of(photos: Indices) -> Indices:
+        return np.asarray(by_photo.indices[rows_of_spans(by_photo.indptr[photos], seen[photos])])
+
+    def views_of(tracks: Indices) -> Indices:
+        return np.bincount(photo[rows_of_spans(starts[tracks], lengths[tracks])], minlength=count)
+
+    while is_untried.sum() > best.sum():
+        first = (seen * is_untried).argmax()
+        shared = views_of(tracks_of(np.array([first])))
+        shared[first], is_untried[first] = 0, False
+        if shared.max() < FEWEST_POINTS:
+            continue
+        new, part = np.array([first, shared.argmax()]), np.zeros(count, bool)
+        views, anchors = np.zeros(len(model.points), np.intp), np.zeros(count, np.intp)
+        while len(new):
+            part[new] = True
+            tracks, added = np.unique(tracks_of(new), return_counts=True)
+            views[tracks] += added
+            anchors += views_of(tracks[(views[tracks] >= 2) & (views[tracks] - added < 2)])
+            new = np.flatnonzero(~part & (anchors >= FEWEST_POINTS))
+        best, is_untried = max(best, part, key=np.sum), is_untried & ~part
+    return best
+
+
+def with_more_photos(model: Model, is_wanted: Mask, seed: int) -> Model:
+    """Places those that match enough of its points. They have no observations yet."""
+    found, scene = model.found, model.found.scene
+    candidates = _points_matched(model, is_wanted)
+    is_known = np.array(scene.fixed) | np.not_equal(scene.focal_source, "guess")
+    is_known[scene.camera_of[model.is_placed]] = True
+    tries = [
+        (photo, dataclasses.replace(camera, fx=camera.fx * factor, fy=camera.fy * factor))
+        for photo in candidates
+        for camera in [model.cameras[scene.camera_of[photo]]]
+        for factor in ([1] if is_known[scene.camera_of[photo]] else _FOCAL_FACTORS)
+    ]
+    if not tries:
+        return model
+    centre = np.median(model.points, axis=0)
+    points = Array.from_host(found.device, (model.points - centre).astype(np.float32))
+    records = camera_records([camera for _, camera in tries], np.float32)[:, None].repeat(2, axis=1)
+    lists, starts = [candidates[photo] for photo, _ in tries], np.zeros((len(tries), 2), np.int32)
+    fits, placements = np.zeros(len(tries), fit_type()), np.zeros((len(tries), 4, 4))
+    for chosen, given in batches(points, found.xy_on_device, starts, lists, records):
+        ransac = Ransac(found.device, seed, _FEWEST_PNP_INLIERS)
+        results = Array.empty(found.device, (len(chosen),), fit_type())
+        sets, normalized, _ = ransac.normalize(ABSOLUTE_POSE, given, 6 * found.pixel)
+        ransac.significance(ABSOLUTE_POSE, sets, ransac.search(ABSOLUTE_POSE, sets, 2560), results)
+        ransac.run()
+        fits[chosen] = results.numpy()
+        placements[chosen] = frames.camera_pose_of(fits[chosen], normalized.numpy())
+    placements = placements @ poses.from_parts(np.eye(3), -centre)
+
+    matched = np.array([len(np.unique(some[:, 1])) for some in lists])
+    is_sound = (fits["distinct"] >= _FEWEST_PNP_INLIERS) & (fits["evidence"] >= LEAST_EVIDENCE)
+    is_sound &= fits["inliers"] >= _LEAST_PNP_SHARE * matched
+    cameras, moved, is_placed = list(model.cameras), model.poses.copy(), model.is_placed.copy()
+    for best in np.argsort(fits["loss"] - fits["inliers"], kind="stable").tolist():
+        photo, camera = tries[best]
+        own = scene.camera_of[photo]
+        if (
+            is_sound[best]
+            and not is_placed[photo]
+            and (not is_known[own] or camera == cameras[own])
+        ):
+            cameras[own], moved[photo] = camera, placements[best]
+            is_known[own] = is_placed[photo] = True
+    return dataclasses.replace(model, cameras=cameras, poses=moved, is_placed=is_placed)
+
+
+def _points_matched(model: Model, is_wanted: Mask) -> dict[int, np.ndarray]:
+    """For the photos with enough of them: (point, keypoint), through pairs with placed photos."""
+    found, ends = model.found, model.found.scene.pairs
+    is_wanted = is_wanted & ~model.is_placed
+    pairs, sides = np.nonzero(is_wanted[ends] & model.is_placed[ends[:, ::-1]])
+    if not len(pairs):
+        return {}
+    point_of = np.full(len(found.xy), -1)
+    point_of[model.tracks.keypoint] = model.tracks.track
+    own, other = np.concatenate(
+        [
+            found.matches_of(pair)[:, [side, 1 - side]]
+            for pair, side in zip(pairs.tolist(), sides.tolist(), strict=True)
+        ]
+    ).T
+    keys = np.unique((own << 32 | point_of[other])[point_of[other] >= 0])
+    rows = np.column_stack([keys & 0xFFFFFFFF, keys >> 32]).astype(np.int32)
+    lists = np.split(rows, np.searchsorted(rows[:, 1], found.starts[1:-1]))
+    return {photo: some for photo, some in enumerate(lists) if len(some) >= _FEWEST_PNP_INLIERS}

@@ -1,0 +1,1 @@
+"""Disjoint sets on the device."""

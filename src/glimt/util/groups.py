@@ -1,0 +1,20 @@
+"""NumPy arrays whose rows fall into groups."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def ranks_in_groups(groups: NDArray[Any], scores: NDArray[Any]) -> NDArray[np.intp]:
+    """For each row, how many of its group have a higher score, or the same and come earlier."""
+    order = np.lexsort((-scores, groups))
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def rows_of_spans(starts: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.intp]:
+    """`range(start, start + count)` for each, one after another."""
+    ends = np.cumsum(counts)
+    return np.asarray(np.repeat(starts - (ends - counts), counts) + np.arange(counts.sum()))

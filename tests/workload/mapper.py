@@ -1,0 +1,17 @@
+import numpy as np
+
+from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences
+from tests.pipelines.reconstruction.mapper import scenes
+
+
+def tracks(device, _):
+    world = scenes.orbit(24)
+    few = scenes.World(*(part[:250] for part in world[:3]), world.poses[:3])
+    scene = scenes.matched(few)
+    source, target = few.poses[scene.pairs.T]
+    with device.scope():
+        found, pairs = Correspondences(scene, device), np.arange(len(scene.pairs))
+        return [found.rays.numpy(), *found.tracks(pairs, target @ np.linalg.inv(source), 2)]
+
+
+PARTS = [tracks]
