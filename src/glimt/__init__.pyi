@@ -63,6 +63,9 @@ from .io.video.writing import write_video as write_video
 from .pipelines.colmap.api import build_colmap_database as build_colmap_database
 from .pipelines.colmap.report import CollectionReport as CollectionReport
 from .pipelines.colmap.report import SparseModel as SparseModel
+from .pipelines.reconstruction.api import reconstruct as reconstruct
+from .pipelines.reconstruction.report import Georeference as Georeference
+from .pipelines.reconstruction.report import ReconstructionReport as ReconstructionReport
 from .pipelines.tracking.frames import TrackedFrame as TrackedFrame
 from .pipelines.tracking.tracker import RGBDTracker as RGBDTracker
 from .runtime.array import Array as Array

@@ -43,7 +43,11 @@ def test_the_demo_checks_itself_and_writes_its_pictures(command):
     assert "8 of 8 frames placed" in outcome.out
     assert len(glimt.read_cloud("some/where/tracking/cloud.ply")) > 50_000
     written = sorted(map(Path, re.findall(r"Wrote (.+)", outcome.out)))
-    assert written == sorted(Path("some/where").rglob("*.*"))
+    others = Path("some/where").rglob("*.*")
+    assert written == sorted(path for path in others if path.parts[2] not in ("photos", "scene"))
+    assert "10 of 10 photos placed" in outcome.out
+    assert float(re.search(r"a median ([\d.]+) mm off", outcome.out)[1]) < 5
+    assert len(glimt.read_reconstruction("some/where/scene").points) > 1000
     assert all(glimt.read_image(path).std() > 20 for path in written if path.suffix == ".png")
 
 

@@ -76,7 +76,7 @@ def test_script(data, script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make(Path(re.search(r'\("(.*?)"', script)[1]), data)
     exec(script, {"glimt": glimt})
-    assert {"sparse", "trajectory.txt"} & {path.name for path in tmp_path.iterdir()}
+    assert {"sparse", "scene", "trajectory.txt"} & {path.name for path in tmp_path.iterdir()}
 
 
 def test_they_were_all_found():

@@ -27,7 +27,7 @@ def colmap(
     ] = None,
     mapper: Annotated[
         str,
-        typer.Option(metavar="NAME", help="pycolmap's incremental or global one."),
+        typer.Option(metavar="NAME", help="pycolmap's incremental or global one, or glimt."),
     ] = "incremental",
     picture: Annotated[
         Path | None,

@@ -17,6 +17,7 @@ from glimt.cli.streams import protect_standard_streams
 
 # Each is the function `NAME` or `NAME_command` of the module glimt.cli.NAME.
 COMMANDS = (
+    "reconstruct",
     "match",
     "features",
     "filter",

@@ -11,7 +11,7 @@ from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.spatial.cloud import Cloud
 
-_WIDTH, _HEIGHT = 760, 600
+WIDTH, HEIGHT = 760, 600
 _PATH_COLOR = (255, 200, 40)
 # Rotations about x, then about y, from the first camera's orientation.
 _SLANTED, _FROM_ABOVE = (0.3, 0.35), (np.pi / 2, 0.0)
@@ -26,31 +26,33 @@ def draw_cloud(cloud: Cloud, positions: Floats, spacing: float, caption: str) ->
 
 def _view(cloud: Cloud, positions: Floats, spacing: float, tilt: float, pan: float) -> Image.Image:
     if not len(cloud):
-        return Image.new("RGB", (_WIDTH, _HEIGHT), BACKGROUND)
+        return Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
     tilted, panned = poses.from_twist(np.eye(6)[:2] * [[tilt], [pan]])
     points, path = (poses.apply(tilted @ panned, p) for p in (cloud.points, positions))
     shown = np.vstack([np.quantile(points[:, :2], [0.002, 0.998], axis=0), path[:, :2]])
     low, high = shown.min(axis=0), shown.max(axis=0)
-    zoom = 0.94 * min((_WIDTH, _HEIGHT) / np.maximum(high - low, 1e-6))
+    zoom = 0.94 * min((WIDTH, HEIGHT) / np.maximum(high - low, 1e-6))
 
     def pixels(places: Floats) -> Floats:
-        return np.asarray((places[:, :2] - (low + high) / 2) * zoom + (_WIDTH / 2, _HEIGHT / 2))
+        return np.asarray((places[:, :2] - (low + high) / 2) * zoom + (WIDTH / 2, HEIGHT / 2))
 
-    # Each point is a square dot. The z-buffer holds ranks by depth, so its minimum names the point.
-    order, side = (
-        np.argsort(points[:, 2]),
-        int(np.clip(np.ceil(1.3 * spacing * zoom), 1, _LARGEST_DOT)),
-    )
-    corners = np.floor(pixels(points[order]) - side / 2).astype(np.int64)
-    ranks = np.flatnonzero(
-        ((corners >= 0) & (corners <= (_WIDTH - side, _HEIGHT - side))).all(axis=1)
-    )
-    nearest, places = np.full(_HEIGHT * _WIDTH, len(order)), corners[ranks] @ (1, _WIDTH)
-    for dy, dx in np.ndindex(side, side):
-        np.minimum.at(nearest, places + dy * _WIDTH + dx, ranks)
-    palette = np.vstack([cloud.colors[order], BACKGROUND]).astype(np.uint8)
-    picture = Image.fromarray(palette[nearest].reshape(_HEIGHT, _WIDTH, 3))
+    side = int(np.clip(np.ceil(1.3 * spacing * zoom), 1, _LARGEST_DOT))
+    picture = dots(pixels(points), points[:, 2], cloud.colors, side)
     pen, track = ImageDraw.Draw(picture), pixels(path)
     pen.line(track.ravel().tolist(), _PATH_COLOR, 2)
     pen.circle(track[0].tolist(), 4, _PATH_COLOR)
     return picture
+
+
+def dots(xy: Floats, depths: Floats, colors: NDArray[Any], side: int) -> Image.Image:
+    """Each point is a square, and a pixel shows the nearest: the one of the lowest rank."""
+    order = np.argsort(depths)
+    corners = np.floor(xy[order] - side / 2).astype(np.int64)
+    ranks = np.flatnonzero(
+        ((corners >= 0) & (corners <= (WIDTH - side, HEIGHT - side))).all(axis=1)
+    )
+    nearest, places = np.full(HEIGHT * WIDTH, len(order)), corners[ranks] @ (1, WIDTH)
+    for dy, dx in np.ndindex(side, side):
+        np.minimum.at(nearest, places + dy * WIDTH + dx, ranks)
+    palette = np.vstack([colors[order], BACKGROUND]).astype(np.uint8)
+    return Image.fromarray(palette[nearest].reshape(HEIGHT, WIDTH, 3))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from glimt.estimation.ransac.models.rigid import find_rigid
 from glimt.features.sift.api import SIFT
 from glimt.geometry import poses
 from glimt.geometry.camera import Camera
@@ -27,7 +28,8 @@ from glimt.util.stopwatch import Stopwatch
 _VIEW = np.array([[0.74, -0.33, 190], [0.26, 0.62, -5], [0.0004, -0.00025, 1]])
 # The motorcycle's cameras. The right one's principal point lies further right by _SHIFT pixels.
 _LEFT_CAMERA, _BASELINE, _SHIFT = Camera(994.978, 994.978, 311.193, 254.877), 0.193001, 31.086
-_RENDERED_VIEWS = 6
+_MOTORCYCLE = np.array([0, 0, 2.7])  # from the left camera, in metres
+_RENDERED_VIEWS, _ORBIT_VIEWS, _DEMO_FEATURES = 6, 8, 4096
 
 
 def run_demo(
@@ -46,7 +48,7 @@ def run_demo(
     stage = _Stage(device, folder, say, report_time)
     folder.mkdir(parents=True, exist_ok=True)
     say(f"Running on {device} ({device.description})")
-    for scene in (_stereo_pair, _slanted_view, _filters, _tracking):
+    for scene in (_reconstruction, _stereo_pair, _slanted_view, _filters, _tracking):
         scene(stage, photos)
 
 
@@ -78,6 +80,40 @@ class _Stage:
     def save(self, name: str, picture: Any) -> None:
         write_image(self.folder / name, picture)
         self.say(f"  Wrote {self.folder / name}")
+
+
+def _reconstruction(stage: _Stage, photos: Any) -> None:
+    from glimt.draw.reprojection import reprojected
+    from glimt.pipelines.reconstruction.api import reconstruct
+
+    stage.begin(
+        "Photos of a motorcycle (Middlebury 2014) to a scene, as `glimt reconstruct` makes it",
+        f"  Two are real, and {_ORBIT_VIEWS} are rendered from one of those by its measured depth.",
+        "  Nothing tells glimt the poses or the focal length.",
+    )
+    left, right, depth = _motorcycle(*photos.stereo_motorcycle())
+    turns = np.linspace(-0.3, 0.3, _ORBIT_VIEWS)[:, None]
+    orbit = poses.from_twist(turns * (0, 1, 0, 0, 0, 0) - 0.1 * np.cos(5 * turns) * np.eye(6)[0])
+    orbit[:, :3, 3] = _MOTORCYCLE - orbit[:, :3, :3] @ _MOTORCYCLE
+    views = [left, right, *(reprojected(left, depth, _LEFT_CAMERA, pose)[0] for pose in orbit)]
+    folder, out = stage.folder / "photos", stage.folder / "scene"
+    folder.mkdir(exist_ok=True)
+    for number, view in enumerate(views):
+        write_image(folder / f"{number:02}.jpg", view)
+    report = reconstruct(folder, out=out, max_features=_DEMO_FEATURES, device=stage.device)
+    model, truth = report.models[0], np.vstack([[0, 0, 0], [_BASELINE, 0, 0], orbit[:, :3, 3]])
+    truth = truth[[int(name[:2]) for name in model.names or ()]]
+    aligned = model.transformed(find_rigid(model.centers, truth, scale=True, threshold=1).matrix)
+    error, seconds = np.median(poses.lengths(aligned.centers - truth)), sum(report.timings.values())
+    stage.say(
+        f"  {len(truth)} of {report.photos} photos placed, {len(model.points):,} points, "
+        f"mean error {report.errors[0]:.2f} px, in {seconds:.1f} s with any compiling."
+    )
+    stage.say(
+        f"  The cameras are a median {1e3 * error:.1f} mm off, and the focal length is "
+        f"{model.cameras[0].fx:.0f} px for a true {_LEFT_CAMERA.fx:.0f}."
+    )
+    stage.say(f"  {out} is ready for Gaussian splatting, and {out / 'scene.png'} shows it.")
 
 
 def _stereo_pair(stage: _Stage, photos: Any) -> None:
@@ -183,12 +219,19 @@ def _motorcycle_views(left: Any, right: Any, disparity: Any) -> tuple[list[Any],
     """Colour and depth along an arc from the left camera to the right one, and the true poses."""
     from glimt.draw.reprojection import reprojected
 
-    # Cropped so that both have the same principal point, to a tenth of a pixel.
-    cut = round(_SHIFT)
-    left, right = left[:, :-cut], right[:, cut:]
-    depth = _LEFT_CAMERA.fx * _BASELINE / (disparity[:, :-cut] + _SHIFT)
+    left, right, depth = _motorcycle(left, right, disparity)
     along = np.linspace(0, 1, _RENDERED_VIEWS + 2)[:, None]
     bulge = np.sin(np.pi * along) * (-0.02, 0.05, 0.03, 0, -0.04, 0.12)
     truth = poses.from_twist(along * (0, 0, 0, _BASELINE, 0, 0) + bulge)
     *rendered, (_, right_depth) = (reprojected(left, depth, _LEFT_CAMERA, p) for p in truth[1:])
     return [(left, depth), *rendered, (right, right_depth)], truth
+
+
+def _motorcycle(left: Any, right: Any, disparity: Any) -> tuple[Any, Any, Any]:
+    """The photos, cropped to the same principal point within 0.1 px, and the left one's depth."""
+    cut = round(_SHIFT)
+    return (
+        left[:, :-cut],
+        right[:, cut:],
+        _LEFT_CAMERA.fx * _BASELINE / (disparity[:, :-cut] + _SHIFT),
+    )

@@ -98,7 +98,7 @@ def _motion(anchor: Features, features: Features, side: int, device: Device) -> 
         return None
     shift = np.median(target - source, axis=0)
     rest = np.quantile(np.hypot(*(target - source - shift).T), 0.75)
-    return np.array([np.hypot(*shift), rest]) / side
+    return np.array([np.hypot(*shift) / side, rest / side])
 
 
 def _sharpness(gray: NDArray[Any]) -> float:

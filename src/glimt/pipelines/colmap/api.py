@@ -90,8 +90,8 @@ def build_colmap_database(
         Draw the match graph here.
     map : str or path, optional
         Run a mapper, and write its models to this folder.
-    mapper : {"incremental", "global"}
-        One of pycolmap's two.
+    mapper : {"incremental", "global", "glimt"}
+        One of pycolmap's two, or the far quicker one of `reconstruct`.
     workers : int, optional
         Start so many Dask workers here, with the GPUs dealt out among them (extra ``dask``). Each
         imports the calling script, which therefore needs ``if __name__ == "__main__":``.

@@ -26,6 +26,7 @@ from glimt.util.name_order import name_order
 
 class Matched(NamedTuple):
     scene: MatchedScene
+    unverified: list[NDArray[np.int32]]  # all the matches of each of its pairs
     collection: Collection
     left_out: dict[str, str]  # photos that never reach the mapper, and why
     pairs: int  # all that were matched, verified or not
@@ -45,11 +46,13 @@ def match_photos(
         pairs = _matched_pairs(front_end)
         front_end.stop_workers()
         with front_end.meter.stage("choosing pairs"):
-            scene = scene_of(store, ids, pairs, cameras)
+            scene, unverified = scene_of(store, ids, pairs, cameras)
     if options.from_video:
         scene = _with_pixel_aspect(scene, float(video_info(options.source).pixel_aspect))
     unreadable = {name: f"it cannot be read: {why}" for name, why in front_end.unreadable.items()}
-    return Matched(scene, front_end.collection, unreadable | cameras.left_out, len(pairs))
+    return Matched(
+        scene, unverified, front_end.collection, unreadable | cameras.left_out, len(pairs)
+    )
 
 
 def read_matches(options: FrontEndOptions, calibration: Calibration, meter: Meter) -> Matched:
@@ -76,11 +79,13 @@ def read_matches(options: FrontEndOptions, calibration: Calibration, meter: Mete
             raise ValueError(f"{path} has no calibrated camera to keep fixed")
         edited = known if calibration.is_fixed else set()
         cameras = cameras_of(database, ids, calibration, edited, options.for_photos.single_camera)
-        scene = scene_of(database, ids, image_ids(matched), cameras)
+        scene, unverified = scene_of(database, ids, image_ids(matched), cameras)
         found = find_photos(folder, path, options.masks)
         masks = find_masks(options.masks, scene.names) if options.masks else {}
     absent = {name: f"it is not in {path}" for name in found.names if name not in ids}
-    return Matched(scene, found._replace(masks=masks), absent | cameras.left_out, len(matched))
+    return Matched(
+        scene, unverified, found._replace(masks=masks), absent | cameras.left_out, len(matched)
+    )
 
 
 def edited_cameras(database: Database) -> set[int]:
@@ -93,8 +98,11 @@ def scene_of(
     ids: dict[str, int],
     pairs: NDArray[np.int64],
     cameras: SceneCameras,
-) -> MatchedScene:
-    """Of these (P, 2) image ids, all of which the store has. Nothing in it depends on the ids."""
+) -> tuple[MatchedScene, list[NDArray[np.int32]]]:
+    """Of these (P, 2) image ids, all of which the store has; and each pair's unverified matches.
+
+    Nothing in it depends on the ids.
+    """
     names, starts = cameras.names, cameras.starts
     id_of = np.array([ids[name] for name in names])
     place = np.full(max(id_of.max(), pairs.max(initial=0)) + 1, -1)
@@ -102,9 +110,13 @@ def scene_of(
     ends = np.unique(np.sort(place[pairs], axis=1), axis=0)
     ends = ends[(ends[:, 0] >= 0) & (ends[:, 0] != ends[:, 1])]
     ends = ends[_inlier_counts(store, id_of[ends]) > 0]
-    is_backwards = id_of[ends[:, 0]] > id_of[ends[:, 1]]
-    inliers = zip(store.inliers(pair_ids(id_of[ends])), is_backwards.tolist(), strict=True)
-    return MatchedScene(
+    numbers, is_backwards = pair_ids(id_of[ends]), (np.diff(id_of[ends])[:, 0] < 0).tolist()
+
+    def in_name_order(lists: list[NDArray[np.int32]]) -> list[NDArray[np.int32]]:
+        both = zip(lists, is_backwards, strict=True)
+        return [np.ascontiguousarray(some[:, ::-1] if swaps else some) for some, swaps in both]
+
+    scene = MatchedScene(
         cameras=[start.camera for start in starts],
         sizes=[start.size for start in starts],
         focal_source=[start.focal_source for start in starts],
@@ -113,8 +125,9 @@ def scene_of(
         camera_of=cameras.camera_of,
         keypoints=[store.xy(image_id) - np.float32(HALF_PIXEL) for image_id in id_of.tolist()],
         pairs=ends.astype(np.int32),
-        matches=[np.ascontiguousarray(m[:, ::-1] if swap else m) for m, swap in inliers],
+        matches=in_name_order(store.inliers(numbers)),
     )
+    return scene, in_name_order(store.matches(numbers))
 
 
 def _with_pixel_aspect(scene: MatchedScene, aspect: float) -> MatchedScene:
