@@ -15,6 +15,7 @@ from benchmarks import (
     images,
     neighbors,
     pairs,
+    poses,
     resampling,
     rgbd_features,
     startup,
@@ -26,9 +27,7 @@ from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
 TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
-TOPICS += tracking, video
-TOPICS += (resampling,)
-TOPICS += (bundle,)
+TOPICS += tracking, video, resampling, poses, bundle
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap", "av", "PyNvVideoCodec")

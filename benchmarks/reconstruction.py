@@ -18,6 +18,7 @@ import glimt
 from benchmarks.collection import render
 from benchmarks.features import data_folder
 from benchmarks.scene import Walk
+from benchmarks.surveys import center_errors, pose_auc, surveyed
 from glimt.geometry import poses
 from glimt.io.colmap.library import pycolmap, quiet
 from glimt.util.threads import cores
@@ -39,14 +40,11 @@ class Scene(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-def surveyed(name: str, *options: str) -> Scene:
+def survey(name: str, *options: str) -> Scene:
     folder = data_folder() / "scenes" / name
-
-    def truth(photo):
-        rows = np.loadtxt(folder / "cameras" / f"{photo}.camera", skiprows=4, max_rows=4)
-        return poses.straightened(poses.from_parts(rows[:3], rows[3]))
-
-    return Scene(folder / "images", truth, options=options)
+    paths, _, truth = surveyed(folder)
+    known = {path.name: pose for path, pose in zip(paths, poses.inverse(truth), strict=True)}
+    return Scene(folder / "images", known.get, options=options)
 
 
 def bonsai(_: Path) -> Scene:
@@ -83,33 +81,13 @@ def walk(scratch: Path, count: int) -> Scene:
 _HERZ_JESUS_CAMERA = "--intrinsics", "2759.48", "2764.16", "1520.69", "1006.81", "--fix-camera"
 SCENES = {
     "bonsai": bonsai,
-    "herz-jesus": lambda _: surveyed("herz_jesus_p8"),
-    "herz-jesus-given": lambda _: surveyed("herz_jesus_p8", *_HERZ_JESUS_CAMERA),
-    "castle": lambda _: surveyed("castle_p19"),
+    "herz-jesus": lambda _: survey("herz_jesus_p8"),
+    "herz-jesus-given": lambda _: survey("herz_jesus_p8", *_HERZ_JESUS_CAMERA),
+    "castle": lambda _: survey("castle_p19"),
     "caliterra": lambda _: Scene(data_folder() / "scenes" / "caliterra" / "images"),
     "golf": lambda _: Scene(data_folder() / "scenes" / "golf.mov", options=("--frame-step", "2")),
     "kitchen": kitchen,
 }
-
-
-def center_errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Between two sets of T_world_camera, after the best similarity (Umeyama 1991)."""
-    source, target = (each[:, :3, 3] - each[:, :3, 3].mean(axis=0) for each in (found, truth))
-    turned = poses.apply(poses.best_fit(source, target), source)
-    return poses.lengths(turned * np.vdot(turned, target) / np.vdot(turned, turned) - target)
-
-
-def pose_auc(found: np.ndarray, truth: np.ndarray, photos: int, degrees: float = 1.0) -> float:
-    """The area, in percent, under the curve of each pair's larger angular error: of its rotation
-    and of its direction. The pairs of all `photos` count, placed or not."""
-    area = 0.0
-    for first in range(len(found) - 1):
-        a, b = (poses.inverse(each[first]) @ each[first + 1 :] for each in (found, truth))
-        turns = Rotation.from_matrix(a[:, :3, :3] @ b[:, :3, :3].mT).magnitude()
-        u, v = a[:, :3, 3], b[:, :3, 3]
-        directions = np.arctan2(poses.lengths(np.cross(u, v)), np.vecdot(u, v))
-        area += np.maximum(1 - np.degrees(np.maximum(turns, directions)) / degrees, 0).sum()
-    return 100 * area / (photos * (photos - 1) / 2)
 
 
 def accuracy(model: glimt.Reconstruction, scene: Scene, photos: int) -> dict[str, float]:
@@ -118,7 +96,7 @@ def accuracy(model: glimt.Reconstruction, scene: Scene, photos: int) -> dict[str
     found["pixels"] = errors.sum() / len(model.points)
     if scene.truth is not None:
         truth = np.array([scene.truth(name) for name in model.names])
-        distances = center_errors(model.T_world_camera, truth)
+        distances = center_errors(model.centers, truth[:, :3, 3])
         size = poses.lengths(np.ptp(truth[:, :3, 3], axis=0))
         found |= {"median": np.median(distances), "worst share": distances.max() / size}
         found["auc"] = pose_auc(model.T_world_camera, truth, photos)

@@ -28,3 +28,22 @@ def pose_errors(found, truth):
     a, b = found[..., :3, 3], truth[..., :3, 3]
     directions = np.arctan2(poses.lengths(np.cross(a, b)), np.vecdot(a, b))
     return np.degrees(np.maximum(turns, directions))
+
+
+def pose_auc(found, truth, photos, degrees=1.0):
+    """The area, in percent, under the curve of `pose_errors` between two sets of T_world_camera.
+
+    The pairs of all `photos` count, placed or not.
+    """
+    area = 0.0
+    for first in range(len(found) - 1):
+        relative = (poses.inverse(each[first]) @ each[first + 1 :] for each in (found, truth))
+        area += np.maximum(1 - pose_errors(*relative) / degrees, 0).sum()
+    return 100 * area / (photos * (photos - 1) / 2)
+
+
+def center_errors(found, truth):
+    """Between two sets of camera centres, after the best similarity (Umeyama 1991)."""
+    source, target = (each - each.mean(axis=0) for each in (found, truth))
+    turned = poses.apply(poses.best_fit(source, target), source)
+    return poses.lengths(turned * np.vdot(turned, target) / np.vdot(turned, turned) - target)

@@ -6,8 +6,7 @@ import re
 import numpy as np
 
 import glimt
-from benchmarks.reconstruction import center_errors
-from glimt.geometry import poses
+from benchmarks.surveys import center_errors
 
 reconstruct = functools.partial(glimt.reconstruct, max_features=500)
 
@@ -15,7 +14,7 @@ reconstruct = functools.partial(glimt.reconstruct, max_features=500)
 def misplacement(model, walk, index_of=lambda name: int(re.findall(r"\d+", name)[-1])):
     """The furthest that a camera is from its true place, in steps of the walk."""
     truth = np.array([walk.pose(index_of(name))[1] for name in model.names])
-    return center_errors(model.T_world_camera, poses.from_parts(np.eye(3), truth)).max() / 0.4
+    return center_errors(model.centers, truth).max() / 0.4
 
 
 def assert_same_model(first, second):

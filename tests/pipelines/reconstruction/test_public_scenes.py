@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import glimt
-from benchmarks.reconstruction import SCENES, accuracy, center_errors, pose_auc, run_command
+from benchmarks.reconstruction import SCENES, accuracy, run_command
+from benchmarks.surveys import center_errors, pose_auc
 from glimt.geometry import poses
 from tests.scenes import orbit
 
@@ -52,7 +53,7 @@ def test_the_measures_of_error():
     model = orbit(np.random.default_rng(0), photos=10)
     turn = poses.from_twist(np.array([0.3, -1, 2, 5, 6, 7])) * (3, 3, 3, 1)
     truth, found = model.T_world_camera, model.transformed(turn).T_world_camera
-    assert center_errors(found, truth).max() < 1e-9
+    assert center_errors(found[:, :3, 3], truth[:, :3, 3]).max() < 1e-9
     assert pose_auc(found, truth, 10) == pytest.approx(100)
     assert pose_auc(found[:9], truth[:9], 10) == pytest.approx(80)
     found[9] = found[9] @ poses.from_twist(np.radians([0, 0.5, 0, 0, 0, 0]))
