@@ -78,7 +78,7 @@ def apply(
     Every kernel parameter that is named in `parameters` gets that number or record, and every one
     named in `arrays` gets that array, moved to the device. The caller has checked their types.
     """
-    if device is None and not arrays and type(image) is Array and _are_ready(image, out):
+    if device is None and not arrays and type(image) is Array and are_ready(image, out):
         # Everything is where the kernels want it. This is the path of a loop over frames.
         out_type = None if out is None else out.dtype
         with image.device.scope(stream):
@@ -109,7 +109,7 @@ def apply(
         return call.result(target)
 
 
-def _are_ready(image: Array, out: object) -> bool:
+def are_ready(image: Array, out: object) -> bool:
     return image.is_plain and (
         out is None or (type(out) is Array and takes_results_directly(out, image))
     )

@@ -54,11 +54,9 @@ def test_yuv_gives_what_converting_first_would(device, format):
     """Noise is far out of gamut, so this fails if the planes are resized before they are mixed."""
     rng = np.random.default_rng(2)
     for shape, standard in ((46, 560), {}), ((21, 37), {"matrix": "bt709", "range": "full"}):
-        like = glimt.rgb_to_yuv(np.zeros((*shape, 3), np.uint8), format, device="cpu")
+        like = glimt.rgb_to_yuv(np.zeros((*shape, 3), np.uint8), format)
         frame = random_image(rng, like.shape, like.dtype)
-        rgb = glimt.yuv_to_rgb(
-            frame, format, size=shape, dtype=np.float32, device="cpu", **standard
-        )
+        rgb = glimt.yuv_to_rgb(frame, format, size=shape, dtype=np.float32, **standard)
         for size in (11, 30), (50, 64):
             options = {"format": format, "source_size": shape, "device": device, **standard}
             found = glimt.preprocess(frame, size, dtype=np.float16, **options)
@@ -171,3 +169,17 @@ def test_frames_of_different_sizes_with_their_boxes(device):
 def test_wrong_arguments(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         glimt.preprocess(**{"frame": IMAGE, "size": (4, 4), **options})
+
+
+def test_a_loop_over_device_frames(device):
+    for frame, options in (
+        (IMAGE, {}),
+        (IMAGE[:60, :, 0].copy(), {"format": "nv12", "dtype": "float16"}),
+    ):
+        expected = glimt.preprocess(frame, (9, 9), mean=list(MEAN), device=device, **options)
+        on_device, out = (glimt.asarray(a, device=device) for a in (frame, 0 * expected))
+        assert_same_bytes(glimt.preprocess(on_device, (9, 9), mean=list(MEAN), **options), expected)
+        assert glimt.preprocess(on_device, (9, 9), mean=MEAN, out=out, **options) is out
+        assert_same_bytes(out, expected)
+        with pytest.raises(ValueError, match=r"must have \(3, 9, 8\)"):
+            glimt.preprocess(on_device, (9, 8), out=out, **options)

@@ -8,9 +8,22 @@ from numpy.typing import DTypeLike, NDArray
 
 from glimt.image.color.frames import Geometry, Plane
 from glimt.image.resample.operation import Pixels, resampling
-from glimt.image.resample.options import INTERPOLATIONS, NEAREST, checked_size, image_layout
+from glimt.image.resample.options import (
+    AREA,
+    INTERPOLATIONS,
+    LINEAR,
+    NEAREST,
+    checked_size,
+    image_layout,
+)
 from glimt.image.resample.picking import nearest_launches
-from glimt.image.resample.resize.launch import Result, pairing_for, plain_source, resize_launch
+from glimt.image.resample.resize.launch import (
+    Result,
+    halving_launch,
+    plain_source,
+    resize_launch,
+    sums_bytes,
+)
 from glimt.image.resample.resize.taps import UNIT, find_taps, stretches
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
@@ -89,6 +102,9 @@ def _launches(
     geometry = Geometry((frames,), height, width, (Plane(0, 0, pitch, pitch * height),))
     ends = plain_source(geometry, channels, source.dtype), Result(target.dtype, channels)
     taps = find_taps(
-        source.device, whole, (height, width), size, filter, antialias, pairing_for(*ends)
+        source.device, whole, (height, width), size, filter, antialias, sums_bytes(*ends)
     )
+    halves = (height, width) == (2 * size[0], 2 * size[1]) and filter in (LINEAR, AREA)
+    if halves and source.device.traits.kind == "cpu" and source.dtype == target.dtype == np.uint8:
+        return [halving_launch(source, target, taps, 4 if filter == LINEAR and antialias else 2)]
     return [resize_launch(source.device, [source], target, *ends, taps, frames)]

@@ -22,7 +22,7 @@ FUNC void round_weights(GLOBAL float *weights, int count) {
 }
 
 KERNEL(find_taps)(GLOBAL const Stretch *restrict stretches, GLOBAL Window *restrict windows, GLOBAL float *restrict weights,
-                  TableShape shape, int height, int width, int chosen_filter, int antialias, int pairing) {
+                  TableShape shape, int height, int width, int chosen_filter, int antialias, int for_bytes) {
   const int total = shape.rows + shape.columns;
   FOR_X(k, min(TILE, total - TILE_X * TILE)) {
     const int entry = TILE_X * TILE + k, is_across = entry >= shape.rows, place = entry - is_across * shape.rows;
@@ -48,11 +48,9 @@ KERNEL(find_taps)(GLOBAL const Stretch *restrict stretches, GLOBAL Window *restr
       const float before = max(floor(past_its_centre - reach) + 1, -(float)side);
       const float after = min(-floor(-past_its_centre - reach), (float)side);
       window.first = max(pixel + min((int)before, 0), low);
-      window.count = min(min(pixel + max((int)after, 1), high) - window.first, is_across ? shape.most_across : shape.most_down - 2);
+      window.count = min(min(pixel + max((int)after, 1), high) - window.first, is_across ? shape.most_across : shape.most_down);
 
-      GLOBAL float *own = weights + TILE_Y * weights_in_table(shape) + (is_across ? weights_down(shape) + place : (i64)place * shape.most_down);
-      const int padding = is_across ? UNPAIRED : pairing, skipped = padding == EVEN_ROW_PAIRS ? window.first % 2 : 0;
-      GLOBAL float *taps = own + skipped;
+      GLOBAL float *taps = weights + TILE_Y * weights_in_table(shape) + (is_across ? weights_down(shape) + place : (i64)place * shape.most_down);
       float sum = 0, lost = 0;  // Kahan's, since a window may have millions of taps
       for (int t = 0; t < window.count; t++) {
         const float weight = tap_weight(filter, fabs((float)(window.first + t - pixel) - past_its_centre), reach, scale);
@@ -61,9 +59,10 @@ KERNEL(find_taps)(GLOBAL const Stretch *restrict stretches, GLOBAL Window *restr
         taps[(i64)t * step] = weight;
       }
       for (int t = 0; t < window.count; t++) taps[(i64)t * step] /= sum;
-      if (padding == ROUNDED_PAIRS && window.count <= MOST_ROUNDED_TAPS) round_weights(taps, window.count);
-      if (skipped) own[0] = 0, window.first--, window.count++;
-      if (padding != UNPAIRED && window.count % 2) own[window.count++] = 0;
+      if (for_bytes && !is_across) {
+        if (window.count <= MOST_ROUNDED_TAPS) round_weights(taps, window.count);
+        if (window.count % 2) taps[window.count++] = 0;
+      }
     }
     windows[(i64)TILE_Y * total + entry] = window;
   }

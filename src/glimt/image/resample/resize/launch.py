@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from glimt.image.color import standards
 from glimt.image.color.formats import Format
 from glimt.image.color.frames import Geometry, Plane
-from glimt.image.resample.resize.taps import EVEN_ROW_PAIRS, PAIRS, ROUNDED_PAIRS, UNPAIRED, Taps
+from glimt.image.resample.resize.taps import Taps
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.source import struct_type
 
 _FOLDER = "image/resample/resize"
-_ON_GPU = Kernel(f"{_FOLDER}/resize.c", "resize", gpu={"TEAM_X": 32, "RUN": 4})
+_ON_GPU = Kernel(f"{_FOLDER}/resize.c", "resize", gpu={"TEAM_X": 32})
 _ON_CPU = Kernel(f"{_FOLDER}/resize.cpu.c", "resize", gpu={}, cpu={"TILE_H": 16, "COLUMNS": 128})
+_HALVE = Kernel(f"{_FOLDER}/halve.cpu.c", "halve", gpu={}, cpu={"TILE_W": 2048, "TILE_H": 16})
 # In longer windows plain sums could lose half a level: of uint8, and of uint16.
 _MOST_PLAIN_TAPS = 32768, 256
 _FEWEST_COLUMNS = 8  # narrower tiles would mostly redo their neighbours' taps
@@ -78,12 +79,10 @@ def finish_record(white: float, per_channel: NDArray[Any], reverses: bool) -> ND
     return np.array((white, *per_channel, reverses), struct_type(f"{_FOLDER}/sums.h", "Finish"))
 
 
-def pairing_for(source: Source, result: Result) -> int:
-    """What the kernel needs of its windows down."""
-    if source.format is not None:
-        return EVEN_ROW_PAIRS if source.format.half_y else PAIRS
-    is_bytes = source.dtype == np.uint8 and not _sums_differences(source, result)
-    return ROUNDED_PAIRS if is_bytes else UNPAIRED
+def sums_bytes(source: Source, result: Result) -> bool:
+    """Whether the kernel needs a table for bytes."""
+    is_bytes = source.format is None and source.dtype == np.uint8
+    return is_bytes and not _sums_differences(source, result)
 
 
 def _sums_differences(source: Source, result: Result) -> bool:
@@ -105,7 +104,7 @@ def resize_launch(
     rows, columns = taps.shape.item()[:2]
     defines = _defines(source, result, max(taps.most))
     if device.traits.kind == "gpu":
-        shape = _gpu_shape(source, defines["IN_PAIRS"])
+        shape = _gpu_shape(source, defines["IN_INTEGERS"])
         served = _columns_in_span(source, taps, shape)
         tile_w = min(max(served, _FEWEST_COLUMNS), shape["COLUMNS"])
         tile_w = ceil_div(columns, ceil_div(columns, tile_w))
@@ -121,6 +120,14 @@ def resize_launch(
     return kernel(tiles, *pointers, source.record, taps.shape, finish, by_boxes, tile_w)
 
 
+def halving_launch(source: Array, target: Array, taps: Taps, count: int) -> Launch:
+    """For the CPU, bytes, and a filter of `count` taps: the mean of 2, or a triangle over 4."""
+    frames, rows, columns, channels = target.shape
+    kernel = _HALVE.on(source.device, CHANNELS=channels, TAPS=count)
+    tiles = ceil_div(columns, kernel["TILE_W"]), ceil_div(rows, kernel["TILE_H"]), frames
+    return kernel(tiles, source, target, taps.windows, taps.weights, taps.shape)
+
+
 def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
     format, differences = source.format, _sums_differences(source, result)
     defines = {
@@ -133,7 +140,7 @@ def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
         "NORMALISES": result.finish is not None,
         "DIFFERENCES": differences,
         "COMPENSATED": taps > _MOST_PLAIN_TAPS[differences],
-        "IN_PAIRS": pairing_for(source, result) != UNPAIRED,
+        "IN_INTEGERS": sums_bytes(source, result),
         "YUV": format is not None,
     }
     if format is not None:
@@ -147,15 +154,18 @@ def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
     return defines
 
 
-def _gpu_shape(source: Source, in_pairs: bool) -> dict[str, int]:
+def _gpu_shape(source: Source, in_integers: bool) -> dict[str, int]:
     if source.format:
-        return {"TEAM_Y": 4, "TILE_H": 4, "PIECES": 2, "GROUP": 1, "COLUMNS": 64}
+        return {"TEAM_Y": 2, "TILE_H": 8, "RUN": 4, "PIECES": 2, "GROUP": 2, "COLUMNS": 64}
     columns = 256 if source.channels < 3 else 128
-    return {"TEAM_Y": 8, "TILE_H": 8, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
+    lanes = (
+        8 if source.channels < 3 or not in_integers else 4
+    )  # sums of differences need more registers
+    return {"TEAM_Y": lanes, "TILE_H": 8, "RUN": 4, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
 
 
 def _columns_in_span(source: Source, taps: Taps, shape: Mapping[str, int]) -> int:
     """How many result columns surely have all their taps within one span of resize.c."""
-    lanes, run = _ON_GPU.shapes["gpu"]["TEAM_X"], _ON_GPU.shapes["gpu"]["RUN"]
+    lanes, run = _ON_GPU.shapes["gpu"]["TEAM_X"], shape["RUN"]
     pixels = (lanes * shape["PIECES"] - 1) * run // (1 if source.format else source.channels)
     return math.floor((pixels - taps.most[1] - 1) / taps.scale) + 1

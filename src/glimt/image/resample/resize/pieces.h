@@ -96,14 +96,18 @@ FUNC Floats chroma_of(const Strip *strips, Frames frames, int v, int which) {
   return samples(&strips[1 + (CHROMA_STEP == 1 ? which : 0)], (v >> HALF_X) * VECTOR, CHROMA_STEP, which * CHROMA_STEP / 2, frames.chroma_zero);
 }
 
-// One of the PARTS of the piece's vector number v.
+// What chroma adds to one of the PARTS of the piece's vector number v.
+FUNC Floats tint_of(const Strip *strips, Frames frames, int v, int part) {
+  if (!CHROMA_STEP) return splat(0);
+  const Floats cb = chroma_of(strips, frames, v, V_FIRST), cr = chroma_of(strips, frames, v, !V_FIRST);
+  const Floats tint = part == 0 ? cr * frames.red_by_v : part == 2 ? cb * frames.blue_by_u : fma(cb, splat(frames.green_by_u), cr * frames.green_by_v);
+  return HALF_X ? zip(tint, tint, v % 2) : tint;
+}
+
+FUNC Floats tinted(const Strip *luma, Frames frames, int v, Floats tint) {
+  return saturate(fma(samples(luma, v * VECTOR, LUMA_STEP, 0, frames.luma_zero), splat(frames.luma_gain), tint));
+}
+
 FUNC Floats piece_value(const Strip *strips, Frames frames, int v, int part) {
-  if (!YUV) return samples(&strips[0], v * VECTOR, 1, 0, 0.0f);
-  Floats tint = splat(0);
-  if (CHROMA_STEP) {
-    const Floats cb = chroma_of(strips, frames, v, V_FIRST), cr = chroma_of(strips, frames, v, !V_FIRST);
-    tint = part == 0 ? cr * frames.red_by_v : part == 2 ? cb * frames.blue_by_u : fma(cb, splat(frames.green_by_u), cr * frames.green_by_v);
-    if (HALF_X) tint = zip(tint, tint, v % 2);
-  }
-  return saturate(fma(samples(&strips[0], v * VECTOR, LUMA_STEP, 0, frames.luma_zero), splat(frames.luma_gain), tint));
+  return YUV ? tinted(strips, frames, v, tint_of(strips, frames, v, part)) : samples(strips, v * VECTOR, 1, 0, 0.0f);
 }

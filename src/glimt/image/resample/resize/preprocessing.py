@@ -12,16 +12,16 @@ from numpy.typing import DTypeLike, NDArray
 from glimt.image.color import standards
 from glimt.image.color.decoding import Picture, picture_for
 from glimt.image.color.formats import Format, format_named
-from glimt.image.color.frames import Geometry, Plane, frame_on_device
+from glimt.image.color.frames import Geometry, Plane, frame_on_device, locate
 from glimt.image.resample.options import INTERPOLATIONS, Size, checked_fill, checked_size
 from glimt.image.resample.resize.fitting import FITS, checked_boxes, fitted
 from glimt.image.resample.resize.launch import (
     Result,
     Source,
     finish_record,
-    pairing_for,
     plain_source,
     resize_launch,
+    sums_bytes,
     yuv_source,
 )
 from glimt.image.resample.resize.taps import find_taps
@@ -31,7 +31,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import layout_of
-from glimt.runtime.operation import remembered
+from glimt.runtime.operation import are_ready, remembered
 from glimt.util import arguments
 
 LONGEST_RESULT_SIDE = 1 << 16
@@ -117,6 +117,16 @@ def preprocess(
     """
     picture = order, layout, dtype, mean, std
     options = size, format, fit, cval, source_size, matrix, range, interpolation, antialias
+    if type(frame) is Array and boxes is None and device is None and are_ready(frame, out):
+        # Everything is where the kernel wants it. This is the path of a loop over frames.
+        with frame.device.scope(stream):
+            known = frame.device, frame.device.queue_id(), frame.shape, frame.dtype
+            job = remembered(_direct_job, (*known, *options, *picture))
+            if job and (out is None or (out.shape, out.dtype) == (job.shape, job.dtype)):
+                target = Array.empty(frame.device, job.shape, job.dtype) if out is None else out
+                job.run((frame,), target, 0)
+                return target
+
     settings = remembered(_settings, (*options, *picture))
     is_list = isinstance(frame, list) or (isinstance(frame, tuple) and settings.format is None)
     frames = [f if isinstance(f, tuple) else (f,) for f in (frame if is_list else [frame])]
@@ -272,9 +282,11 @@ class _Job:
             settings.size,
             settings.filter,
             settings.antialias,
-            pairing_for(source, result),
+            sums_bytes(source, result),
         )
         self.count = math.prod(geometry.batch) if boxes is None else len(boxes)
+        self.shape = (*geometry.batch, *settings.picture.shape(*settings.size))  # without boxes
+        self.dtype = result.dtype
         self._arrays, self._stored_type = source.arrays, result.stored_type
         self._template = resize_launch(
             device, [None] * 3, None, source, result, taps, self.count, boxes is not None
@@ -293,6 +305,20 @@ class _Job:
 def _whole_job(device: Device, queue_id: int, settings: _Settings, *frames: Any) -> _Job:
     """One for each queue, since sharing its tables would make the queues wait for each other."""
     return _Job(device, settings, *frames)
+
+
+@functools.lru_cache(maxsize=128, typed=True)
+def _direct_job(
+    device: Device, queue_id: int, shape: tuple[int, ...], dtype: np.dtype[Any], *options: Any
+) -> _Job | None:
+    """For frames in one plain array; None unless it holds samples of their own type."""
+    settings = remembered(_settings, options)
+    if settings.format is None:
+        return _Job(device, settings, *_rgb_geometry(shape, dtype, settings.source_size))
+    if dtype != settings.format.dtype:
+        return None
+    geometry = locate(settings.format, (shape,), (None,), settings.source_size)
+    return _Job(device, settings, geometry, dtype, 3)
 
 
 @functools.lru_cache(maxsize=128)

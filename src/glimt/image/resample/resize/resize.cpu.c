@@ -36,16 +36,17 @@ FUNC void sum_down(float *line, Planes planes, Frames frames, Window window, con
   for (int x = from; x < to; x += PIECE) {
     Sum sums[PARTS][RUN];
     UNROLLED(part, PARTS) UNROLLED(v, RUN) sums[part][v] = empty_sum();
-    ROLLED for (int t = 0; t < window.count; t += 1 + HALF_Y) {
-      STRIPS(upper, 3);
-      STRIPS(lower, 3);
-      load_piece(upper, planes, frames, min(window.first + t, frames.height - 1), x, 0, how);
-      if (HALF_Y) load_piece(lower, planes, frames, min(window.first + t + 1, frames.height - 1), x, 0, how);
-      if (HALF_Y) lower[1] = upper[1], lower[2] = upper[2];  // so their chroma is converted once
+    ROLLED for (int t = -(window.first & HALF_Y); t < window.count; t += 1 + HALF_Y) {  // two rows of 4:2:0 share their tints
+      STRIPS(strips, 3);
+      Floats tints[PARTS][RUN];
       UNROLLED(r, 1 + HALF_Y) {
-        const Strip *strips = r ? lower : upper;
+        load_piece(strips, planes, frames, min(window.first + t + r, frames.height - 1), x, 0, how);
         if (how == INSIDE) __builtin_prefetch(strips[0].start + SPAN * LUMA_STEP);  // too many rows for the hardware to follow
-        UNROLLED(part, PARTS) UNROLLED(v, RUN) add_tap(&sums[part][v], weights[t + r], piece_value(strips, frames, v, part), t + r == 0);
+        if (r == 0) UNROLLED(part, PARTS) UNROLLED(v, RUN) tints[part][v] = tint_of(strips, frames, v, part);
+        if (t + r >= 0 && t + r < window.count) UNROLLED(part, PARTS) UNROLLED(v, RUN) {
+          const Floats value = YUV ? tinted(strips, frames, v, tints[part][v]) : piece_value(strips, frames, v, part);
+          add_tap(&sums[part][v], weights[t + r], value, t + r == 0);
+        }
       }
     }
     UNROLLED(part, PARTS) UNROLLED(v, RUN) store_floats(line + part * SPAN + x - from + v * VECTOR, total_of(sums[part][v]));

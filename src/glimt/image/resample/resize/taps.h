@@ -8,8 +8,7 @@ typedef struct {
 } Stretch;
 
 // The taps of one result pixel. There are none where it shows no part of the source. Along an axis, neither
-// `first` nor `first + count` ever falls. A window down may be padded with taps of weight 0, so that it holds pairs
-// of rows; the last may then lie one past the image.
+// `first` nor `first + count` ever falls.
 typedef struct {
   int first, count;
 } Window;
@@ -20,9 +19,9 @@ typedef struct {
   int rows, columns, most_down, most_across;
 } TableShape;
 
-// What find_taps.c does to the windows down, as in taps.py. ROUNDED_PAIRS are for bytes: in a window of up to
-// MOST_ROUNDED_TAPS, weights are multiples of WEIGHT_STEP, so that its sum is exact in floats as in integers.
-enum { UNPAIRED, ROUNDED_PAIRS, PAIRS, EVEN_ROW_PAIRS };
+// In a table for bytes, each window down has an even count: a last tap of weight 0, which may lie one row past the
+// image, pads it. In those of up to MOST_ROUNDED_TAPS the weights are multiples of WEIGHT_STEP, so that the sum is
+// exact in floats as in integers.
 #define MOST_ROUNDED_TAPS 64
 #define WEIGHT_STEP 0x1p-14f
 #define STEP_ROUNDER (0x1.8p23f * WEIGHT_STEP)  // a sum with this is rounded to steps, which its low bits count

@@ -19,7 +19,6 @@ _FIND_TAPS = Kernel(
     gpu={"TEAM_X": 64, "TILE": 64},
     cpu={"TILE": 512},
 )
-UNPAIRED, ROUNDED_PAIRS, PAIRS, EVEN_ROW_PAIRS = range(4)  # as in taps.h
 UNIT = 1 << 16  # of a Stretch's start and length, in a pixel
 
 
@@ -48,7 +47,7 @@ def find_taps(
     size: Size,
     filter: int,
     antialias: bool,
-    pairing: int,
+    for_bytes: bool,
 ) -> Taps:
     """Queues the kernel that fills the tables for these stretches."""
     scales = (given["length"] / given["count"]).max(axis=0) / UNIT
@@ -57,7 +56,7 @@ def find_taps(
         for side, scale in zip(source, scales, strict=True)
     )
     most = down, across
-    down, across = round_up(down, 2) + 2, round_up(across, 2)  # with room for padding
+    down, across = round_up(down, 2), round_up(across, 2)
     shape = np.array((*size, down, across), struct_type(_HEADER, "TableShape"))
     windows, weights = Array.empty_together(
         device,
@@ -67,7 +66,7 @@ def find_taps(
     kernel = _FIND_TAPS.on(device)
     tiles = ceil_div(sum(size), kernel["TILE"]), len(given)
     on_device = Array.from_host(device, given)
-    kernel(tiles, on_device, windows, weights, shape, *source, filter, antialias, pairing).run()
+    kernel(tiles, on_device, windows, weights, shape, *source, filter, antialias, for_bytes).run()
     return Taps(windows, weights, shape, float(scales[1]), most)
 
 

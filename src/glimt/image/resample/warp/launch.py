@@ -20,7 +20,7 @@ from glimt.util import arguments
 _WARP = Kernel(
     "image/resample/warp/warp.c",
     "warp",
-    gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE_W": 32},
+    gpu={"TEAM_X": 32, "TEAM_Y": 2, "TILE_W": 32},
     cpu={"TILE_W": 512, "TILE_H": 16, "ROWS": 1, "FRAMES": 4},
 )
 ONE_MATRIX, MATRICES, TABLE, LENSES = range(4)  # as in places.h
@@ -64,6 +64,10 @@ def _launches(
     device, (frames, height, width, channels) = source.device, source.shape
     out_height, out_width = target.shape[1:3]
     is_long = max(height, width, out_height, out_width) > _LONGEST_ROUGH_SIDE
+    frames_per_map = len(fill) if mapping.for_each_image else frames
+    shape = {}
+    if device.traits.kind == "gpu":
+        shape = _gpu_shape(taps, channels * target.dtype.itemsize, frames_per_map > 1)
     kernel = _WARP.on(
         device,
         IN=source.dtype,
@@ -75,9 +79,8 @@ def _launches(
         MAPPING=mapping.kind,
         SOURCE_LENS=mapping.source_lens,
         TARGET_LENS=mapping.target_lens,
-        **_gpu_shape(taps, channels * target.dtype.itemsize) if device.traits.kind == "gpu" else {},
+        **shape,
     )
-    frames_per_map = len(fill) if mapping.for_each_image else frames
     together = min(kernel["FRAMES"], frames_per_map)
     while mapping.for_each_image and frames_per_map % together:
         together -= 1
@@ -97,6 +100,8 @@ def _launches(
     return [kernel(tiles, *arrays, *given_later, *sizes, len(fill), mode)]
 
 
-def _gpu_shape(taps: int, pixel_bytes: int) -> dict[str, int]:
-    rows = 4 if taps <= 2 and pixel_bytes <= 4 else 2 if taps <= 2 else 1
-    return {"ROWS": rows, "TILE_H": rows * _WARP.shapes["gpu"]["TEAM_Y"], "FRAMES": 4}
+def _gpu_shape(taps: int, pixel_bytes: int, shares_places: bool) -> dict[str, int]:
+    """A team's fixed costs are spread over several frames if it has them, else over more rows."""
+    rows = 1 if taps > 2 else 4 if pixel_bytes <= 4 else 2
+    frames, rounds = (8, 1) if shares_places else (1, 4)
+    return {"ROWS": rows, "TILE_H": rounds * rows * _WARP.shapes["gpu"]["TEAM_Y"], "FRAMES": frames}

@@ -68,6 +68,9 @@ FUNC void load_row(Floats *values, const u8 *image, Ints offsets) {
     // Plain loads beat the gather instructions. This order leaves each word in its own 128 bits.
     VECTOR_OF(u64, VECTOR / 2) halves[2];
     UNROLLED(i, VECTOR) halves[i / 2 % 2][i / 4 * 2 + i % 2] = *(const Unaligned *)(image + 8 * pair + (u32)offsets[i]);
+#ifdef __x86_64__
+    __asm__("" : "+v"(halves[0]), "+v"(halves[1]));  // or clang loads each word apart
+#endif
     UNROLLED(w, 2) UNROLLED(i, VECTOR) words[2 * pair + w][i] = __builtin_bit_cast(Ints, halves[i / 2 % 2])[i / 4 * 4 + i % 2 * 2 + w];
   }
   UNROLLED(k, ROW_VALUES) {
@@ -82,6 +85,10 @@ FUNC void load_row(Floats *values, const u8 *image, Ints offsets) {
 FUNC void sample_inside(Floats *pixel, GLOBAL const IN *image, int pitch, Place place) {
   Floats across[TAPS], down[TAPS], rows[TAPS * CHANNELS];
   find_weights(across, place.past_x), find_weights(down, place.past_y);
+#if VECTOR > 1
+  // A slanted row crosses the image's rows, which the hardware does not foresee.
+  __builtin_prefetch((const u8 *)image + offset_of(place, pitch)[0] + (TAPS + 2) * (i64)pitch);
+#endif
   UNROLLED(r, TAPS) {
     Floats values[ROW_VALUES];
     load_row(values, (GLOBAL const u8 *)image + (i64)r * pitch, offset_of(place, pitch));

@@ -55,6 +55,7 @@ FUNC void put_pixels(Tile tile, int frame, int x, int y, const Floats *pixel, bo
   UNROLLED(i, 4 * VECTOR) mixed[i] = rounded(pixel[i % CHANNELS], is_in_range)[i / CHANNELS % VECTOR];
 #endif
   OUT *out = tile.corner + frame * tile.stride + (i64)y * tile.pitch + x * CHANNELS;
+  __builtin_prefetch(out + 2 * tile.pitch, 1);
   if (__builtin_expect(x + VECTOR <= tile.width, 1)) {
     __builtin_memcpy(out, &mixed, VECTOR * PIXEL_BYTES);
   } else {

@@ -18,7 +18,7 @@ KERNEL(warp)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBAL con
              GLOBAL const float *restrict xy, GLOBAL const float *restrict matrices, Homography matrix, Camera source,
              Camera target, int width, int height, int inner_width, int inner_height, int out_width, int out_height,
              int frames, int together, int frames_per_map, int planes, int mode) {
-  const int x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H, first = TILE_Z * together, count = min(together, frames - first);
+  const int x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H, first = TILE_Z * together, count = FRAMES == 1 ? 1 : min(together, frames - first);
   const int pitch = width * CHANNELS * (int)sizeof(IN);
   const i64 stride = (i64)height * width * CHANNELS;
   src += first * stride;
@@ -34,7 +34,7 @@ KERNEL(warp)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBAL con
   tile.staged = staged;
 #endif
 
-  SHARED_LOOP(j, LANE_Y, TEAM_Y, (tile.height + ROWS - 1) / ROWS, TILE_H / ROWS)
+  ROLLED SHARED_LOOP(j, LANE_Y, TEAM_Y, (tile.height + ROWS - 1) / ROWS, TILE_H / ROWS)
   FOR_X_UP_TO(i, (tile.width + VECTOR - 1) / VECTOR, TILE_W / VECTOR) {
     const int x = i * VECTOR, y = j * ROWS;
     Place places[ROWS];
