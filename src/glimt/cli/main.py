@@ -20,6 +20,7 @@ COMMANDS = (
     "reconstruct",
     "match",
     "features",
+    "resize",
     "filter",
     "morph",
     "convert",

@@ -24,11 +24,13 @@ DecoderOption = Annotated[
 ]
 
 
-def video_options(size: str | None, format: str | None, decoder: str = "auto") -> VideoOptions:
+def video_options(
+    size: str | None, format: str | None, decoder: str = "auto", size_flag: str = "--size"
+) -> VideoOptions:
     arguments.choice("--decoder", decoder, DECODERS)
     if size is None:
-        return VideoOptions(None, format, decoder)
+        return VideoOptions(None, format, decoder, size_flag)
     sides = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", size)
     if sides is None:
-        raise ValueError(f"--size {size} must be WIDTHxHEIGHT, such as 1920x1080")
-    return VideoOptions((int(sides[2]), int(sides[1])), format, decoder)
+        raise ValueError(f"{size_flag} {size} must be WIDTHxHEIGHT, such as 1920x1080")
+    return VideoOptions((int(sides[2]), int(sides[1])), format, decoder, size_flag)

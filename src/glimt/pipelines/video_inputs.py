@@ -16,6 +16,7 @@ class VideoOptions(NamedTuple):
     size: tuple[int, int] | None = None  # of raw YUV, as is the format
     format: str | None = None
     decoder: str = "auto"
+    size_flag: str = "--size"  # as errors name it
 
     def is_video(self, path: Path) -> bool:
         return is_video(path, has_size=self.size is not None)
@@ -25,14 +26,15 @@ class VideoOptions(NamedTuple):
 
     def check_used(self, paths: Iterable[Path]) -> None:
         if (self.size or self.format) and not any(map(self.is_raw, paths)):
-            raise ValueError("--size and --format are for raw YUV, and no input is that")
+            raise ValueError(f"{self.size_flag} and --format are for raw YUV, and no input is that")
 
     def raw_layout(self, path: Path) -> tuple[tuple[int, int] | None, str | None]:
         """The size and format to open `path` with."""
         if not self.is_raw(path):
             return None, None
         if self.size is None:
-            raise ValueError(f"{path} is raw YUV, which has no header: give --size WIDTHxHEIGHT")
+            remedy = f"give {self.size_flag} WIDTHxHEIGHT"
+            raise ValueError(f"{path} is raw YUV, which has no header: {remedy}")
         return self.size, self.format
 
     def frames(self, path: Path, numbers: range, device: Device) -> Iterator[tuple[int, Any]]:

@@ -112,4 +112,5 @@ def _with_priors(model: Reconstruction, objective: Objective) -> tuple[NDArray[A
         np.stack([axis, 1 / objective.position_sigma[photo, axis]], axis=1),
         np.nan_to_num(objective.positions[photo]),
     )
-    return tuple(np.concatenate([a, b], dtype=a.dtype) for a, b in zip(plain, priors, strict=True))
+    both: Any = zip(plain, priors, strict=True)
+    return tuple(np.concatenate([a, b], dtype=a.dtype) for a, b in both)
