@@ -103,7 +103,7 @@ class _Mapper:
             if not adjustment.changed_much(cameras, model):
                 break
             cameras = list(model.cameras)
-        return model and (model, graph, terms)
+        return None if model is None else (model, graph, terms)
 
     def repaired(
         self, model: Model, graph: ViewGraph, terms: Terms, is_wanted: Mask
