@@ -74,10 +74,8 @@ def resize_video(
     wanted = size.for_picture(height, float(width * info.pixel_aspect), 2)  # 4:2:0 needs even sides
 
     def frames() -> Iterator[tuple[str, Any]]:
-        rgb, as_stated = (
-            picture_for("rgb", "hwc", None, None, None),
-            Overrides(*[None] * 4, "nearest"),
-        )
+        rgb = picture_for("rgb", "hwc", None, None, None)
+        as_stated = Overrides(matrix=None, range=None, siting=None, rotation=None, chroma="nearest")
         numbers = frame_numbers(0, None, 1)
         found = pictures(clip, numbers, device, rgb, as_stated, on_device=True, stage=stage)
         for frame, pixels in monitor.progress(found, "Resizing", info.count):
