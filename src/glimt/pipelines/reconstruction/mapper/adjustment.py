@@ -16,7 +16,7 @@ _MOST_CAMERAS_TESTED = 12  # each term's deviation takes a solve
 _SHARED_BY = 5  # photos, for the finer terms
 _SAMPLED_OBSERVATIONS = 100_000  # enough to judge a camera
 _NEEDED_IN_ORBIT = 0.75  # of the cost without them
-_PARALLEL = np.cos(np.radians(4))
+_PARALLEL, _AIMED = np.cos(np.radians([4, 15]))
 
 # The largest standard deviations with which terms are set free; the centre's is in focal lengths.
 _COARSE = {"focal": 0.02, "k1": 0.02, "k2": 0.02}
@@ -72,7 +72,7 @@ def final_terms(model: Model, pixels: float) -> Terms:
         for shared, free in zip(is_shared, coarse, strict=True)
     ]
     fine = _determined(sample, coarse, wanted, _FINE, pixels)
-    if fine != coarse and _is_orbit(model):
+    if fine != coarse and _is_orbit(sample):
         # There a shifted principal point acts almost as a turn of every camera, and moves no point.
         plain = _adjustment(sample, coarse, pixels, 4, 3e-3)
         finer = _adjustment(sample.moved_to(plain.reconstruction), fine, pixels, 4, 3e-3)
@@ -108,15 +108,19 @@ def _are_parallel(model: Model) -> bool:
 
 
 def _is_orbit(model: Model) -> bool:
-    """Whether the photos look at one spot, from all around it."""
+    """Whether the photos look at one object, from all around it.
+
+    Views across a courtyard also meet at one spot, but what they show is far beyond it.
+    """
     inverse = poses.inverse(model.poses[model.is_placed])
     axes, centres = inverse[:, :3, 2], inverse[:, :3, 3]
     across = np.eye(3) - axes[:, :, None] * axes[:, None]
     spot = np.linalg.lstsq(across.sum(axis=0), np.einsum("nij,nj->i", across, centres))[0]
-    cosines = np.vecdot(spot - centres, axes) / poses.lengths(spot - centres)
-    return bool(
-        np.mean(cosines > np.cos(np.radians(15))) > 0.75 and poses.lengths(axes.mean(axis=0)) < 0.8
-    )
+    distances = poses.lengths(spot - centres)
+    are_aimed = np.mean(np.vecdot(spot - centres, axes) > _AIMED * distances) > 0.75
+    are_around = poses.lengths(axes.mean(axis=0)) < 0.8
+    is_filled = np.quantile(poses.lengths(model.points - spot), 0.1) < np.median(distances) / 2
+    return bool(are_aimed and are_around and is_filled)
 
 
 def _is_plausible(camera: Camera, start: Camera) -> bool:

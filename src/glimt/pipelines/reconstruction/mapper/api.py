@@ -90,10 +90,10 @@ class _Mapper:
                 graph = graph.among(largest_component(graph, photos))
                 if not graph.has_parallax.any():
                     return None
-                rotations, graph = averaged_rotations(graph, len(photos))
-                graph = graph.among(largest_component(graph, photos))
+                rotations, agreeing = averaged_rotations(graph, len(photos))
+                agreeing = agreeing.among(largest_component(agreeing, photos))
             with self.stage("positions"):
-                model = positioned(found, graph, rotations, self.seed)
+                model = positioned(found, agreeing, rotations, self.seed)
             if model is None:
                 return None
             with self.stage("adjustment"):

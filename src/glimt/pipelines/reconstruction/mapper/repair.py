@@ -36,15 +36,18 @@ def checked(model: Model, graph: ViewGraph | None) -> Model | None:
 
 
 def _contradicted(model: Model, graph: ViewGraph) -> Mask:
-    """The photos whose most trusted matches do not fit where they are."""
+    """The photos whose most trusted matches do not fit where they are, or only one pair's do."""
     found, count = model.found, len(model.poses)
     graph = graph.among(model.is_placed)
     fitting = found.count_fitting(graph.pairs, model.relative_poses(graph.pairs), 4 * found.pixel)
-    photos = graph.photos.ravel()
+    slack, photos = fitting / graph.inliers - _LEAST_FITTING, graph.photos.ravel()
+    # Any pair can be made to fit, so one is no evidence against more matches that do not.
+    is_lone = np.bincount(photos, (slack > 0).repeat(2), count) < 2
+    is_lone &= np.bincount(photos, (slack * graph.inliers).repeat(2), count) < 0
+    if is_lone.any():  # these go first, as their pairs would count against sound photos
+        return is_lone
     checked = np.flatnonzero(ranks_in_groups(photos, graph.trust.repeat(2)) < _CHECKED_PAIRS)
-    pairs = checked // 2
-    slack = (fitting / graph.inliers - _LEAST_FITTING) * np.sqrt(graph.trust)
-    return np.bincount(photos[checked], slack[pairs], count) < 0
+    return np.bincount(photos[checked], (slack * np.sqrt(graph.trust))[checked // 2], count) < 0
 
 
 def _rigid_part(model: Model) -> Mask:

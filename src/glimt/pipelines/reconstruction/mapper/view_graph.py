@@ -61,7 +61,28 @@ def view_graph(found: Correspondences, pairs: Indices, seed: int) -> ViewGraph:
         lengths(fits.T_target_source[:, :3, 3]) > 0,
         inliers * _agreement(found, photos, sampled) ** 4 * np.where(follows, 30, 1),
     )
-    return _checked_by_triplets(graph.where((inliers >= FEWEST_INLIERS) & (shares >= _LEAST_SHARE)))
+    graph = graph.where((inliers >= FEWEST_INLIERS) & (shares >= _LEAST_SHARE))
+    return _checked_by_triplets(graph._replace(trust=graph.trust * _distinctness(found, graph)))
+
+
+def _distinctness(found: Correspondences, graph: ViewGraph) -> Floats:
+    """For each pair, the share of its matches in short tracks (Kataria et al. 2020).
+
+    A repeated part's track runs through the views of all its copies, so it is longer than most.
+    """
+    if not len(graph.pairs):
+        return np.zeros(0)
+    keypoint, track = found.tracks(graph.pairs, graph.poses[:, 0], 4 * found.pixel)
+    if not len(track):
+        return np.ones(len(graph.pairs))
+    length_of = np.full(len(found.xy), np.inf, np.float32)
+    length_of[keypoint] = np.bincount(track)[track]
+    weights = np.minimum(np.quantile(length_of[keypoint], 0.25) / length_of, 1) ** 4
+    samples = [found.scene.matches[pair][:, 0] for pair in graph.pairs.tolist()]
+    samples = [some[:: len(some) // _SAMPLED_MATCHES + 1] for some in samples]
+    counts = np.array([len(some) for some in samples])
+    keypoints = np.concatenate(samples) + found.starts[graph.photos[:, 0]].repeat(counts)
+    return np.asarray(np.add.reduceat(weights[keypoints], np.cumsum(counts) - counts) / counts)
 
 
 def _agreement(found: Correspondences, photos: Indices, matches: list[np.ndarray]) -> Floats:
