@@ -35,6 +35,8 @@ class Pretend(Device):
 
     def download(self, target, source, wait=True):
         target[...] = target.dtype == np.int32 and np.arange(target.size).reshape(target.shape) < 3
+        if "scales" in (target.dtype.names or ()):  # the host inverts them
+            target["scales"] = 1
 
     def build(self, variant):
         self.variants.append(variant)

@@ -6,7 +6,7 @@ from tests.pipelines.reconstruction.mapper import scenes
 
 def tracks(device, _):
     world = scenes.orbit(24)
-    few = scenes.World(*(part[:250] for part in world[:3]), world.poses[:3])
+    few = world._replace(poses=world.poses[:3])
     scene = scenes.matched(few)
     source, target = few.poses[scene.pairs.T]
     with device.scope():
