@@ -139,6 +139,47 @@ def test_priors_bring_the_scene_to_them(device, solver, rng):
     np.testing.assert_allclose(result.reconstruction.centers, truth.centers, atol=1e-6)
 
 
+@pytest.mark.parametrize("sigma", [0.01, 0.3])
+@pytest.mark.parametrize(("turn", "scale"), [(0, 1), (1.5, 0.1), (3, 50)])
+def test_priors_in_another_frame(device, rng, sigma, turn, scale):
+    truth, start = noisy_start(rng)
+    rotation = Rotation.from_rotvec((0, turn, 0)).as_matrix()
+    mapped = truth.transformed(poses.from_parts(scale * rotation, np.array([5e5, 5e6, 100])))
+    positions = mapped.centers
+    positions[2], positions[4:6, 1] = np.nan, np.nan
+    priors = {"positions": positions, "position_sigma": sigma * scale}
+    result = glimt.bundle_adjust(start, **priors, device=device)
+    assert result.converged
+    assert result.cost == pytest.approx(glimt.bundle_adjust(mapped, **priors).cost, 1e-3)
+    assert abs(result.reconstruction.points - mapped.points).mean() < 0.02 * scale
+
+
+def test_one_prior_only_shifts_the_scene(device, rng):
+    truth, positions = scenes.orbit(rng), np.full((8, 3), np.nan)
+    positions[3, :2] = truth.centers[3, :2] + (300, -400)
+    result = glimt.bundle_adjust(truth, positions=positions, position_sigma=1, device=device)
+    moved = truth.points + np.array([300, -400, 0])
+    np.testing.assert_allclose(result.reconstruction.points, moved, atol=1e-6)
+
+
+def test_noisy_priors_do_not_roll_a_straight_walk(device, rng):
+    centers = np.column_stack([np.arange(60.0), rng.normal(0, 0.1, (60, 2))])
+    points, camera = rng.uniform((0, -3, 8), (60, 3, 15), (900, 3)), glimt.Camera(700, 700, 0, 0)
+    photo, point = np.nonzero(abs(centers[:, :1] - points[:, 0]) < 5)
+    walk = glimt.Reconstruction(
+        cameras=[camera],
+        camera_of=[0] * 60,
+        T_camera_world=poses.from_parts(np.eye(3), -centers),
+        points=points,
+        observed_photo=photo,
+        observed_point=point,
+        observed_xy=rng.normal(camera.project(points[point] - centers[photo]), 0.5),
+    )
+    for positions in rng.normal(centers, 3, (3, 60, 3)):
+        result = glimt.bundle_adjust(walk, positions=positions, position_sigma=3, device=device)
+        assert np.degrees(poses.angles(result.reconstruction.T_camera_world)).max() < 8
+
+
 def test_map_coordinates_lose_nothing(device, rng):
     _, start = noisy_start(rng)
     far = start.transformed(poses.from_parts(np.eye(3), np.array([5e5, 5e6, 100])))
@@ -220,6 +261,7 @@ def test_bal_ends_at_ceres_cost(device, data, name):
         ({"positions": np.zeros((8, 3))}, "go together"),
         ({"positions": np.zeros((7, 3)), "position_sigma": 1}, r"\(8, 3\)"),
         ({"positions": np.zeros((8, 3)), "position_sigma": 0}, "above 0"),
+        ({"positions": np.full((8, 3), 1e200), "position_sigma": 1}, "holds 1e"),
         ({"max_iterations": -1}, "max_iterations"),
     ],
 )

@@ -63,6 +63,15 @@ def calibrated(seed, deep=0, flat=0, wrong=0, noise=0.3, move=None, cameras=(PIN
     return points, *(xy + rng.normal(0, noise, xy.shape) for xy in (source, target)), pose
 
 
+def line_scene(seed, on_line, wrong, deep=0):
+    """As `calibrated`, after so many points on one line."""
+    points, source, target, pose = calibrated(seed, deep=deep, wrong=wrong)
+    line = np.linspace((-2, -1, 6), (2, 1, 9), on_line)
+    xy = PINHOLE.project([line, line @ pose[:3, :3].T + pose[:3, 3]])
+    xy += np.random.default_rng(seed).normal(0, 0.3, xy.shape)
+    return np.vstack([line, points]), np.vstack([xy[0], source]), np.vstack([xy[1], target]), pose
+
+
 def pose_errors(found, true):
     """In degrees: of the rotation, and of the translation's direction."""
     turn = Rotation.from_matrix(found[:3, :3] @ true[:3, :3].T).magnitude()

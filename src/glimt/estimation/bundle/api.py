@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from glimt.estimation.bundle.alignment import prior_cost, similarity_to_priors
 from glimt.estimation.bundle.objective import Refine, checked_objective
 from glimt.estimation.bundle.reprojection import Reprojection
 from glimt.estimation.bundle.schur.levenberg_marquardt import LEAST_DAMPING, Minimizer
@@ -81,7 +82,8 @@ def bundle_adjust(
     fixed_photos, fixed_points : indices or a boolean mask
         Those that stay exactly as they are. A fixed photo's camera is still refined.
     positions : (photos, 3), optional
-        Priors on the cameras' centres, in the scene's frame; NaN where a coordinate is unknown.
+        Priors on the cameras' centres; NaN where a coordinate is unknown. If no photo or point is
+        fixed, the whole scene first moves to them by a similarity, so they may be in any frame.
     position_sigma : float, (3,), (photos,) or (photos, 3)
         Their standard deviations. An error of that size costs as much as one of a pixel.
     max_iterations : int
@@ -122,12 +124,17 @@ def bundle_adjust(
             converged=not left_out,
             left_out=left_out,
         )
+    gained = 0.0
+    if max_iterations and (similarity := similarity_to_priors(model, objective)) is not None:
+        gained = prior_cost(whole, objective)
+        whole, model = whole.transformed(similarity), model.transformed(similarity)
+        gained -= prior_cost(whole, objective)
     with chosen.scope():
         residual = Reprojection(chosen, model, objective)
         found = Minimizer(residual).minimize(residual.first_state(), max_iterations, tolerance)
         return Adjustment(
             reconstruction=residual.model_at(found.state, whole),
-            initial_cost=found.initial_cost,
+            initial_cost=found.initial_cost + gained,
             cost=found.cost,
             iterations=found.iterations,
             converged=found.converged,

@@ -66,10 +66,10 @@ def _priors(positions: Any, sigma: Any, photos: int) -> tuple[Floats, Floats]:
     if positions is None:
         return np.full((photos, 3), np.nan), np.ones((photos, 3))
     centers = plain_host(view_of(positions, "positions")).astype(np.float64)
-    if centers.shape != (photos, 3) or np.isinf(centers).any():
-        raise ValueError(
-            f"positions has shape {centers.shape}; it must be ({photos}, 3), and finite or NaN"
-        )
+    if centers.shape != (photos, 3):
+        raise ValueError(f"positions has shape {centers.shape}; it must be ({photos}, 3)")
+    if (is_huge := abs(centers) > 1e30).any():
+        raise ValueError(f"positions holds {centers[is_huge][0]}: give NaN for what is unknown")
     spread = plain_host(view_of(sigma, "position_sigma")).astype(np.float64)
     if spread.shape == (3,) and photos == 3 and np.ptp(spread):
         raise ValueError(
@@ -84,6 +84,6 @@ def _priors(positions: Any, sigma: Any, photos: int) -> tuple[Floats, Floats]:
             f"({photos}, 3)"
         )
     spread = np.broadcast_to(spread, centers.shape)
-    if not (spread[~np.isnan(centers)] > 1e-100).all():
+    if not (spread[~np.isnan(centers)] > 1e-30).all():
         raise ValueError("position_sigma must be above 0 wherever there is a position")
     return centers, spread

@@ -50,7 +50,7 @@ class Layout:
     ----------
     unknown_of, groups : as `Unknowns` takes them
     unknown_of_term : (cameras, TERMS), or -1
-    terms : view.h's word for the terms in a photo's block
+    terms : the terms of a photo's block, 4 bits each, as view.h's TERM_AT reads them
     """
 
     def __init__(

@@ -10,7 +10,7 @@ import numpy as np
 from glimt.estimation.ransac.engine import LEAST_EVIDENCE, Matched, Model, Ransac, Side, fit_type
 from glimt.estimation.ransac.estimate import Estimate
 from glimt.geometry.camera import Camera, camera_record
-from glimt.geometry.poses import Floats, lengths
+from glimt.geometry.poses import Floats
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
@@ -19,7 +19,6 @@ from glimt.spatial.points import FLOAT64, as_coordinates
 from glimt.util import arguments
 
 MOST_PAIRS = 1 << 24  # float32 then counts them exactly
-ON_A_LINE = "the pairs that agree lie on a line or in one spot"
 _SEEN_BY_HOST = 2048  # pairs, for the checks of their layout
 
 
@@ -152,23 +151,6 @@ class Problem:
             return flags
         values = np.asarray(flags)
         return values if self._home is None else Array.from_host(self._home, values)
-
-
-def is_collinear(points: Floats, width: float, *, centred: bool = True) -> bool:
-    """Whether they stray from one line by less than `width` (RMS), or only one of many does not.
-
-    Rays are not `centred`: theirs is a line in the image if they lie in one plane.
-    """
-    for _ in range(2 if len(points) >= 8 else 1):
-        if len(points) < 3:
-            return True
-        offsets = points - points.mean(axis=0) * centred
-        variances, axes = np.linalg.eigh(offsets.T @ offsets / len(points))
-        across = len(variances) - (1 if centred else 2)
-        if variances[:across].sum() <= max(width**2, 1e-6 * variances[-1] * centred):
-            return True
-        points = np.delete(points, lengths(offsets @ axes[:, :across]).argmax(), axis=0)
-    return False
 
 
 def _checked_views(points: dict[str, Any], model: Model) -> list[View]:

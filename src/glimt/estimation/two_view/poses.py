@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from glimt.estimation.ransac import frames
 from glimt.estimation.ransac.batches import batches
-from glimt.estimation.ransac.engine import KEPT, Ransac, fit_type
+from glimt.estimation.ransac.engine import KEPT, Ransac, epipolar_results, fit_type
 from glimt.estimation.ransac.models.relative_pose import (
     RELATIVE_POSE,
     choose,
@@ -43,17 +43,16 @@ def relative_poses(
 
     Call it in the device's scope. A pair's result is the same whatever other pairs share the call.
     """
-    results = np.zeros((len(matches), 3), fit_type())
+    results = np.zeros((3, len(matches)), fit_type())
     from_plane = np.zeros((len(matches), KEPT), fit_type())
     for chosen, given in batches(xy, xy, starts, matches, cameras):
         ransac = Ransac(xy.device, seed, 5)
         sets, _, _ = ransac.normalize(RELATIVE_POSE, given, threshold)
         found, on_plane = search_relative_poses(ransac, sets, iterations)
         ransac.run()
-        both, planes = np.split(found.numpy(), [2 * len(chosen)])
-        results[chosen, :2], results[chosen, 2] = both.reshape(-1, 2), planes
+        results[:, chosen] = epipolar_results(found.numpy())
         from_plane[chosen] = on_plane.numpy()
-    choice = choose(np.concatenate([results[:, :2].ravel(), results[:, 2]]), from_plane)
+    choice = choose(results, from_plane)
     poses, twins = (straightened(frames.pose_of(fits)) for fits in (choice.fits, choice.twins))
     twins[~choice.has_twin] = np.nan
     inliers = choice.fits["inliers"]

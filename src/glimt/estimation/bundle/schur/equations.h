@@ -23,7 +23,7 @@ FUNC Vec3 solve_point(PointFactor f, Vec3 v) {
 
 FUNC Vec3 point_row(GLOBAL const Equations *e, int row) { return vec3_at(e->of_point[row], 1); }
 
-// Going photo by photo jumps about in memory, so the CPU asks ahead for what it will read.
+// Going photo by photo jumps about in memory, so the CPU prefetches what it will read.
 FUNC void ask_ahead(GLOBAL const void *p, i64 bytes) {
 #if TEAM == 1
   for (i64 at = 0; at < bytes; at += 64) __builtin_prefetch((const u8 *)p + at);

@@ -5,11 +5,14 @@ from typing import Any
 from glimt.estimation.ransac import frames
 from glimt.estimation.ransac.engine import Model, Side
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.problem import ON_A_LINE, checked_options, is_collinear, problem_of
+from glimt.estimation.ransac.lines import ON_A_LINE, is_collinear, is_line_and_chance
+from glimt.estimation.ransac.problem import checked_options, problem_of
 from glimt.geometry.camera import Camera, checked_camera
 from glimt.runtime.device import Device
 
 ABSOLUTE_POSE = Model("absolute_pose", Side.POINT, Side.RAY, farthest=10**9)
+
+_THIN = 0.02  # the width of a line of points, as a share of their spread
 
 
 def find_absolute_pose(
@@ -68,7 +71,10 @@ def find_absolute_pose(
             noise = 2 * problem.rms_error * problem.threshold
             in_one_plane = is_collinear(rays[inliers], noise, centred=False)
             # Seen edge on, a plane gives a line in the image and still fixes the pose.
-            is_line = is_collinear(world[inliers], 0.02 if in_one_plane else 0)
+            is_line = is_collinear(world[inliers], _THIN if in_one_plane else 0)
+            is_line = is_line or is_line_and_chance(
+                world, rays, inliers, _THIN, problem.threshold, free_pairs=1, error_dimensions=2
+            )
         else:
             is_line = problem.usable >= min_inliers and is_collinear(world, 0)
         if reason := ON_A_LINE if is_line else reason:

@@ -5,7 +5,8 @@ from typing import Any, Literal
 from glimt.estimation.ransac import frames
 from glimt.estimation.ransac.engine import Model
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.problem import ON_A_LINE, checked_options, is_collinear, problem_of
+from glimt.estimation.ransac.lines import ON_A_LINE, is_collinear
+from glimt.estimation.ransac.problem import checked_options, problem_of
 from glimt.runtime.device import Device
 from glimt.util import arguments
 

@@ -5,7 +5,8 @@ from typing import Any
 from glimt.estimation.ransac import frames
 from glimt.estimation.ransac.engine import LEAST_EVIDENCE, Model, epipolar_results, fit_type
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.problem import ON_A_LINE, checked_options, is_collinear, problem_of
+from glimt.estimation.ransac.lines import ON_A_LINE, is_collinear, is_line_and_chance
+from glimt.estimation.ransac.problem import checked_options, problem_of
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 
@@ -73,7 +74,8 @@ def find_fundamental(
         *sides, inliers = problem.sample()
         normalizing, distinct = frames.normalizing(problem.frame), epipolar["distinct"]
 
-        is_narrow = any(is_collinear(side[inliers], 2 * problem.threshold) for side in sides)
+        width = 2 * problem.threshold
+        is_narrow = any(is_collinear(side[inliers], width) for side in sides)
         if is_narrow and distinct >= min_inliers:
             return problem.failure(ON_A_LINE)
         rests_on_plane = plane["evidence"] >= LEAST_EVIDENCE > parallax["evidence"]
@@ -90,4 +92,6 @@ def find_fundamental(
             epipolar["evidence"] = parallax["evidence"]
         if reason := problem.objection(epipolar):
             return problem.failure(reason)
+        if is_line_and_chance(sides[0], sides[1], inliers, width, problem.threshold, free_pairs=4):
+            return problem.failure(ON_A_LINE)
         return problem.estimate(frames.fundamental_of(problem.fit, *normalizing))

@@ -8,13 +8,8 @@ import numpy as np
 from glimt.estimation.ransac import frames
 from glimt.estimation.ransac.engine import Model
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.problem import (
-    ON_A_LINE,
-    Problem,
-    checked_options,
-    is_collinear,
-    problem_of,
-)
+from glimt.estimation.ransac.lines import ON_A_LINE, is_collinear
+from glimt.estimation.ransac.problem import Problem, checked_options, problem_of
 from glimt.geometry import projective
 from glimt.runtime.device import Device
 

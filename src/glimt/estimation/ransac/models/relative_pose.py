@@ -1,5 +1,6 @@
 """`glimt.find_relative_pose`, and the choice between a general motion, a plane and a rotation."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ from glimt.estimation.ransac.engine import (
     fit_type,
 )
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.problem import ON_A_LINE, checked_options, is_collinear, problem_of
+from glimt.estimation.ransac.lines import ON_A_LINE, is_collinear, is_line_and_chance
+from glimt.estimation.ransac.problem import checked_options, problem_of
 from glimt.geometry.camera import Camera, checked_camera
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
@@ -40,15 +42,15 @@ class Choice(NamedTuple):
 
 
 def search_relative_poses(ransac: Ransac, sets: Sets, iterations: int) -> tuple[Array, Array]:
-    """The two arguments of `choose`, once `ransac` has run."""
+    """Once `ransac` has run: what `epipolar_results` splits for `choose`, and its `from_plane`."""
     results = Array.empty(ransac.device, (3 * len(sets.counts),), fit_type())
     fits, planes = ransac.search_epipolar(RELATIVE_POSE, sets, iterations, results)
     return results, ransac.search(RELATIVE_POSE, sets, 3 * BLOCK, rivals=fits, planes=planes)
 
 
-def choose(results: np.ndarray, from_plane: np.ndarray) -> Choice:
+def choose(results: Iterable[np.ndarray], from_plane: np.ndarray) -> Choice:
     """`from_plane` has, for each set, the two poses of its homography and then its rotation."""
-    general, parallax, plane = epipolar_results(results)
+    general, parallax, plane = results
     first, second, turned = from_plane[:, 0], from_plane[:, 1], from_plane[:, 2]
     is_flat = (plane["evidence"] >= LEAST_EVIDENCE) & (parallax["evidence"] < LEAST_EVIDENCE)
     is_flat &= 2 * plane["inliers"] > general["inliers"]
@@ -133,7 +135,7 @@ def find_relative_pose(
         results, from_plane = search_relative_poses(
             problem.ransac, problem.sets, options.max_iterations
         )
-        choice = choose(problem.fetch(results), from_plane.numpy())
+        choice = choose(epipolar_results(problem.fetch(results)), from_plane.numpy())
         alternative = None
         if choice.has_twin[0]:
             problem.polish(RELATIVE_POSE, choice.twins[0])
@@ -148,5 +150,9 @@ def find_relative_pose(
             return problem.failure(ON_A_LINE)
         if reason := problem.objection(choice.fits[0]):
             return problem.failure(reason)
+        if is_line_and_chance(
+            sides[0], sides[1], inliers, width, problem.threshold, free_pairs=2, centred=False
+        ):
+            return problem.failure(ON_A_LINE)
         kind = KINDS[choice.kinds[0]]
         return problem.estimate(frames.pose_of(problem.fit), kind=kind, alternative=alternative)

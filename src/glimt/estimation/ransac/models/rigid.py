@@ -7,7 +7,8 @@ import numpy as np
 from glimt.estimation.ransac import frames
 from glimt.estimation.ransac.engine import Model, Side
 from glimt.estimation.ransac.estimate import Estimate
-from glimt.estimation.ransac.problem import checked_options, is_collinear, problem_of
+from glimt.estimation.ransac.lines import is_collinear
+from glimt.estimation.ransac.problem import checked_options, problem_of
 from glimt.runtime.device import Device
 
 RIGID = Model("rigid", Side.POINT, Side.POINT, same_scale=True, defines=(("WITH_SCALE", 0),))
