@@ -94,6 +94,29 @@ def test_raw_yuv_needs_its_own_size(command, refusal):
     assert Path("out.yuv").read_bytes() == bytes([128]) * (2 * 8 * 4 * 3 // 2)
 
 
+@pytest.mark.parametrize(("name", "format"), [("in.yuv", "nv12"), ("in.p010", "p010")])
+def test_raw_yuv_keeps_its_format_and_depth(command, name, format):
+    def flat(height, width):
+        return glimt.rgb_to_yuv(np.full((height, width, 3), (0.702, 0.402, 0.202), "f4"), format)
+
+    flat(8, 16).tofile(name)
+    given = ("--format", format) if name == "in.yuv" else ()
+    said = command("resize", name, "out.yuv", "--size", "8x4", "--source-size", "16x8", *given)
+    assert Path("out.yuv").read_bytes() == flat(4, 8).tobytes()
+    assert "bits a sample" not in said.err
+
+
+def test_the_colours_of_an_untagged_video_can_be_given(command):
+    colors = {"matrix": "bt709", "range": "full"}
+    glimt.write_video("in.yuv", np.full((1, 8, 16, 3), (250, 30, 90), np.uint8), **colors)
+    options = "--size", "100%", "--source-size", "16x8", "--matrix", "bt709", "--range", "full"
+    command("resize", "in.yuv", "out.mp4", *options)
+    assert abs(np.int16(next(glimt.read_video("out.mp4"))) - (250, 30, 90)).max() <= 3
+
+    command("resize", "in.yuv", "out.yuv", *options)
+    assert Path("out.yuv").read_bytes() == Path("in.yuv").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -107,6 +130,7 @@ def test_raw_yuv_needs_its_own_size(command, refusal):
         (("in.y4m", "out.png", "--size", "50%"), "must be a video"),
         (("in.y4m", "in.y4m", "--size", "50%"), "input"),
         (("in.y4m", "out.y4m", "--size", "50%", "--hole", 0), "for images"),
+        (("in.png", "out.png", "--size", "50%", "--matrix", "bt709"), "for video"),
         (("in.png", "out.png", "--size", "50%", "--interpolation", "best"), "lanczos"),
     ],
 )

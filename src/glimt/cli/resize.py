@@ -12,6 +12,7 @@ from glimt.cli.image_files import QualityOption, ShowOption, run_transform
 from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
 from glimt.image.resample.options import INTERPOLATIONS
 from glimt.io.video.clips import is_video
+from glimt.io.video.reading import Overrides
 from glimt.io.video.writing import sides
 from glimt.pipelines.image_files import Transform
 from glimt.pipelines.resizing import WantedSize, resize_video, resized
@@ -42,6 +43,12 @@ def resize_command(
     show: ShowOption = False,
     source_size: SizeOption = None,
     format: FormatOption = None,
+    matrix: Annotated[
+        str | None, typer.Option(help="A video's, if it does not say: bt601, bt709 or bt2020.")
+    ] = None,
+    range: Annotated[
+        str | None, typer.Option(help="A video's, if it does not say: limited or full.")
+    ] = None,
     decoder: DecoderOption = "auto",
     device: DeviceOption = None,
     timings: TimingsOption = False,
@@ -55,6 +62,8 @@ def resize_command(
     if source.is_dir() or not video.is_video(source):
         if not source.is_dir() and is_video(target, has_size=False):
             raise ValueError(f"{target} is a video, which `glimt convert` makes of images")
+        if matrix or range:
+            raise ValueError("--matrix and --range are for video, not images")
         operation = functools.partial(resized, size=wanted, hole=hole, **options)
         transform = Transform(operation, f"{interpolation} resize to {size}", keeps_alpha=False)
         run_transform(
@@ -66,9 +75,10 @@ def resize_command(
     target = target / source.name if target.is_dir() else target
     if not is_video(target, has_size=False):
         raise ValueError(f"{target} must be a video; `glimt convert` turns one into images")
+    overrides = Overrides(matrix, range, siting=None, rotation=None, chroma="nearest").checked()
     chosen = get_device(device)
     monitor = TerminalMonitor(chosen, timed=timings)
-    written = resize_video(source, target, wanted, video, chosen, monitor, **options)
+    written = resize_video(source, target, wanted, video, overrides, chosen, monitor, **options)
     count = "1 frame" if written.frames == 1 else f"{written.frames:,} frames"
     say(f"Wrote {target}: {count} of {sides(written.size)}, with no sound, on {chosen}")
     monitor.finish()

@@ -11,10 +11,12 @@ import numpy as np
 from PIL import Image
 
 from glimt.image.color.decoding import picture_for
+from glimt.image.color.formats import format_named
 from glimt.image.resample.options import Size
 from glimt.image.resample.resize.api import resize
-from glimt.io.video.clips import VideoInfo, suffix_of
+from glimt.io.video.clips import VideoInfo, is_raw, suffix_of
 from glimt.io.video.encoder import CONTAINERS
+from glimt.io.video.raw_yuv import implied_format
 from glimt.io.video.reading import Overrides, frame_numbers, open_clip, pictures
 from glimt.io.video.writing import Written, sides, write_frames
 from glimt.pipelines.monitor import Monitor
@@ -62,24 +64,33 @@ def resize_video(
     target: Path,
     size: WantedSize,
     video: VideoOptions,
+    overrides: Overrides,
     device: Device,
     monitor: Monitor,
     **options: Any,
 ) -> Written:
-    """The result is upright, has square pixels, and keeps each frame's time if its format can."""
+    """The result is upright, has square pixels, and keeps each frame's time if its format can.
+
+    From raw YUV to raw YUV, neither of which states them, the format, matrix and range stay.
+    """
     check_output(target, [source])
     clip = open_clip(source, *video.raw_layout(source), video.decoder, device)
     info, stage = clip.info(), monitor.stopwatch.stage
     height, width = info.size
     wanted = size.for_picture(height, float(width * info.pixel_aspect), 2)  # 4:2:0 needs even sides
+    format, colors = implied_format(target), {}
+    if video.is_raw(source) and is_raw(target, has_size=False):
+        format = format or video.format or implied_format(source)
+        given = {"matrix": overrides.matrix, "range": overrides.range}
+        colors = {key: value for key, value in given.items() if value is not None}
+    is_deep = format is not None and format_named(format).bits > 8
 
     def frames() -> Iterator[tuple[str, Any]]:
-        rgb = picture_for("rgb", "hwc", None, None, None)
-        as_stated = Overrides(matrix=None, range=None, siting=None, rotation=None, chroma="nearest")
+        rgb = picture_for("rgb", "hwc", np.uint16 if is_deep else None, None, None)
         numbers = frame_numbers(0, None, 1)
-        found = pictures(clip, numbers, device, rgb, as_stated, on_device=True, stage=stage)
+        found = pictures(clip, numbers, device, rgb, overrides, on_device=True, stage=stage)
         for frame, pixels in monitor.progress(found, "Resizing", info.count):
-            if frame.number == 0 and frame.format.bits > 8:
+            if frame.number == 0 and frame.format.bits > 8 and not is_deep:
                 loss = f"{source} has {frame.format.bits} bits a sample, and the result has 8"
                 warnings.warn(loss, stacklevel=2)
             with stage("kernel"):
@@ -90,7 +101,7 @@ def resize_video(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* has pixels that are not square")  # they are here
         rate = info.rate or _USUAL_RATE
-        return write_frames(target, frames(), rate, None, {}, timestamps=times, stage=stage)
+        return write_frames(target, frames(), rate, format, colors, timestamps=times, stage=stage)
 
 
 def _uneven_times(info: VideoInfo) -> Any:

@@ -19,6 +19,7 @@ KINDS = {
     "flv": {},
     "ivf": {"codec": "libvpx"},
     "mxf": {"codec": "mpeg2video"},
+    "mpg": {"codec": "mpeg2video"},
     "ogv": {"codec": "libvpx"},
     "ts": {},
     "wmv": {"codec": "wmv2"},

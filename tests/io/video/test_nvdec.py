@@ -140,14 +140,26 @@ def test_a_cut_file_gives_the_same_frames_and_error(tmp_path, gpu, name):
 
 @pytest.mark.parametrize(
     "options",
-    [{"codec": "ffv1"}, {"format": "yuv422p"}, {"codec_options": {"flags": "+ildct"}}],
+    [
+        {"codec": "ffv1"},
+        {"format": "yuv422p"},
+        {"codec_options": {"flags": "+ildct"}},
+        {**VP9, "format": "yuv444p"},
+    ],
 )
 def test_what_nvdec_lacks_goes_to_the_software_decoder(tmp_path, gpu, caplog, options):
     path = encode(tmp_path / "a.mkv", pan(3, 160, 192), **options)
     assert decoders_of(path, gpu, caplog) == ["software"]
-    assert ("NVDEC cannot decode" in caplog.text) == ("codec" not in options)
+    assert ("NVDEC cannot decode" in caplog.text) == (options.get("codec") != "ffv1")
     with pytest.raises(ValueError, match=r"NVDEC cannot decode .*a\.mkv: it is"):
         read(path, decoder="nvdec", device=gpu)
+
+
+def test_the_software_decoder_takes_over_where_vp9_changes_size(tmp_path, gpu, caplog):
+    parts = [encode(tmp_path / f"{n}.ivf", pan(16, n, 192), **VP9) for n in (160, 176)]
+    path, header = tmp_path / "joined.ivf", 32
+    path.write_bytes(parts[0].read_bytes() + parts[1].read_bytes()[header:])
+    assert decoders_of(path, gpu, caplog) == ["nvdec", "software"]
 
 
 @pytest.mark.parametrize("options", [{}, HEVC])
@@ -158,6 +170,20 @@ def test_the_software_decoder_takes_over_where_the_size_changes(tmp_path, gpu, c
     path.write_bytes(b"".join(part.read_bytes() for part in parts))
     assert decoders_of(parts[0], gpu, caplog) == ["nvdec"]
     assert decoders_of(path, gpu, caplog) == ["nvdec", "software"]
+
+
+def test_picture_data_that_looks_like_a_vp9_header(tmp_path, gpu, caplog):
+    import av
+
+    source, path = encode(tmp_path / "a.webm", IMAGES, **VP9), tmp_path / "b.webm"
+    with av.open(str(source)) as old, av.open(str(path), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for number, given in enumerate(packet for packet in old.demux() if packet.size):
+            packet = av.Packet(bytes(given) + b"\x49\x83\x42" + bytes([number] * 5))
+            packet.pts, packet.time_base, packet.stream = given.pts, given.time_base, stream
+            packet.is_keyframe = given.is_keyframe
+            new.mux(packet)
+    assert decoders_of(path, gpu, caplog) == ["nvdec"]
 
 
 def test_odd_streams_are_right_with_either_decoder(tmp_path, gpu, caplog):

@@ -55,6 +55,17 @@ def test_depth_with_its_own_times_comes_back_exactly(tmp_path):
     np.testing.assert_allclose(glimt.video_info(tmp_path / "a.mp4").timestamps, times, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", None), ("a.mov", "libx265"), ("a.avi", None), ("a.ts", None)]
+)
+def test_a_file_with_uneven_times_lasts_until_its_last_frame(tmp_path, name, codec):
+    times = np.cumsum([0, 0.03, 0.05, 0.03, 0.2, 0.03, 0.03, 0.04, 0.5, 0.03])
+    glimt.write_video(tmp_path / name, [IMAGES[0]] * 10, timestamps=times, codec=codec)
+    np.testing.assert_allclose(glimt.video_info(tmp_path / name).timestamps, times, atol=1e-9)
+    with av.open(tmp_path / name) as container:
+        assert times[-1] < container.duration / av.time_base < times[-1] + 0.1
+
+
 @pytest.mark.parametrize("codec", ["mjpeg", "mpeg4"])
 def test_an_older_codec_keeps_its_quality_to_the_end(tmp_path, codec):
     images = np.array(pan(30, 200, 400))
@@ -89,7 +100,9 @@ def failing():
         ("a.mp4", IMAGES, {"codec": "aac"}, "codec='aac'"),
         ("a.mp4", IMAGES, {"codec": "none"}, "codec='none'"),
         ("a.mp4", IMAGES, {"format": "yuyv"}, "not yuyv422"),
-        ("a.mp4", IMAGES[:, :95], {"format": "i420"}, "cannot write 150x95"),
+        ("a.mp4", IMAGES[:, :95], {"format": "i420"}, "cannot write 150x95.* even"),
+        ("a.mp4", IMAGES[0].transpose(2, 0, 1), {"layout": "chw"}, "one picture"),
+        ("a.ts", IMAGES, {"codec": "ffv1"}, "MPEG-TS"),
         ("a.mp4", IMAGES, {"timestamps": [0, 1]}, "2 timestamps"),
         ("a.mp4", IMAGES, {"timestamps": [0] * 6}, "rising"),
         ("a.webm", IMAGES, {"codec": "libx264"}, "webm"),

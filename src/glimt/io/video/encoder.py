@@ -33,6 +33,8 @@ _OPTIONS = {
     "libx265": {"x265-params": "log-level=none"},
     **{name: {"qmin": "2", "qmax": "3"} for name in ("mjpeg", "mpeg4", "mpeg2video")},
 }
+# FFmpeg would put any other into MPEG-TS as data that no player recognises.
+_TRANSPORT_CODECS = ("h264", "hevc", "vvc", "mpeg1video", "mpeg2video", "mpeg4")
 _DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 _USUAL_CRF = 18
 _TICK = Fraction(1, 1000)  # of timestamps, in seconds; Matroska's is the same
@@ -52,6 +54,8 @@ class Encoder:
         if self._codec is None or self._codec.type != "video":
             raise ValueError(f"codec={codec!r} must be a video encoder of PyAV, such as 'libx264'")
         self._kind = self._codec.canonical_name
+        if self._container == "mpegts" and self._kind not in _TRANSPORT_CODECS:
+            raise ValueError(f"{name} is MPEG-TS, which cannot hold {codec}: write .mkv")
         self._options = dict(_OPTIONS.get(self._codec.name, {}))
         if self._kind in _MODERN_CODECS:
             crf = _USUAL_CRF if crf is None else arguments.integer("crf", crf, 0, 63)
@@ -79,6 +83,9 @@ class Encoder:
         tags = _MATRICES[colors["matrix"]], _RANGES[colors["range"]]
         tick, count = 1 / self._rate if self._ticks is None else _TICK, 0
         failure = f"cannot write {size[1]}x{size[0]} {format.name} {self._kind} to {self._name}"
+        is_split = (format.half_y and size[0] % 2) or (format.half_x and size[1] % 2)
+        if self.needs_even_size and is_split:
+            raise ValueError(f"{failure}: it needs an even size, or format='i444'")
 
         def write(samples: NDArray[Any]) -> None:
             nonlocal count
@@ -107,6 +114,9 @@ class Encoder:
             context = stream.codec_context
             context.colorspace, context.color_range = tags
             context.time_base, context.thread_type = tick, "AUTO"
+            if self._ticks is not None:
+                # MP4's length and AVI's times come from the decoding times, which B-frames delay.
+                context.max_b_frames = 0
             if is_quicktime and self._kind == "hevc":
                 context.codec_tag = "hvc1"  # Apple's players refuse the default
             yield write

@@ -33,11 +33,12 @@ def _nal_unit(header: bytes) -> re.Pattern[bytes]:
 
 
 # Only codecs whose standards fix every bit of the result. The patterns find H.264's and HEVC's
-# sequence parameter set, and what follows VP9's sync code.
+# sequence parameter set, and what follows the sync code that is a VP9 key frame's second to fourth
+# byte. VP9 does not escape its picture data, so the same three bytes may come again.
 CODECS = {
     "h264": _Codec("H264", "h264_mp4toannexb", _nal_unit(rb"[\x27\x47\x67]")),
     "hevc": _Codec("HEVC", "hevc_mp4toannexb", _nal_unit(rb"\x42\x01")),
-    "vp9": _Codec("VP9", "null", re.compile(rb"\x49\x83\x42.{5}", re.DOTALL)),
+    "vp9": _Codec("VP9", "null", re.compile(rb"\A.\x49\x83\x42.{5}", re.DOTALL)),
 }
 _SETUP_BYTES = 1 << 16
 # How NVDEC stores each of FFmpeg's formats. Deep samples lie in the high bits.
@@ -98,7 +99,7 @@ def read(
     format = _SURFACES.get(first.format.name.replace("yuvj", "yuv"))
     with opened(name) as (container, stream):
         codec = stream.codec_context.name
-        if codec not in CODECS or format is None or (codec, format.planes) == ("h264", 3):
+        if codec not in CODECS or format is None or (format.planes == 3 and codec != "hevc"):
             raise UnsupportedError(f"it is {codec} in {first.format.name}")
         if first.interlaced_frame:  # PyNvVideoCodec would deinterlace it
             raise UnsupportedError("it is interlaced")

@@ -1,6 +1,7 @@
 """Telling from a container's own statements that it is cut short."""
 
 import os
+import re
 import struct
 from typing import Any, BinaryIO
 
@@ -9,6 +10,8 @@ _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _TS_PACKET_BYTES = 188, 192, 204
 _LONGEST_OGG_PAGE = 65307
 _LAST_OGG_PAGE = 4
+_PES_HEADER = re.compile(rb"\0\0\x01[\xbb-\xef](..)", re.DOTALL)  # a stream's id, and the length
+_LONGEST_PES_PACKET = 65541
 _LAST_BYTES = {"gif": b";", "mjpeg": b"\xff\xd9", "jpeg_pipe": b"\xff\xd9"}
 _PADDING_BYTES = 4096
 _SLACK_SECONDS = 0.25  # sound often outlasts the picture a little
@@ -36,6 +39,8 @@ def sign_of_early_end(name: str, container: Any, last_second: float) -> str | No
     kind, length = container.format.name, os.path.getsize(name)
     if kind == "mpegts" and all(length % size for size in _TS_PACKET_BYTES):
         return "its last packet is incomplete"
+    if kind == "mpeg" and _last_pes_packet_is_cut(name, length):
+        return "its last packet is incomplete"
     if kind == "ogg" and not _ends_with_last_ogg_page(name, length):
         return "its last page is missing or incomplete"
     if kind.startswith("mov") and _box_ends(name).get(b"moof", 0) > length:
@@ -53,6 +58,15 @@ def sign_of_early_end(name: str, container: Any, last_second: float) -> str | No
     if kind in ("flv", "ivf", "mxf") and stated > last_second + _SLACK_SECONDS:
         return f"its picture ends at {last_second:.2f} s, of {stated:.2f} s"
     return None
+
+
+def _last_pes_packet_is_cut(name: str, length: int) -> bool:
+    """Of an MPEG program stream."""
+    with open(name, "rb") as file:
+        file.seek(max(0, length - _LONGEST_PES_PACKET))
+        tail = file.read()
+    packets = list(_PES_HEADER.finditer(tail))
+    return any(last.end() + int.from_bytes(last[1]) > len(tail) for last in packets[-1:])
 
 
 def _ends_with_last_ogg_page(name: str, length: int) -> bool:

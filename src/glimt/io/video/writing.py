@@ -71,8 +71,8 @@ def write_video(
     --------
     >>> glimt.write_video("copy.mp4", glimt.read_video("clip.mov"), rate=25)  # doctest: +SKIP
     """
-    shape = getattr(frames, "shape", None)
-    if shape is not None and (len(shape) < 3 or (len(shape) == 3 and shape[-1] <= 4)):
+    shape, channels = getattr(frames, "shape", None), 0 if layout == "chw" else -1
+    if shape is not None and (len(shape) < 3 or (len(shape) == 3 and shape[channels] <= 4)):
         raise ValueError(f"frames has shape {tuple(shape)}, which is one picture: pass [frames]")
     given = {"matrix": matrix, "range": range, "layout": layout, "order": order, "device": device}
     options = {key: value for key, value in given.items() if value is not None}
