@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import glimt
+from glimt.util.files import locked
 from tests.helpers import assert_same_bytes
 from tests.io.video.clips import by_ffmpeg, encode, pan
 
@@ -193,3 +194,11 @@ def test_a_depth_video_keeps_its_values_or_says_how(command):
 def test_floats_far_above_1_are_noted(command):
     glimt.write_image("a.tif", np.full((2, 2, 3), 200, np.float32))
     assert "floats up to 200, which are clipped" in command("convert", "a.tif", "a.y4m").err
+
+
+def test_two_runs_cannot_mix_their_frames(command, refusal, raw):
+    options = "--size", "70x48", *TAGS
+    with locked(Path(), ("a", "%d", ".png")):
+        assert "another run" in refusal("convert", "clip.nv12", "a%d.png", *options)
+        assert command("convert", "clip.nv12", "b%d.png", *options).status == 0
+    assert (len(images("a*.png")), len(images("b*.png")), [*Path().glob(".*")]) == (0, 12, [])

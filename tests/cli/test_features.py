@@ -5,6 +5,7 @@ import pytest
 
 import glimt
 from glimt.draw.features import draw_keypoints
+from glimt.util.files import locked
 from tests.features.common import SMALL
 from tests.helpers import assert_same_bytes
 from tests.io.video.clips import pan
@@ -160,3 +161,26 @@ def test_a_12_bit_photo_gets_a_hint(command, arguments):
     assert "at most 12 of its 16 bits" in command(*arguments.split()).err
     save("a.png", SMALL * np.uint16(256))
     assert "bits" not in command(*arguments.split()).err
+
+
+def test_two_runs_cannot_mix_their_features(command, refusal):
+    Path("out").mkdir()
+    with locked(Path("out"), ["a.npz", "b.npz"]):
+        assert "another run" in refusal("features", save("a.png"), save("b.png"), "--out", "out")
+        assert command("features", save("c.png"), "--out", "out").status == 0
+    assert written("out") == ["c.npz"]
+
+
+def test_depth_that_dropped_another_frame_is_noted(command):
+    for image, depth in zip((0, 1, 2, 3), (0, 1, 3, 4), strict=True):
+        save(f"color/{image}.png")
+        save(f"depth/{depth}.png", np.uint16([[1000]]))
+    outcome = command("features", "color", "--depth", "depth", "--depth-scale", 0.001)
+    assert "from 2.png and 3.png on" in outcome.err
+
+
+def test_a_jpeg_mask_hides_its_black_near_edges_too(command):
+    mask = np.random.default_rng(0).random(SMALL.shape) > 0.5
+    save("mask.jpg", mask)
+    assert command("features", save("a.png"), "--mask", "mask.jpg").status == 0
+    assert_same_bytes(glimt.Features.load("features/a.npz"), glimt.SIFT()(SMALL, mask=mask))

@@ -79,3 +79,11 @@ def test_one_run_at_a_time_has_a_folder(tmp_path):
     with locked(tmp_path):
         pass
     assert contents(tmp_path) == {}
+
+
+def test_runs_share_a_folder_unless_they_write_the_same_files(tmp_path):
+    with locked(tmp_path, ["a"]), locked(tmp_path, ["b"]):
+        for _ in range(2):  # a refused run leaves the lock in place
+            with pytest.raises(OSError, match="the same files"), locked(tmp_path, ["a"]):
+                pass
+    assert not any(tmp_path.iterdir())

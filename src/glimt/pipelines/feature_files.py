@@ -1,6 +1,9 @@
 """Images and video frames to files of features, and pictures of them."""
 
+import functools
 import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +17,7 @@ from glimt.io.images.files import read_image, write_image
 from glimt.pipelines.feature_inputs import PICTURE_SUFFIXES, Inputs
 from glimt.pipelines.monitor import Monitor
 from glimt.runtime.device import Device
+from glimt.util.files import locked
 
 
 class Gate(NamedTuple):
@@ -47,7 +51,10 @@ class FeatureWriter:
             scale_space if self.draws_scale_space else None,
         ]
 
-    def write(self, image: NDArray[Any], target: Path, **gate: Any) -> Features:
+    def write(
+        self, image: NDArray[Any], target: Path, claim: Callable[[], None], **gate: Any
+    ) -> Features:
+        """`claim` is called once the folder exists, before anything is written to it."""
         stopwatch = self.monitor.stopwatch
         features = self.sift(image, timings=self.monitor.timed, **gate)
         for stage, seconds in (features.timings or {}).items():
@@ -55,6 +62,7 @@ class FeatureWriter:
         _, keypoints, scale_space = self.paths(target)
         with stopwatch.stage("writing"):
             target.parent.mkdir(parents=True, exist_ok=True)
+            claim()
             features.save(target)
         if keypoints or scale_space:
             from glimt.draw.features import draw_keypoints, draw_scale_space
@@ -71,6 +79,19 @@ class FeatureWriter:
 
 def extract_features(inputs: Inputs, gate: Gate, writer: FeatureWriter) -> Extracted:
     """An input that cannot be used is skipped, unless it is the only one."""
+    with ExitStack() as stack:
+
+        @functools.cache
+        def claim() -> None:
+            names = [target.name for target in inputs.targets]
+            stack.enter_context(locked(inputs.targets[0].parent, names))
+
+        return _extract(inputs, gate, writer, claim)
+
+
+def _extract(
+    inputs: Inputs, gate: Gate, writer: FeatureWriter, claim: Callable[[], None]
+) -> Extracted:
     options = _sift_options(inputs, gate, writer.sift)
     protected = {p.resolve() for p in (*inputs.files, *inputs.depths, *filter(None, [gate.mask]))}
     _refuse_inputs([path for target in inputs.targets for path in writer.paths(target)], protected)
@@ -84,7 +105,7 @@ def extract_features(inputs: Inputs, gate: Gate, writer: FeatureWriter) -> Extra
             with monitor.stopwatch.stage("reading"):
                 image = frame.read()
                 depth = frame.depth and _read_depth(frame.depth, gate.depth_scale)
-            found = writer.write(image, frame.target, depth=depth, **options)
+            found = writer.write(image, frame.target, claim, depth=depth, **options)
         except (ImportError, TypeError, ValueError) as error:
             reason = str(error) if frame.label in str(error) else f"{frame.label}: {error}"
             if len(inputs.files) == 1:
@@ -121,7 +142,8 @@ def _refuse_inputs(outputs: list[Path | None], inputs: set[Path]) -> None:
 
 def _read_mask(path: Path) -> Any:
     """Black or transparent hides."""
-    pixels = read_image(path) != 0
+    is_lossy = path.suffix.lower() in (".jpg", ".jpeg")  # its black is not quite 0 near an edge
+    pixels = read_image(path) > 127 if is_lossy else read_image(path) != 0
     if pixels.ndim == 2:
         return pixels
     has_alpha = pixels.shape[2] % 2 == 0

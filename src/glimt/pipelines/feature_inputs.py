@@ -1,6 +1,7 @@
 """The inputs of a feature extraction: which frames there are, and where each one's features go."""
 
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from glimt.io.images.files import read_image
 from glimt.io.images.sequences import Pattern, images_in, note_earlier_frames
+from glimt.io.rgbd.timestamps import first_skip, stamps_in
 from glimt.pipelines.video_inputs import VideoOptions
 from glimt.runtime.device import Device
 from glimt.util.name_order import name_order
@@ -54,6 +56,8 @@ class Inputs:
                 f"--depth {depth} has {len(self.depths)} images, for {len(self.files)} other "
                 "inputs: it needs one for each image, or for each frame of a single video"
             )
+        if self.depths and not self._videos:
+            _note_dropped_frame(self.files, self.depths)
         if out.suffix.lower() != ".npz":
             if out.exists() and not out.is_dir():
                 raise ValueError(f"--out {out} must be a folder, or end in .npz")
@@ -82,6 +86,16 @@ class Inputs:
         if number >= len(self.depths) > 0:
             raise ValueError(f"--depth has {len(self.depths)} images, and none for frame {number}")
         return self.depths[number] if self.depths else None
+
+
+def _note_dropped_frame(images: list[Path], depths: list[Path]) -> None:
+    times, depth_times = (stamps_in([path.stem for path in paths]) for paths in (images, depths))
+    if times is not None and depth_times is not None and (skip := first_skip(times, depth_times)):
+        warnings.warn(
+            f"images and depth pair in order, but their numbers show a dropped frame: from "
+            f"{images[skip].name} and {depths[skip].name} on, pairs may be of two moments",
+            stacklevel=3,
+        )
 
 
 def _is_our_picture(path: Path) -> bool:

@@ -12,7 +12,7 @@ from glimt.io.video.reading import Overrides, open_clip, pictures
 from glimt.pipelines.monitor import Monitor
 from glimt.pipelines.video_inputs import VideoOptions, no_such_frame
 from glimt.runtime.device import Device
-from glimt.util.files import check_output
+from glimt.util.files import check_output, locked
 
 
 class WrittenFrames(NamedTuple):
@@ -60,11 +60,13 @@ def video_to_images(
 
     total = clip.length and len(range(clip.length)[numbers.start : numbers.stop : numbers.step])
     first, count = pattern.path(opening[0][0].number), 0
-    for frame, pixels in monitor.progress(itertools.chain(opening, found), "Converting", total):
-        path = pattern.path(frame.number)
-        check_output(path, [source])
-        with monitor.stopwatch.stage("writing"):
-            write_image(path, pixels)
-        count += 1
-    note_earlier_frames(pattern, count)
+    check_output(first, [source])
+    with locked(pattern.folder, pattern.parts):
+        for frame, pixels in monitor.progress(itertools.chain(opening, found), "Converting", total):
+            path = pattern.path(frame.number)
+            check_output(path, [source])
+            with monitor.stopwatch.stage("writing"):
+                write_image(path, pixels)
+            count += 1
+        note_earlier_frames(pattern, count)
     return WrittenFrames(count, first, path)

@@ -5,8 +5,9 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -110,29 +111,39 @@ def errors_naming(folder: Path, staging: Path) -> Iterator[None]:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Refuse to start while another run writes to `folder`. The lock ends with its process."""
-    busy = OSError(errno.EBUSY, "another run is writing to this folder", os.fspath(folder))
-    if sys.platform == "win32":
-        try:
-            handle = os.open(folder / ".glimt.lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
-        except FileExistsError:
-            raise busy from None
-    else:
-        import fcntl
+def locked(folder: Path, names: Sequence[str] = ()) -> Iterator[None]:
+    """Refuse to start while another run writes to `folder`. The lock ends with its process.
 
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(handle)
-            raise busy from None
-        except OSError:
-            pass  # some network file systems have no locks
-    try:
+    With `names`, only a run that gives the same names is refused, so others can share the folder.
+    """
+    what = "the same files in" if names else "to"
+    busy = OSError(errno.EBUSY, f"another run is writing {what} this folder", os.fspath(folder))
+    marker = folder / f".glimt-{zlib.crc32(ascii([*names]).encode()):08x}.lock"
+    with ExitStack() as stack:
+        if sys.platform == "win32":
+            try:
+                stack.callback(os.close, os.open(marker, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY))
+            except FileExistsError:
+                raise busy from None
+        else:
+            import fcntl
+
+            flags = os.O_CREAT | os.O_RDWR if names else os.O_RDONLY
+            with errors_naming(folder, marker):
+                handle = os.open(marker if names else folder, flags, 0o666)
+            stack.callback(os.close, handle)
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise busy from None
+            except OSError:
+                pass  # some network file systems have no locks
+            if names:
+                if not os.fstat(handle).st_nlink:  # its last holder removed it after it was opened
+                    raise busy
+                _unfinished.add(marker)
+                stack.callback(_remove, marker)
         yield
-    finally:
-        os.close(handle)
 
 
 def remove_unfinished() -> None:

@@ -329,3 +329,45 @@ def test_colmaps_points_whatever_their_tracks(read, tmp_path, form):
 )
 def test_rows_as_people_type_them(read, text):
     assert read("a.txt", text).points.tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+PCD = b"FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nPOINTS 300\nDATA binary\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "tail"),
+    [
+        ("a.pcd", PCD, b""),
+        ("a.ply", ply(XYZ), b""),
+        ("a.ply", ply(XYZ, after="element face 1\nproperty list uchar int v\n"), b"\3" + bytes(12)),
+    ],
+)
+def test_binary_values_written_in_text_mode_are_refused(read, name, head, tail):
+    body = POINTS.tobytes() + tail
+    for end in (b"", b"\r\n"):
+        assert_same_bytes(read(name, head.replace(b"\n", b"\r\n") + body + end).points, POINTS)
+    with pytest.raises(ValueError, match="written in text mode"):
+        read(name, (head + body).replace(b"\n", b"\r\n"))
+
+
+def test_points_past_a_headers_count_are_not_dropped_in_silence(read, tmp_path):
+    with pytest.warns(UserWarning, match="states 300 points"):
+        assert_same_bytes(read("a.pcd", PCD + POINTS.tobytes() * 2).points, POINTS)
+    las = laspy.create(point_format=0, file_version="1.2")
+    las.write(tmp_path / "empty.las")
+    empty = (tmp_path / "empty.las").read_bytes()
+    assert len(read("a.las", empty)) == 0
+    with pytest.raises(ValueError, match="promises 0 points, but it holds 7"):
+        read("a.las", empty + bytes(7 * las.point_format.size))
+
+
+def test_unlabelled_timestamps_and_16_bit_colours_are_asked_about(read):
+    timed = rows(1.7e9 + np.arange(300) // 16 / 10, POINTS, form="%.17g")
+    with pytest.raises(ValueError, match="first column holds timestamps"):
+        read("a.txt", timed)
+    np.testing.assert_array_equal(read("a.txt", timed, columns="t x y z").points, POINTS)
+    assert len(read("a.txt", rows(ON_A_MAP * 1000, POINTS[:, 0]))) == 300
+    deep = rows(POINTS, COLORS * 257.0)
+    with pytest.warns(UserWarning, match="columns 4 to 6 could be colours"):
+        read("a.txt", deep)
+    assert_same_bytes(read("a.txt", deep, columns="x y z r g b").colors, COLORS)

@@ -70,3 +70,34 @@ def test_doubts_are_noted(content, expected, note):
 def test_refusals_name_the_cause(content, cause):
     with pytest.raises(ValueError, match=cause):
         glimt.read_image(content)
+
+
+@pytest.mark.parametrize("shape", [(5, 11), (5, 11, 3)])
+def test_pfm_is_read_and_written_as_opencv_does(tmp_path, shape):
+    values = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    glimt.write_image(tmp_path / "a.pfm", values)
+    theirs = cv2.imread(tmp_path / "a.pfm", cv2.IMREAD_UNCHANGED)
+    assert_same_bytes(theirs if values.ndim == 2 else theirs[..., ::-1], values)
+    assert_same_bytes(glimt.read_image(cv2.imencode(".pfm", theirs)[1].tobytes()), values)
+
+
+def test_big_endian_colour_pfm():
+    content = b"PF\n1 2\n1.0\n" + np.arange(6, dtype=">f4").tobytes()
+    assert glimt.read_image(content).tolist() == [[[3, 4, 5]], [[0, 1, 2]]]
+
+
+@pytest.mark.parametrize(
+    ("depth", "largest", "body", "expected"),
+    [
+        (1, 1, b"\0\1", [0, 255]),
+        (1, 4095, b"\1\0\0\7", [256, 7]),
+        (2, 15, b"\1\x0f\2\0", [[17, 255], [34, 0]]),
+        (4, 255, b"\nBCDEFGH", [[10, 66, 67, 68], [69, 70, 71, 72]]),
+    ],
+)
+def test_pam(depth, largest, body, expected):
+    head = f"P7\n# WIDTH 9\nHEIGHT 1\nWIDTH 2\nDEPTH {depth}\nMAXVAL {largest}\nENDHDR\n".encode()
+    assert glimt.read_image(head + body).tolist() == [expected]
+    for cut in (head + body[:-1], head[:30]):
+        with pytest.raises(ValueError, match="cut short"):
+            glimt.read_image(cut)

@@ -97,3 +97,13 @@ def test_a_picture_past_the_limit_is_refused_by_its_header(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", shape=(20_000, 20_000), dtype=np.uint8)  # a sparse file
     with pytest.raises(ValueError, match=r"a\.tif.*400,000,000 pixels exceed the limit"):
         glimt.read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("options", [{}, {"byteorder": ">", "bigtiff": True}])
+def test_palettes_of_8_or_16_bits_and_jpeg_tiles(options):
+    indices, colors = random_image(RNG, (6, 7), np.uint8), random_image(RNG, (3, 256), np.uint8)
+    for white in (255, 65535):
+        content = tiff(indices, colormap=np.uint16(colors) * (white // 255), **options)
+        assert_same_bytes(glimt.read_image(content), colors.T[indices])
+    content = tiff(PHOTO, compression="jpeg", tile=(32, 32), **options)
+    assert np.abs(glimt.read_image(content) - PHOTO.astype(int)).mean() < 3

@@ -54,6 +54,8 @@ def read(tmp_path):
         ("camera.json", {"intrinsic": {"intrinsic_matrix": K[::3] + K[1::3] + K[2::3]}, "D": LENS}),
         ("transforms.json", NERFSTUDIO | TERMS | {"camera_model": "OPENCV", "frames": []}),
         ("transforms.json", {"frames": [NERFSTUDIO | TERMS] * 2}),
+        ("transforms.json", NERFSTUDIO | {"distortion_params": [0.2, -0.1, 0.03, 0, 0.01, 1e-5]}),
+        ("camera_info.txt", f'distortion_model: "plumb_bob"\nD: {LENS}\nK: {K}\n---\n' * 2),
         ("ost.yaml", ROS),
         ("camera_info.yaml", f"header:\n  seq: 1\nD: {LENS}\nK: {K}\nroi:\n  width: 0\n---\n" * 2),
         (
@@ -166,3 +168,31 @@ def test_yaml_whose_aliases_never_end_is_refused(read):
     levels = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 40)}]" for n in range(1, 9)]
     with pytest.warns(UserWarning, match="entries, the limit"):
         assert read("camera.yaml", "\n".join(["a0: &a0 []", *levels])).camera is None
+
+
+@pytest.mark.parametrize(
+    "terms", [TERMS | {"k4": 0.5}, {"distortion_params": [0.2, -0.1, 0.03, 0.5, 0.01, 1e-5]}]
+)
+def test_nerfstudios_k4_is_not_opencvs(read, terms):
+    with pytest.warns(UserWarning, match="k4 are not understood"):
+        assert read("transforms.json", NERFSTUDIO | terms).camera.distortion == tuple(LENS)
+
+
+def test_sections_beside_the_camera_are_used_or_noted(read):
+    sensors = {"color": NAMED, "depth_camera": NAMED | {"fx": 9, "Depth Units": 0.00025}}
+    assert read("camera.json", sensors).depth_scale == 0.00025
+    assert read("camera.json", NAMED | {"lens_model": "fisheye", "D": LENS[:4]}).camera == FISHEYE
+    with pytest.warns(UserWarning, match="lenscorrection are not understood"):
+        read("camera.json", NAMED | {"lens_correction": TERMS})
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "50 0 0 0 51 0 15.5 8.5 1",
+        "50 0 15.5 0 0 51 8.5 0 0 0 1 0",
+        "50 0 15.5 0 0 51 8.5 0 0 0 1 0 0 0 0 1",
+    ],
+)
+def test_a_matrix_in_one_row(read, row):
+    assert read("intrinsics.txt", row).camera == glimt.Camera(**NAMED)

@@ -1,4 +1,5 @@
 import warnings
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ def listed(folder, colors, depths):
 
 
 EPOCH = 1_700_000_000 * 10**9
+LATE = EPOCH // 1000 + 800_000  # microseconds, shortly before the next second
 FORMS = {
     "seconds": lambda ns: f"{(EPOCH + ns) / 1e9:.6f}",
     "milliseconds": lambda ns: (EPOCH + ns) // 10**6,
@@ -35,9 +37,18 @@ FORMS = {
     "milliseconds since a start": lambda ns: ns // 10**6,
     "microseconds since a start": lambda ns: 2 * 10**9 + ns // 10**3,
     "nanoseconds since a start": lambda ns: 10**12 + ns,
+    "nanoseconds without leading zeros": lambda ns: "{}.{}".format(*divmod(EPOCH + ns, 10**9)),
+    "decimals without trailing zeros": lambda ns: f"{Decimal(EPOCH + ns) / 10**9}",
 }
 NAMES = {
     "seconds and nanoseconds": lambda ns: "{}_{:09}".format(*divmod(EPOCH + ns, 10**9)),
+    "seconds and a bare count of nanoseconds": lambda ns: "{}_{}".format(
+        *divmod(EPOCH + ns, 10**9)
+    ),
+    "seconds and microseconds": lambda ns: "{}_{:06}".format(*divmod(LATE + ns // 10**3, 10**6)),
+    "seconds and milliseconds": lambda ns: "{}-{}".format(
+        *divmod(LATE // 1000 + ns // 10**6, 1000)
+    ),
     "a date": lambda ns: f"2024-05-12_15-30-{ns // 10**9:02}-{ns // 10**6 % 1000:03}",
     "a size after it": lambda ns: f"cam0_{EPOCH + ns}_640x480",
 }
@@ -121,3 +132,10 @@ def test_streams_that_dropped_different_frames_do_not_pair_in_order(tmp_path, st
     depths = [start + n * step + offset for n in (0, 1, 3, 4, 5)]
     with pytest.raises(ValueError, match="skips a frame after image 2"):
         glimt.read_rgbd(named(tmp_path, colors, depths))
+
+
+def test_a_frame_count_after_the_seconds_is_no_fraction(tmp_path):
+    colors, depths = (
+        [f"{1_700_000_000 + (n + late) // 30}_{n}" for n in range(150)] for late in (0, 1)
+    )
+    assert glimt.read_rgbd(named(tmp_path, colors, depths)).timestamps.tolist() == [*range(150)]

@@ -26,6 +26,7 @@ Fields = list[tuple[str, NDArray[Any]]]  # each column's label and values
 Records = NDArray[np.void]
 
 _MOST_UNNAMED = 16
+_EARLIEST_CLOCK = 1e8  # Unix and GPS times lie above this, and map coordinates in metres below
 
 
 def from_fields(fields: Fields, choice: Choice = None, viewpoint: Any = None) -> Cloud:
@@ -67,6 +68,8 @@ def from_unnamed(table: NDArray[Any], choice: Choice = None) -> Cloud:
     shown = "the first row is " + " ".join(f"{value:.10g}" for value in table[:1].ravel())
     if _starts_with_numbering(table):
         raise ValueError(f"its first column numbers the rows, it seems ({shown}): {HINT}")
+    if _starts_with_times(table):
+        raise ValueError(f"its first column holds timestamps, it seems ({shown}): {HINT}")
     found: dict[str, Any] = {}
     used: set[int] = set()
     is_opaque = width == 7 and (table[:, -1] == 255).all()  # x y z r g b and alpha
@@ -158,17 +161,24 @@ def _starts_with_numbering(table: NDArray[Any]) -> bool:
     )
 
 
+def _starts_with_times(table: NDArray[Any]) -> bool:
+    """A clock's readings, beside coordinates that are far smaller."""
+    if table.shape[1] < 4 or not len(table):
+        return False
+    return bool((table[:, 0] > np.maximum(_EARLIEST_CLOCK, 50 * np.abs(table[:, 1]))).all())
+
+
 def _are_normals(triple: NDArray[Any]) -> bool:
     lengths = np.linalg.norm(triple, axis=1)
     return bool((lengths > 0).any() and (np.abs(lengths[lengths > 0] - 1) < 0.01).all())
 
 
-def _are_levels(triple: NDArray[Any]) -> bool:
-    return bool((triple == np.clip(np.rint(triple), 0, 255)).all())
+def _are_levels(triple: NDArray[Any], white: int = 255) -> bool:
+    return bool((triple == np.clip(np.rint(triple), 0, white)).all())
 
 
 def _could_be_colors(triple: NDArray[Any]) -> bool:
-    return _are_levels(triple) or bool(((triple >= 0) & (triple <= 1)).all())
+    return _are_levels(triple, 65535) or bool(((triple >= 0) & (triple <= 1)).all())
 
 
 def _floats(values: NDArray[Any] | None) -> NDArray[Any] | None:

@@ -22,6 +22,19 @@ def read_header(file: BinaryIO, last_line: bytes, kind: str) -> list[list[str]]:
     return [line.decode(errors="replace").split() for line in lines]
 
 
+def binary_body(file: BinaryIO, least: int) -> bytes:
+    """The rest of the file, for which the header asks at least so many bytes.
+
+    A file opened in text mode on Windows gets a CR before every LF, which shifts all later values.
+    """
+    file.seek(-2, io.SEEK_CUR)
+    is_windows, body = file.read(2) == b"\r\n", file.read()
+    if is_windows and (added := body.count(b"\r\n")) == body.count(b"\n"):  # noqa: SIM102
+        if len(body) - added >= least and b"\r\n" in body[:least]:
+            raise ValueError("it was written in text mode, which put CR bytes among its values")
+    return body
+
+
 def text_body(file: BinaryIO, header: list[list[str]]) -> list[str]:
     """The lines after the header, below as many empty ones, so that errors give true numbers."""
     return [""] * len(header) + tables.read_lines(file)

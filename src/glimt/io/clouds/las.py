@@ -31,7 +31,10 @@ def read_las(file: BinaryIO, choice: Choice) -> Cloud:
         )
         header, stride = reader.header, reader.header.point_format.size
         if not header.are_points_compressed:
-            require_count(min((size - start) // stride, header.point_count), header.point_count)
+            # A writer that was not closed leaves the count at 0.
+            held = ((header.start_of_first_evlr or size) - start) // stride
+            fit = min((size - start) // stride, header.point_count)
+            require_count(fit if header.point_count else max(held, 0), header.point_count)
         elif not find_spec("lazrs"):
             raise ImportError("LAZ files need lazrs: pip install 'glimt[laz]'")
         has = {*POSITION, *header.point_format.dimension_names}

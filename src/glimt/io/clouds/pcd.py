@@ -1,6 +1,7 @@
 """The Point Cloud Library's PCD files, from before version 0.5 to 0.7."""
 
 import struct
+import warnings
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -16,7 +17,14 @@ from glimt.io.clouds.columns import (
     to_records,
     with_written_digits,
 )
-from glimt.io.clouds.headers import bytes_left, count_in, read_header, require_count, text_body
+from glimt.io.clouds.headers import (
+    binary_body,
+    bytes_left,
+    count_in,
+    read_header,
+    require_count,
+    text_body,
+)
 from glimt.io.clouds.names import COLOR, NORMAL, Choice
 from glimt.spatial.cloud import Cloud
 
@@ -148,11 +156,14 @@ def _text_blocks(table: tables.Table, fields: list[_Field], points: int) -> _Blo
 def _binary_blocks(file: BinaryIO, fields: list[_Field], points: int) -> _Blocks:
     size, start, left = sum(field.nbytes for field in fields), file.tell(), bytes_left(file)
     require_count(min(left // size, points), points)
-    body = file.read()
+    body = binary_body(file, points * size)
     # Early versions start the points on the second page. Later ones keep that length, but start
     # them at once and pad the end.
     gap = _PAGE - start
     is_paged = left == gap + points * size and gap > 0 and not any(body[:gap]) and any(body[-gap:])
+    if not is_paged and len(body[points * size :].strip(b"\0 \r\n")) > size:
+        message = f"the header states {points:,} points, and the data after those is not read"
+        warnings.warn(message, stacklevel=2)
     rows = np.frombuffer(body, np.uint8, points * size, gap if is_paged else 0).reshape(-1, size)
     ends = np.cumsum([field.nbytes for field in fields])
     parts = zip(fields, np.split(rows, ends[:-1], axis=1), strict=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from glimt.io import tables
 from glimt.io.clouds.colors import unpacked
 from glimt.io.clouds.columns import Fields, from_fields, names_of, to_records, with_written_digits
-from glimt.io.clouds.headers import count_in, read_header, require_count, text_body
+from glimt.io.clouds.headers import binary_body, count_in, read_header, require_count, text_body
 from glimt.io.clouds.names import COLOR, POSITION, Choice
 from glimt.spatial.cloud import Cloud
 
@@ -58,7 +58,8 @@ def read_ply(file: BinaryIO, choice: Choice) -> Cloud:
     if encoding == "ascii":
         found = _text_elements(text_body(file, lines), elements, needed)
     else:
-        found = _binary_elements(file.read(), elements, needed)
+        least = sum(e.rows * (p.length or p.dtype).itemsize for e in elements for p in e.properties)
+        found = _binary_elements(binary_body(file, least), elements, needed)
 
     vertices, camera = dict(found["vertex"]), dict(found.get("camera", ()))
     if "packed_position" in vertices and "chunk" in found:

@@ -17,7 +17,7 @@ def encode(pixels: NDArray[Any], file_format: str, quality: int) -> bytes | memo
     """
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
     if pixels.dtype != np.uint8 and file_format not in (
-        _HOLD_16_BITS if pixels.dtype == np.uint16 else ("TIFF",)
+        _HOLD_16_BITS if pixels.dtype == np.uint16 else ("TIFF", "PFM")
     ):
         suffix = ".png" if pixels.dtype == np.uint16 else ".tif"
         held = f"{pixels.dtype}" if file_format in _HOLD_16_BITS else "more than 8 bits"
@@ -46,6 +46,9 @@ def _encode(pixels: Any, channels: int, file_format: str, quality: int) -> bytes
             extrasamples=["unassalpha"] if channels in (2, 4) else None,
             metadata=None,
         )
+    elif file_format == "PFM":
+        file.write(b"P%s\n%d %d\n-1.0\n" % (b"F" if channels > 1 else b"f", *pixels.shape[1::-1]))
+        file.write(pixels[::-1].astype("<f4").tobytes())
     elif pixels.dtype == np.uint8 or (channels == 1 and file_format != "JPEG2000"):
         from PIL import Image
 

@@ -83,6 +83,10 @@ def open_image(file: BinaryIO) -> StoredImage:
             from glimt.io.images.heif import HeifImage
 
             return HeifImage(file)
+        if start[:2] in (b"PF", b"P7") and start[2:3].isspace():
+            from glimt.io.images.pnm import PamOrPfmImage
+
+            return PamOrPfmImage(file)
         from glimt.io.images.pillow import PillowImage
 
         return PillowImage(file)
@@ -122,15 +126,17 @@ def write_image(path: PathLike, image: Any, *, quality: int = 95) -> None:
     ----------
     path : str or path
     image : (H, W) or (H, W, C) array
-        With up to four channels: uint8; uint16 (PNG, TIFF, PNM, JPEG 2000); any other real type
-        (TIFF); or bool, as black and white. Values are never rescaled; a format that cannot hold
-        them is refused.
+        With up to four channels: uint8; uint16 (PNG, TIFF, PNM, JPEG 2000); float32 (TIFF, PFM);
+        any other real type (TIFF); or bool, as black and white. Values are never rescaled; a format
+        that cannot hold them is refused.
     quality : int
         From 1 to 100, for JPEG, WebP and AVIF.
     """
     quality = arguments.integer("quality", quality, 1, 100)
     file_format = image_format(path)
     pixels = _storable(image, file_format)
+    if pixels.dtype == np.float32 and Path(path).suffix.lower() == ".pfm":
+        file_format = "PFM"  # Pillow has one name for all of Netpbm
     try:
         content = encode(pixels, file_format, quality)
     except ValueError as error:

@@ -1,19 +1,61 @@
-"""The samples of PBM, PGM, PPM and PFM files, whose header Pillow has read.
+"""Netpbm files: PBM, PGM, PPM, PFM and PAM.
 
-Pillow stretches them to their type's range, which would falsify depth.
+Pillow reads most of their headers, but not the samples: it would stretch those to their type's
+range, which falsifies depth.
 """
 
 import math
 import re
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from glimt.io.images.stored import StoredImage, check_pixel_count
+
 _BLANK_LINES = re.compile(rb"(?:[ \t\r]*(?:#.*)?\n)+")
-_NEXT_IMAGE = re.compile(rb"\s*P[1-6f]\s")
+_NEXT_IMAGE = re.compile(rb"\s*P[1-7fF]\s")
 _COMMENT = re.compile(rb"#[^\r\n]*")
+_PFM_HEADER = re.compile(rb"PF\s+(\d+)\s+(\d+)\s+(-?)[-+.\deE]+\s")
+_PAM_KEYS = b"WIDTH", b"HEIGHT", b"DEPTH", b"MAXVAL"
+_LONGEST_HEADER = 1 << 16  # bytes
+
+
+class PamOrPfmImage(StoredImage):
+    """PAM and colour PFM, the two that Pillow does not open."""
+
+    format = "PPM"
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, head = file, file.read(_LONGEST_HEADER)
+        if pfm := _PFM_HEADER.match(head):
+            width, height, self._channels, self._largest = int(pfm[1]), int(pfm[2]), 3, 1
+            self._start, self._dtype = pfm.end(), np.dtype("<f4" if pfm[3] else ">f4")
+        else:
+            end = re.search(rb"\nENDHDR\s", head)
+            fields = dict(re.findall(rb"\n(\w+)[ \t]+(\d+)", head[: end.start() if end else 0]))
+            numbers = [int(fields.get(key, 0)) for key in _PAM_KEYS]
+            width, height, self._channels, self._largest = numbers
+            if end is None or not all(numbers) or self._largest > 65535:
+                raise ValueError("its header is damaged or cut short")
+            self._start, self._dtype = end.end(), np.dtype("u1" if self._largest < 256 else ">u2")
+        self.size = height, width
+        check_pixel_count(height * width * -(-self._channels // 4))
+
+    def _read_exif(self) -> Image.Exif:
+        return Image.Exif()
+
+    def _decode(self) -> NDArray[Any]:
+        self._file.seek(0)
+        content, shape = self._file.read(), (*self.size, self._channels)
+        count = math.prod(shape)
+        start, self.notes = _start_of_samples(content, self._start, count * self._dtype.itemsize)
+        values = np.frombuffer(content, self._dtype, count, start).reshape(shape)
+        if self._dtype.kind == "f":
+            return values[::-1]  # the bottom row comes first
+        is_picture = self._largest == 1 or self._channels > 1
+        return _as_shown(values, self._largest) if is_picture else values
 
 
 def decode(content: bytes, picture: Any) -> tuple[NDArray[Any], tuple[str, ...]]:
@@ -35,9 +77,16 @@ def decode(content: bytes, picture: Any) -> tuple[NDArray[Any], tuple[str, ...]]
         if found > np.iinfo(dtype).max:
             raise ValueError(f"it {problem}")
         notes += (problem + "; its bytes may be swapped" * (values.dtype.itemsize == 2),)
-    if picture.mode == "RGB" and largest < 255:  # no depth image, so it is shown as a viewer does
-        values = np.rint(values / largest * 255).clip(max=255)
+    if picture.mode == "RGB":
+        values = _as_shown(values, largest)
     return values.astype(dtype.newbyteorder("=")).reshape(shape), notes
+
+
+def _as_shown(values: NDArray[Any], largest: int) -> NDArray[Any]:
+    """Fewer than 8 bits are stretched to 8, for pictures that cannot be depth."""
+    if largest >= 255:
+        return values
+    return np.asarray(np.rint(values / largest * 255).clip(max=255), np.uint8)
 
 
 def _bits_or_floats(

@@ -71,16 +71,23 @@ class TiffImage(StoredImage):
         if page.compression != COMPRESSION.NONE and max(ends) > length:
             raise ValueError("it is cut short")  # some codecs would give what they got
         bits = np.max(page.bitspersample)
+        is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR
         is_plain = page.photometric in _COLOR_CHANNELS and page.compression != COMPRESSION.OJPEG
+        # The JPEG decoder turns interleaved YCbCr into RGB.
+        is_plain |= page.compression == COMPRESSION.JPEG and page.shaped[-1] == 3 and is_ycbcr
+        is_palette = page.photometric == PHOTOMETRIC.PALETTE and bits > 1 and not page.extrasamples
         is_ink = page.photometric == PHOTOMETRIC.SEPARATED
-        if bits < 8 or (bits == 8 and (is_ink or not is_plain)):
+        if not is_palette and (bits < 8 or (bits == 8 and (is_ink or not is_plain))):
             return self._decode_with_pillow()
         if page.dtype is None or page.dtype.kind not in "uif":
             raise ValueError("its samples are not real numbers of a type that NumPy has")
         samples = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, H, W, interleaved
         pixels = samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
         if page.photometric == PHOTOMETRIC.PALETTE:
-            return np.asarray(page.colormap.T[pixels[..., 0]])
+            colors = page.colormap.T
+            if bits <= 8:  # some writers store 8-bit levels in the 16-bit map, as libtiff allows
+                colors = (colors >> 8 if colors.max() > 255 else colors).astype(np.uint8)
+            return np.asarray(colors[pixels[..., 0]])
         if not is_plain:
             kind = getattr(page.photometric, "name", page.photometric)
             raise ValueError(f"its {bits}-bit samples are {kind}; save it as RGB or grey")
@@ -94,7 +101,7 @@ class TiffImage(StoredImage):
         return _from_cmyk(pixels, white) if is_ink else pixels
 
     def _decode_with_pillow(self) -> NDArray[Any]:
-        """Fax, palettes, CMYK, YCbCr and Lab, which tifffile leaves as they are."""
+        """Fax, CMYK, YCbCr and Lab, which tifffile leaves as they are."""
         self._file.seek(0)
         try:
             picture = Image.open(self._file, formats=["TIFF"])

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from glimt.geometry.camera import Camera
-from glimt.io.rgbd.camera_files import Fields, matrix_key
+from glimt.io.rgbd.camera_files import Fields, matrix_key, plain_keys
 from glimt.util import arguments
 
 Size = tuple[int, int]
 
 _PINHOLE_TERMS = "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"
 _FISHEYE_TERMS = "k1", "k2", "k3", "k4"
+_NERFSTUDIO_TERMS = "k1", "k2", "k3", "k4", "p1", "p2"
 _LENS_KEY = re.compile(r"d|kc|coeffs|(lens)?dist(ortion)?(coef+(icient)?s?|param(eter)?s)?")
 _OTHER_LENS_KEY = re.compile(
-    r"[bdkps]\d|xi|alpha|kappa\d?|omega|tau[xy]|cod[xy]"
+    r"[bdkps]\d|xi|alpha|kappa\d?|omega|tau[xy]|cod[xy]|lens(corr|param).*"
     r"|(?!depth|ir|fix|zero).*(dist(?!ance)|coef|skew|radial|tangential).*"
 )
-_MODEL_KEYS = "distortionmodel", "distortiontype", "cameramodel", "model", "type"
+_MODEL_KEYS = "distortionmodel", "distortiontype", "cameramodel", "lensmodel", "model", "type"
 _REALSENSE_MODELS = {  # rs2_distortion, where it is saved as a number
     "0": "none",
     "1": "modifiedbrownconrady",
@@ -53,6 +54,8 @@ _MOST_VALUES = 16  # of a matrix or a lens
 def depth_scale_of(fields: Fields, source: Path) -> float | None:
     """Metres per unit. Many files give units per metre, but no sensor's unit is over a metre."""
     is_replica = source.name.lower() == "cam_params.json"
+    sections = [v for k, v in fields.items() if k.startswith("depth") and isinstance(v, dict)]
+    fields = {k: v for section in sections for k, v in plain_keys(section).items()} | fields
     for key in (*_SCALE_KEYS, *["scale"] * is_replica):
         if fields.get(key) is not None:
             scale = arguments.positive("depth_scale", _number(fields, key))
@@ -117,13 +120,21 @@ def _lens(fields: Fields, source: Path) -> tuple[list[float], bool]:
     listed = [key for key in fields if _LENS_KEY.fullmatch(key)]
     for key in (*listed, "lens"):  # the terms may have names, in a mapping of their own
         if isinstance(fields.get(key), dict) and "data" not in fields[key]:
-            inner = {re.sub(r"[\W_]", "", str(k).lower()): v for k, v in fields[key].items()}
-            return _lens({k: v for k, v in fields.items() if k != key} | inner, source)
+            others = {k: v for k, v in fields.items() if k != key}
+            return _lens(others | plain_keys(fields[key]), source)
     models = _models(fields)
     is_fisheye = any(map(_FISHEYE.fullmatch, models)) or any(
         _is_set(fields.get(key)) for key in ("fisheyemodel", "isfisheye")
     )
     names = _FISHEYE_TERMS if is_fisheye else _PINHOLE_TERMS
+    if "flx" in fields:
+        # nerfstudio lists its terms in an order of its own, and its pinhole's k4 multiplies r^8,
+        # where OpenCV's divides.
+        names = _FISHEYE_TERMS if is_fisheye else _PINHOLE_TERMS[:5]
+        if "distortionparams" in listed:
+            ordered = zip(_NERFSTUDIO_TERMS, _numbers(fields, "distortionparams"), strict=False)
+            others = {k: v for k, v in fields.items() if k != "distortionparams"}
+            return _lens(others | dict(ordered), source)
     used = [key for key in listed if _is_set(fields[key])][:1] or [n for n in names if n in fields]
     if used and used[0] in listed:
         terms = _numbers(fields, used[0])
@@ -134,8 +145,8 @@ def _lens(fields: Fields, source: Path) -> tuple[list[float], bool]:
     def note(message: str) -> None:
         warnings.warn(f"{source}: {message}", stacklevel=1)
 
-    others = [k for k in fields if k in listed or _OTHER_LENS_KEY.fullmatch(k)]
-    if unused := [k for k in others if k not in (*used, *_MODEL_KEYS) and _is_set(fields[k])]:
+    stated = [k for k in fields if k in listed or _OTHER_LENS_KEY.fullmatch(k)]
+    if unused := [k for k in stated if k not in (*used, *_MODEL_KEYS) and _is_set(fields[k])]:
         note(f"the lens terms {', '.join(unused)} are not understood, and are not used")
     if any(terms[len(names) :]):
         note(f"only the first {len(names)} lens terms are used, not {terms[len(names) :]}")

@@ -28,6 +28,7 @@ _OTHER_SENSOR = re.compile(r"depth|infra|(?<![a-z])ir(?![a-z])|imu|extrinsic|pos
 _COLOR = re.compile(r"colou?r|rgb")
 _PREFIX = re.compile(r"^((camera1?|cam|colou?r|rgb)[-_. ])+")  # as in ORB-SLAM's Camera.fx
 MATRIX_KEYS = ("intrinsicmatrix", "cameramatrix", "matrix", "k", "mtx", "intrinsics", "intrinsic")
+_ROS_FIELD = re.compile(r"^distortion_model:", re.MULTILINE)  # `rostopic echo` prints YAML
 _DEEPEST = 6
 _MOST_ENTRIES = 1_000_000  # YAML's aliases can make a small file an endless one
 _LARGEST_YAML = 1 << 20  # bytes; its parser is slow
@@ -50,7 +51,9 @@ def read_fields(path: Path) -> Fields:
     """Those of the colour camera, with those of the levels that hold it."""
     suffix = path.suffix.lower()
     if suffix not in _PARSERS:
-        return _table_fields(path)
+        if not _ROS_FIELD.search(tables.read_text(path)):
+            return _table_fields(path)
+        suffix = ".yaml"
     try:
         document = _PARSERS[suffix](path)
     except RecursionError:
@@ -58,7 +61,7 @@ def read_fields(path: Path) -> Fields:
     cameras = list(_cameras(document, {}, "", iter(range(_MOST_ENTRIES))))
     cameras = [each for each in cameras if _COLOR.search(each[0])] or cameras
     if not cameras:
-        return _plain(document) if isinstance(document, dict) else {}
+        return plain_keys(document) if isinstance(document, dict) else {}
     keys = (*MATRIX_KEYS, "fx", "flx", "cx", "ppx")
     for place, fields in cameras[1:]:
         if any(fields.get(key) != cameras[0][1].get(key) for key in keys):
@@ -73,7 +76,7 @@ def _cameras(
     node: Any, outer: Fields, place: str, budget: Iterator[int]
 ) -> Iterator[tuple[str, Fields]]:
     if isinstance(node, dict):
-        own = _plain(node)
+        own = plain_keys(node)
         outer = outer | own
         if own.keys() & {"fx", "flx", "calibrationinformation"} or matrix_key(own):
             yield place, outer
@@ -99,20 +102,22 @@ def _is_other(name: str) -> bool:
     return bool(_OTHER_SENSOR.search(name)) and not _COLOR.search(name)
 
 
-def _plain(mapping: dict[Any, Any]) -> Fields:
+def plain_keys(mapping: dict[Any, Any]) -> Fields:
     keys = sorted(mapping, key=lambda key: bool(_COLOR.search(str(key).lower())))  # these win
     return {re.sub(r"[\W_]", "", _PREFIX.sub("", str(k).lower())): mapping[k] for k in keys}
 
 
 def _table_fields(path: Path) -> Fields:
     rows, labels = tables.read_numbers(path)
-    if len(rows) == 1 and "fx" in (named := _plain(dict(zip(labels, rows[0], strict=False)))):
+    if len(rows) == 1 and "fx" in (named := plain_keys(dict(zip(labels, rows[0], strict=False)))):
         return named
+    if rows.shape in ((1, 12), (1, 16)) and rows[0, 8:11].tolist() == [0, 0, 1]:
+        rows = rows.reshape(-1, 4)
     if rows.shape in ((3, 3), (3, 4), (4, 4)):
         return {"matrix": rows[:3, :3].tolist()}
     if len(rows) != 1 or rows.size not in (4, 8, 9, 12):
         raise ValueError(f"it has {len(rows)} rows of {rows.shape[1]}; it must hold {_FORM}")
-    if rows[0, 6:].tolist() == [0, 0, 1] and not rows[0, 1]:
+    if rows[0, 8:].tolist() == [1] and not rows[0, 1]:  # 3x3, by rows or by columns
         return {"matrix": rows[0].tolist()}
     return {"intrinsics": rows[0, :4].tolist(), "distortion": rows[0, 4:].tolist()}
 

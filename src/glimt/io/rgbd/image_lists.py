@@ -7,6 +7,7 @@ import numpy as np
 
 from glimt.geometry.poses import Floats
 from glimt.io import tables
+from glimt.io.rgbd.timestamps import with_decimals
 
 _FILE_NAME = re.compile(r"(?!\d+[\s;|]).*\.[a-z]\w{1,4}", re.IGNORECASE)
 
@@ -31,7 +32,7 @@ def read_image_list(path: Path) -> tuple[Floats, list[Path]]:
                 )
         if not names:
             raise ValueError("it lists no images; each line must hold a timestamp and a file")
-        table = tables.Table(stamps, 0, ";")
+        table = tables.Table(with_decimals(stamps), 0, ";")
         times = table.numbers()[:, 0]
         for row in np.flatnonzero(~np.isfinite(times))[:1]:
             raise ValueError(f"line {table.line_number(row)} has {times[row]} for a timestamp")

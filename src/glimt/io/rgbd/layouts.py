@@ -114,7 +114,7 @@ def _images(folder: Path, otherwise: str | None = None) -> list[Path]:
 
 def _named_frames(folder: Path, colors: list[Path], depths: list[Path]) -> list[FrameFiles]:
     """Paired by the numbers in their names, else by their names, else in order."""
-    colors, depths = (sorted(files, key=name_order) for files in (colors, depths))
+    colors, depths = _in_time_order(colors), _in_time_order(depths)
     if not colors:
         raise ValueError(f"{folder} holds no colour images")
     times, depth_times = (
@@ -139,6 +139,11 @@ def _named_frames(folder: Path, colors: list[Path], depths: list[Path]) -> list[
         )
     stamps = _times_of([color.stem for color, _ in alike])
     return [FrameFiles(time, *pair) for time, pair in zip(stamps, alike, strict=True)]
+
+
+def _in_time_order(files: list[Path]) -> list[Path]:
+    names = dict(zip(files, timestamps.with_decimals([path.name for path in files]), strict=True))
+    return sorted(files, key=lambda path: name_order(names[path]))
 
 
 def _times_of(names: list[str]) -> list[float]:

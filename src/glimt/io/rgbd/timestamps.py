@@ -18,8 +18,9 @@ _EPOCH = 3e8, 5e9  # seconds since 1970 that a clock may show
 _WINDOWS_EPOCH = 1.25e10, 1.5e10  # the same since 1601, which Windows counts in ticks of 100 ns
 _SHORTEST_STEP = 8  # milliseconds; smaller steps are those of seconds or frame numbers
 _MOST_REPEATS = 0.1  # of the timestamps
+_FEWEST_TO_JUDGE = 100  # stamps; fewer may lack a leading zero by chance
 _DATE = re.compile(r"(?<!\d)(20\d\d)" + r"[-_.: T]?(\d\d)" * 5 + r"(?:[-_.,]?(\d+))?")
-_SECONDS_AND_PART = re.compile(r"(?<![\d.])(\d{10})[-_](\d{9})(?![\d.])")  # as ROS's stamps are
+_SECONDS_AND_PART = re.compile(r"(?<![\d.])(\d{10})([-_.])(\d{1,9})(?!\.?\d)")
 
 
 class Pair(NamedTuple):
@@ -31,8 +32,7 @@ class Pair(NamedTuple):
 def stamps_in(names: Sequence[str]) -> Floats | None:
     """The number that orders these names: of several, such as a count and a time, the finer."""
     dated = [_DATE.sub(_as_seconds, name) for name in names]
-    names = dated if all(map(str.__ne__, dated, names)) else names
-    names = [_SECONDS_AND_PART.sub(r"\1.\2", name) for name in names]
+    names = dated if all(map(str.__ne__, dated, names)) else with_decimals(names)
     found = [re.findall(r"\d{1,30}(?:\.\d+)?", name)[::-1] for name in names]
     fields = [np.array(field, float) for field in zip(*found, strict=False)]
     fields = [field for field in fields if (np.diff(field) >= 0).all()]
@@ -43,6 +43,27 @@ def stamps_in(names: Sequence[str]) -> Floats | None:
         key=lambda f: (len(np.unique(f)), len(f) > 1 and (f % 1).any(), np.ptp(f)),
         default=None,
     )
+
+
+def with_decimals(texts: Sequence[str]) -> list[str]:
+    """Stamps of two whole numbers, the seconds and their milli-, micro- or nanoseconds, as one.
+
+    Recorders of ROS topics often leave out the second number's leading zeros, even after a point.
+    """
+    found = [stamp for text in texts if (stamp := _SECONDS_AND_PART.search(text))]
+    parts = [stamp[3] for stamp in found]
+    width = max(map(len, parts), default=0)
+    if not found or found[0][2] == ".":
+        # True decimals would have leading zeros; and if their lengths differ, no trailing ones.
+        is_stamp = width == 9 and not any(re.match(r"0\d", part) for part in parts)
+        is_stamp &= len(parts) >= _FEWEST_TO_JUDGE or any(re.search(r"\d0$", p) for p in parts)
+    else:  # a count of frames would stay small, or rise on from one second to the next
+        numbers = [int(part) for _, part in sorted((s[1], int(s[3])) for s in found)]
+        is_count = numbers == sorted(numbers) or max(numbers) < 10 ** (width - 1)
+        is_stamp = width == 9 or (width in (3, 6) and not is_count)
+    if not is_stamp:
+        return list(texts)
+    return [_SECONDS_AND_PART.sub(lambda s: f"{s[1]}.{s[3]:0>{width}}", text) for text in texts]
 
 
 def per_second(stamps: Floats) -> float:
@@ -91,7 +112,11 @@ def paired(folder: Path, colors: Floats, depths: Floats, *, are_names: bool) -> 
     if are_names and are_whole and len(colors) == len(depths):
         shifts = np.unique(depths - colors)
         if not pairs or (are_counts and len(shifts) == 1 and shifts[0]):
-            _require_same_gaps(folder, colors, depths)
+            if skip := first_skip(colors, depths):
+                raise ValueError(
+                    f"in {folder}, colour and depth are numbered differently, and one skips "
+                    f"a frame after image {skip}, so it is unclear how they pair: number them alike"
+                )
             note_paired_in_order(folder)
             return in_order(colors)
     if not pairs:
@@ -124,15 +149,11 @@ def note_unpaired(folder: Path, colors: int, pairs: int, how: str) -> None:
         warnings.warn(f"{message}, and are left out", stacklevel=1)
 
 
-def _require_same_gaps(folder: Path, colors: Floats, depths: Floats) -> None:
-    """Two streams of one rate keep one offset, unless they dropped different frames."""
+def first_skip(colors: Floats, depths: Floats) -> int | None:
+    """How many images two equally long streams keep in step, if one of them then drops a frame."""
     step, offsets = _step(colors), depths - colors
     jumps = np.flatnonzero(np.abs(np.diff(offsets)) > 0.75 * step)
-    if len(jumps) and abs(_step(depths) - step) < 0.25 * step:
-        raise ValueError(
-            f"in {folder}, colour and depth are numbered differently, and one of them skips a "
-            f"frame after image {jumps[0] + 1}, so it is unclear how they pair: number them alike"
-        )
+    return int(jumps[0]) + 1 if len(jumps) and abs(_step(depths) - step) < 0.25 * step else None
 
 
 def _closest(colors: Floats, depths: Floats) -> tuple[list[Pair], float]:
