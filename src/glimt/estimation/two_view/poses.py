@@ -50,7 +50,7 @@ def relative_poses(
         sets, _, _ = ransac.normalize(RELATIVE_POSE, given, threshold)
         found, on_plane = search_relative_poses(ransac, sets, iterations)
         ransac.run()
-        results[:, chosen] = epipolar_results(found.numpy())
+        results[:, chosen] = np.stack(epipolar_results(found.numpy()))
         from_plane[chosen] = on_plane.numpy()
     choice = choose(results, from_plane)
     poses, twins = (straightened(frames.pose_of(fits)) for fits in (choice.fits, choice.twins))
