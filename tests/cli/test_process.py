@@ -23,6 +23,8 @@ def test_a_signal_leaves_the_old_file_and_nothing_else(tmp_path, name, is_heard)
     from glimt.cli import main
     from glimt.util.files import replacing
     number, is_heard = getattr(signal, sys.argv[2]), int(sys.argv[3])
+    if signal.getsignal(number) == signal.SIG_IGN:  # inherited, as under nohup
+        signal.signal(number, signal.SIG_DFL)
     def run(_):
         try:
             with replacing(sys.argv[1]):

@@ -84,8 +84,10 @@ def test_evo_reads_the_trajectory_and_agrees_on_the_error(command, data):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_what_it_had(command, room, monkeypatch, number):
-    track, handler = glimt.RGBDTracker.track, signal.getsignal(number)
+def test_an_interrupted_run_leaves_what_it_had(command, room, monkeypatch, request, number):
+    track, handler = glimt.RGBDTracker.track, signal.default_int_handler
+    inherited = signal.signal(number, handler)  # a background job ignores SIGINT
+    request.addfinalizer(lambda: signal.signal(number, inherited))
 
     def interrupted(tracker, color, depth, timestamp):
         if timestamp == 9:

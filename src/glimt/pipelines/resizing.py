@@ -97,7 +97,8 @@ def resize_video(
                 result = resize(pixels, wanted, **options)
             yield f"frame {frame.number}", result
 
-    times = _uneven_times(info) if suffix_of(target) in CONTAINERS else None
+    holds_times = CONTAINERS.get(suffix_of(target)) not in (None, "avi")
+    times = _uneven_times(info) if holds_times else None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* has pixels that are not square")  # they are here
         rate = info.rate or _USUAL_RATE

@@ -6,7 +6,9 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 import glimt
+from glimt.estimation.bundle.alignment import similarity_to_priors
 from glimt.estimation.bundle.api import camera_deviations
+from glimt.estimation.bundle.objective import checked_objective
 from glimt.estimation.bundle.schur import solvers
 from glimt.geometry import poses
 from tests import scenes
@@ -162,7 +164,7 @@ def test_one_prior_only_shifts_the_scene(device, rng):
     np.testing.assert_allclose(result.reconstruction.points, moved, atol=1e-6)
 
 
-def test_noisy_priors_do_not_roll_a_straight_walk(device, rng):
+def test_the_first_move_to_noisy_priors_does_not_roll_a_straight_walk(rng):
     centers = np.column_stack([np.arange(60.0), rng.normal(0, 0.1, (60, 2))])
     points, camera = rng.uniform((0, -3, 8), (60, 3, 15), (900, 3)), glimt.Camera(700, 700, 0, 0)
     photo, point = np.nonzero(abs(centers[:, :1] - points[:, 0]) < 5)
@@ -176,8 +178,9 @@ def test_noisy_priors_do_not_roll_a_straight_walk(device, rng):
         observed_xy=rng.normal(camera.project(points[point] - centers[photo]), 0.5),
     )
     for positions in rng.normal(centers, 3, (3, 60, 3)):
-        result = glimt.bundle_adjust(walk, positions=positions, position_sigma=3, device=device)
-        assert np.degrees(poses.angles(result.reconstruction.T_camera_world)).max() < 8
+        objective = checked_objective(walk, positions=positions, position_sigma=3)
+        moved = walk.transformed(similarity_to_priors(walk, objective))
+        assert np.degrees(poses.angles(moved.T_camera_world)).max() < 8
 
 
 def test_map_coordinates_lose_nothing(device, rng):

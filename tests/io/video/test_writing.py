@@ -55,15 +55,18 @@ def test_depth_with_its_own_times_comes_back_exactly(tmp_path):
     np.testing.assert_allclose(glimt.video_info(tmp_path / "a.mp4").timestamps, times, atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("name", "codec"), [("a.mp4", None), ("a.mov", "libx265"), ("a.avi", None), ("a.ts", None)]
-)
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", None), ("a.mov", "libx265"), ("a.ts", None)])
 def test_a_file_with_uneven_times_lasts_until_its_last_frame(tmp_path, name, codec):
     times = np.cumsum([0, 0.03, 0.05, 0.03, 0.2, 0.03, 0.03, 0.04, 0.5, 0.03])
     glimt.write_video(tmp_path / name, [IMAGES[0]] * 10, timestamps=times, codec=codec)
     np.testing.assert_allclose(glimt.video_info(tmp_path / name).timestamps, times, atol=1e-9)
     with av.open(tmp_path / name) as container:
         assert times[-1] < container.duration / av.time_base < times[-1] + 0.1
+
+
+def test_avi_refuses_timestamps(tmp_path):
+    with pytest.raises(ValueError, match="holds no timestamps"):
+        glimt.write_video(tmp_path / "a.avi", IMAGES[:2], timestamps=[0, 0.5])
 
 
 @pytest.mark.parametrize("codec", ["mjpeg", "mpeg4"])

@@ -62,6 +62,8 @@ class Encoder:
             self._options["crf"] = str(crf)
         elif crf is not None:
             raise ValueError(f"crf={crf!r} is for H.264, HEVC, VP9 and AV1, not {codec}")
+        if timestamps is not None and self._container == "avi":
+            raise ValueError(f"{name} is AVI, which holds no timestamps: write .mkv or .mp4")
         self._ticks = None if timestamps is None else _ticks(timestamps)
         self.needs_even_size = self._kind in ("h264", "hevc")
 
@@ -115,7 +117,7 @@ class Encoder:
             context.colorspace, context.color_range = tags
             context.time_base, context.thread_type = tick, "AUTO"
             if self._ticks is not None:
-                # MP4's length and AVI's times come from the decoding times, which B-frames delay.
+                # MP4's length comes from the decoding times, which B-frames delay.
                 context.max_b_frames = 0
             if is_quicktime and self._kind == "hevc":
                 context.codec_tag = "hvc1"  # Apple's players refuse the default
