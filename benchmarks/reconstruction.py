@@ -25,10 +25,12 @@ from glimt.util.threads import cores
 
 WALK_SIZE = 720, 1280
 # The command, and then its peak memory in kilobytes as the last line of standard error.
+# getrusage would count the parent's too.
 _MEASURED = """
-import atexit, resource, sys
+import atexit, pathlib, sys
 from glimt.cli.main import main
-atexit.register(lambda: print(resource.getrusage(0).ru_maxrss, file=sys.stderr))
+status = pathlib.Path("/proc/self/status")
+atexit.register(lambda: print(status.read_text().split("VmHWM:")[1].split()[0], file=sys.stderr))
 main()
 """
 

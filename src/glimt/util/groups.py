@@ -6,9 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def ranks_in_groups(groups: NDArray[Any], scores: NDArray[Any]) -> NDArray[np.intp]:
-    """For each row, how many of its group have a higher score, or the same and come earlier."""
-    order = np.lexsort((-scores, groups))
+def ranks_in_groups(
+    groups: NDArray[Any], scores: NDArray[Any], ties: tuple[NDArray[Any], ...] = ()
+) -> NDArray[np.intp]:
+    """For each row, how many of its group have a higher score, or the same and come earlier.
+
+    `ties` are keys of `np.lexsort`, which say what is earlier.
+    """
+    order = np.lexsort((*ties, -scores, groups))
     ranks = np.empty(len(order), np.intp)
     ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     return ranks

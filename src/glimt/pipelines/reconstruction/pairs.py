@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from glimt.util.groups import ranks_in_groups
+
 Pairs = NDArray[np.int64]  # (P, 2)
 
 ALL_PAIRS_UP_TO = 13  # photos
@@ -43,9 +45,7 @@ class Candidates(NamedTuple):
     def best(self, count: Any, owners: NDArray[Any] | None = None) -> Pairs:
         """The best `count` of each photo, or of each of other `owners`. It may be one a pair."""
         owners = self.photos if owners is None else owners
-        order = np.lexsort((self.partners, self.photos, -self.scores, owners))
-        ranks = np.empty(len(order), np.int64)
-        ranks[order] = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
+        ranks = ranks_in_groups(owners, self.scores, (self.partners, self.photos))
         return np.column_stack(self.where(ranks < count)[:2])
 
 
