@@ -47,7 +47,8 @@ def _encode(pixels: Any, channels: int, file_format: str, quality: int) -> bytes
             metadata=None,
         )
     elif file_format == "PFM":
-        file.write(b"P%s\n%d %d\n-1.0\n" % (b"F" if channels > 1 else b"f", *pixels.shape[1::-1]))
+        height, width = pixels.shape[:2]
+        file.write(f"P{'F' if channels > 1 else 'f'}\n{width} {height}\n-1.0\n".encode())
         file.write(pixels[::-1].astype("<f4").tobytes())
     elif pixels.dtype == np.uint8 or (channels == 1 and file_format != "JPEG2000"):
         from PIL import Image

@@ -26,6 +26,7 @@ class PamOrPfmImage(StoredImage):
     """PAM and colour PFM, the two that Pillow does not open."""
 
     format = "PPM"
+    _dtype: np.dtype[Any]
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, head = file, file.read(_LONGEST_HEADER)

@@ -126,7 +126,7 @@ def _lens(fields: Fields, source: Path) -> tuple[list[float], bool]:
     is_fisheye = any(map(_FISHEYE.fullmatch, models)) or any(
         _is_set(fields.get(key)) for key in ("fisheyemodel", "isfisheye")
     )
-    names = _FISHEYE_TERMS if is_fisheye else _PINHOLE_TERMS
+    names: tuple[str, ...] = _FISHEYE_TERMS if is_fisheye else _PINHOLE_TERMS
     if "flx" in fields:
         # nerfstudio lists its terms in an order of its own, and its pinhole's k4 multiplies r^8,
         # where OpenCV's divides.
