@@ -11,6 +11,7 @@ TOPICS = {
     "io": "Files",
     "image.filters": "Filters",
     "image.morphology": "Morphology",
+    "image.resample": "Resampling",
     "image.color": "Colour",
     "features": "Features and matching",
     "spatial": "Neighbours and clouds",

@@ -160,16 +160,16 @@ def test_frames_as_a_folder_share_one_camera(walk, tmp_path):
     assert camera.fx == pytest.approx(walk.focal, rel=0.05)
 
 
-@pytest.mark.parametrize("zoomed", [[3], [4, 5, 6, 7]])
-def test_photos_of_another_zoom_share_none(tmp_path, zoomed):
+@pytest.mark.parametrize(("zoomed", "seed"), [([3], 0), ([4, 5, 6, 7], 1), ([4, 5, 6, 7], 2)])
+def test_photos_of_another_zoom_share_none(tmp_path, zoomed, seed):
     walk = Walk(8, (240, 320))
     for index in range(8):
         box = (40, 30, 280, 210) if index in zoomed else None
         walk.photo(index).resize((320, 240), box=box).save(tmp_path / f"{index}.png")
-    (model,) = reconstruct(tmp_path).models
+    (model,) = reconstruct(tmp_path, seed=seed).models
     focals = np.array([model.cameras[camera].fx for camera in model.camera_of])
     expected = [4 / 3 if index in zoomed else 1 for index in range(8)]
-    np.testing.assert_allclose(focals / focals[0], expected, rtol=0.05)
+    np.testing.assert_allclose(focals / focals[0], expected, rtol=0.03)
 
 
 @pytest.mark.parametrize("is_given", [False, True])

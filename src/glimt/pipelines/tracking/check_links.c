@@ -47,7 +47,7 @@ KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restric
   SHARED float strands[STRAND_SCRATCH(SUMS)], totals[SUMS];
   GLOBAL Link *link = links + TILE_X;
   if (link->inliers < fewest) return;
-  const Motion m = motion_at(link->motion[0]);
+  const Motion m = motion_at(link->motion);
   const Grid view = grid_of(cells, TILE_X, columns, rows, calibration), frame = grid_of(cells, slot, columns, rows, calibration);
   FOR_STRANDS(strand) {
     float sum[SUMS];

@@ -4,7 +4,7 @@
 #include "pipelines/tracking/view.h"
 
 typedef struct {
-  float motion[3][4], information[21];  // T_frame_view, and the lower triangle of its twist's inverse covariance
+  float motion[12], information[21];  // 3 rows of T_frame_view, and the lower triangle of its twist's inverse covariance
   float inliers, depth, line_distance, overlap, conflict, correlation;  // check_links.c explains these
   int frame, view;  // their numbers, which the host fills in
 } Link;

@@ -112,7 +112,7 @@ def rejection_reason(link: Any) -> str:
 
 
 def motions_of(links: Links) -> Floats:
-    rows = links["motion"]
+    rows = links["motion"].reshape(*links.shape, 3, 4)
     return poses.from_parts(rows[..., :3], rows[..., 3])
 
 

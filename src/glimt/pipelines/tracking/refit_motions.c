@@ -132,5 +132,5 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
     if (gauss_newton_step(sum, 6, twist)) m = after_twist(m, twist);  // else a direction is open, and m stays
   }
   if (LANE != 0) return;
-  store_motion(link->motion[0], m), link->inliers = of_matches[INLIERS];
+  store_motion(link->motion, m), link->inliers = of_matches[INLIERS];
 }

@@ -108,7 +108,7 @@ def preprocess(
     Examples
     --------
     >>> white = np.full((2, 4, 3), 255, np.uint8)
-    >>> glimt.preprocess(white, (3, 2), fit="pad", cval=51)[0]
+    >>> glimt.preprocess(white, (3, 2), fit="pad", cval=51)[0].round(6)
     array([[0.2, 0.2],
            [1. , 1. ],
            [0.2, 0.2]], dtype=float32)

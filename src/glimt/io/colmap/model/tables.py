@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
@@ -62,6 +61,8 @@ def encoded_tables(model: Reconstruction, errors: Floats, suffix: str) -> dict[s
 def _poses_of(images: list[Image]) -> Floats:
     if not images:
         return np.empty((0, 4, 4))
+    from scipy.spatial.transform import Rotation
+
     rows = np.array([image.pose for image in images])
     return poses.from_parts(Rotation.from_quat(rows[:, [1, 2, 3, 0]]).as_matrix(), rows[:, 4:])
 
@@ -100,6 +101,8 @@ def _images_of(model: Reconstruction) -> tuple[list[Image], NDArray[np.int64]]:
     keypoint_of[order] = np.arange(len(order)) - np.repeat(starts, counts)
     if not model.names:
         return [], keypoint_of
+    from scipy.spatial.transform import Rotation
+
     turns = Rotation.from_matrix(model.T_camera_world[:, :3, :3]).as_quat(canonical=True)
     rows = np.hstack([turns[:, [3, 0, 1, 2]], model.T_camera_world[:, :3, 3]]).tolist()
     images = [

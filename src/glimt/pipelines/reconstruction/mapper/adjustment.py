@@ -21,6 +21,7 @@ _PARALLEL, _AIMED = np.cos(np.radians([4, 15]))
 # The largest standard deviations with which terms are set free; the centre's is in focal lengths.
 _COARSE = {"focal": 0.02, "k1": 0.02, "k2": 0.02}
 _FINE = {"center": 0.002, "k2": 0.01}
+_GUESSED = {"focal": 0.1}  # a guess is worse than that, and k1 would make up for it
 
 
 def adjusted(model: Model, terms: Terms, pixels: float, steps: int, tolerance: float) -> Model:
@@ -97,7 +98,8 @@ def _determined(
     for camera in tested.tolist():
         own = deviations[camera]
         own["center"] = max(own.get("cx", 0), own.get("cy", 0)) / model.cameras[camera].fx
-        both[camera] = free[camera] + tuple(t for t in wanted[camera] if own[t] < limits[t])
+        most = limits | _GUESSED if model.found.scene.focal_source[camera] == "guess" else limits
+        both[camera] = free[camera] + tuple(t for t in wanted[camera] if own[t] < most[t])
     return both
 
 

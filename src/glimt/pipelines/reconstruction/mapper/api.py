@@ -130,6 +130,6 @@ class _Mapper:
             model = triangulated(model, 4)
         with self.stage("adjustment"):
             terms = adjustment.final_terms(model, 0.5)
-            model = filtered(adjusted(model, terms, 0.5, 20, 3e-4), 4)
+            model = filtered(adjusted(model, terms, 0.5, 60, 3e-4), 4)
         with self.stage("repair"):
             return repair.checked(model, None)
