@@ -270,6 +270,25 @@ def test_a_doubtful_line_is_shown(read, text, note, count):
         assert read("a.csv", text).points.shape == (count, 3)
 
 
+@pytest.mark.parametrize(
+    ("top", "separator"),
+    [("time lat lon alt", " "), ("# time lat lon alt", ","), ("# time,lat,lon,alt", ",")],
+)
+def test_labels_that_could_be_a_title_are_shown(read, top, separator):
+    text = f"{top}\n" + separator.join(["0.5", "2.5", "3.5", "4.5"])
+    with pytest.warns(UserWarning, match="names no x and y.* first row is '0.5"):
+        assert read("a.txt", text).points.tolist() == [[0.5, 2.5, 3.5]]
+    assert read("a.txt", text, columns="t y x z").points.tolist() == [[3.5, 2.5, 4.5]]
+
+
+@pytest.mark.parametrize("gap", ["NA", "", "#DIV/0!"])
+def test_a_gap_in_the_first_row_shifts_no_colour(read, gap):
+    text = f"1.5,2.5,3.5,7,10,20,{gap}\n" + "4.5,5.5,6.5,7,40,50,60\n" * 2
+    with pytest.raises(ValueError, match=f"line 1 has '{gap}'"):
+        read("a.csv", text)
+    assert read("a.csv", text, columns=(0, 1, 2)).points[0].tolist() == [1.5, 2.5, 3.5]
+
+
 def test_columns_settles_what_is_in_doubt(read, tmp_path):
     labelled = rows(POINTS, COLORS, COLORS[:, 0] % 13)
     with pytest.warns(UserWarning, match="columns 4 to 6 could be the colours.* first row is 0.82"):

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -54,7 +55,10 @@ def read_text(file: BinaryIO, choice: Choice, *, is_pts: bool = False) -> Cloud:
         if "z" not in names and None in names[: len(labels)]:
             warnings.warn(f"no column is named z, so the points are 2-D: {HINT}", stacklevel=2)
     else:
-        return _unnamed_cloud(table, labels, is_pts)
+        cloud = _unnamed_cloud(table, labels, is_pts)
+        if labels is None:
+            _note_possible_labels(lines, table)
+        return cloud
     wanted = {column: name for column, name in enumerate(names) if name}
     columns = dict(zip(wanted.values(), table.numbers(list(wanted), width=width).T, strict=True))
     _note_commented_rows(lines, names[0] is None)
@@ -233,14 +237,37 @@ def _unnamed_cloud(table: tables.Table, labels: list[str] | None, is_pts: bool) 
     if cells[0] and not tables.is_value(cells[0]) and len(cells) > 3:
         raise ValueError(f"line {table.line_number(0)} starts with {cells[0][:40]!r}: {HINT}")
     # A column that is empty here but filled below is no trailing separator.
-    filled = max(column for row in table.sample(50) for column, cell in enumerate(row) if cell) + 1
-    wanted = [c for c, cell in enumerate(cells) if c < min(filled, 3) or tables.is_number(cell)]
+    sample = table.sample(50)
+    filled = max(column for row in sample for column, cell in enumerate(row) if cell) + 1
+    # To pass over a column for a gap in its first row would drop or shift colours and normals.
+    numeric = Counter(c for row in sample for c, cell in enumerate(row) if tables.is_number(cell))
+    wanted = [
+        c
+        for c, cell in enumerate(cells)
+        if c < min(filled, 3)
+        or tables.is_number(cell)
+        or (filled >= 6 and 2 * numeric[c] > len(sample))
+    ]
     values: NDArray[Any] = table.numbers(wanted[is_indexed:])
     if is_pts and len(wanted) == 7 and values[:, 4:].min() >= 0 and (values[:, 4:] % 1 == 0).all():
         return from_names(
             known_names(_PTS_COLUMNS), [*values.T[:4], *values.T[4:].astype(np.int64)]
         )
     return from_unnamed(values)
+
+
+def _note_possible_labels(lines: list[str], table: tables.Table) -> None:
+    """A comment, or words between spaces, may be a title even with a word for each column."""
+    width, above = len(table.cells(0)), lines[: table.line_number(0) - 1]
+    line = next((line for line in reversed(above) if line.strip()), "")
+    for labels in (_labels_in(line, separator) for separator in (table.separator, None)):
+        if len(labels) == width > 3 and not any(map(tables.is_value, labels)):
+            message = (
+                f"{line[:80]!r} names no x and y, so the first three columns are taken for the "
+                f"points (the first row is {table.text(0)[:80]!r}): {HINT}"
+            )
+            warnings.warn(message, stacklevel=2)
+            return
 
 
 def _note_commented_rows(lines: list[str], starts_with_label: bool) -> None:
