@@ -238,10 +238,16 @@ def test_transforms_json_of_other_programs(tmp_path):
         ({"fl_x": 500}, "lacks 'w'"),
         ({"camera_model": "EQUIRECTANGULAR"}, "no camera model EQUIRECTANGULAR"),
         ({"w": 800, "fl_x": 500, "k4": 0.1}, "k4"),
+        ({"w": 800, "fl_x": 500, "k6": 0.1}, "more lens terms"),
+        ({"w": 800, "fl_x": 500, "distortion_params": [0] * 6 + [0.1]}, "more lens terms"),
         ({"frames": 3}, "not nerfstudio's"),
     ):
         with pytest.raises(ValueError, match=message):
             read(**entries)
+    assert read(w=800, fl_x=500, k1=0.1, k5=0).cameras[0].distortion == (0.1, 0, 0, 0)
+    (tmp_path / "t.json").write_text("// a comment\n{}")
+    with pytest.raises(ValueError, match="it is not JSON"):
+        glimt.read_reconstruction(tmp_path / "t.json")
 
 
 def test_lenses_that_transforms_json_cannot_hold_are_refused(model, tmp_path):

@@ -29,6 +29,8 @@ def read_transforms(path: Path) -> Reconstruction:
     with encoding.blaming(path):
         try:
             return _from_document(json.loads(path.read_bytes()), path.parent)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"it is not JSON: {error}") from None
         except KeyError as error:
             raise ValueError(f"it lacks {error}") from None
         except (TypeError, RecursionError) as error:
@@ -113,7 +115,10 @@ def _lens_of(entries: dict[str, Any]) -> tuple[Camera, tuple[Any, Any]]:
     if "fl_x" not in entries and "camera_angle_x" in entries:
         angle = arguments.positive("camera_angle_x", number("camera_angle_x"), math.pi)
         entries["fl_x"] = width / 2 / math.tan(angle / 2)
-    entries.update(zip(_TERMS, entries.get("distortion_params", ()), strict=False))
+    listed = entries.get("distortion_params", ())
+    if any(listed[len(_TERMS) :]) or number("k5", 0) or number("k6", 0):
+        raise ValueError(f"it has more lens terms than nerfstudio's {', '.join(_TERMS)}")
+    entries.update(zip(_TERMS, listed, strict=False))
     fx, (k1, k2, k3, k4, p1, p2) = number("fl_x"), (number(term, 0) for term in _TERMS)
     pinhole = fx, number("fl_y", fx), number("cx", width / 2), number("cy", height / 2)
     is_fisheye = "FISHEYE" in model or entries.get("is_fisheye")
