@@ -302,6 +302,19 @@ def test_another_mapper_makes_the_models_again(database, tmp_path):
     assert len(written) == len(MAPPERS)
 
 
+def test_a_mapper_that_fails_leaves_the_earlier_models(database, tmp_path, monkeypatch):
+    photos, sparse = tmp_path / "photos", tmp_path / "sparse"
+    Walk(5, (240, 320)).save(photos)
+    options = {"map": sparse, "max_features": 600}
+    models = build_colmap_database(photos, database, **options).models
+    before = (sparse / "0" / "images.bin").read_bytes()
+    monkeypatch.setattr(pycolmap, "global_mapping", lambda *_: None)
+    with pytest.warns(UserWarning, match="keeps an earlier run's models"):
+        assert build_colmap_database(photos, database, mapper="global", **options).models == ()
+    assert (sparse / "0" / "images.bin").read_bytes() == before
+    assert build_colmap_database(photos, database, **options).models == models
+
+
 def test_the_largest_model_is_number_0(walk, earlier, tmp_path, monkeypatch):
     def with_a_false_start(database, photos, folder, *_, **__):
         for number, frames in enumerate((3, 9, 5)):

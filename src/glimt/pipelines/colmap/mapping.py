@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,10 @@ def map_photos(front_end: FrontEnd, folder: Path, mapper: str) -> tuple[SparseMo
             draft.mkdir()
             try:
                 _MAPPERS[mapper](front_end, database, draft)
+                if present and not _models(draft):
+                    message = f"{folder} keeps an earlier run's models, since this one made none"
+                    warnings.warn(message, stacklevel=2)
+                    return ()
                 _adopt(draft, folder, source, present)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
