@@ -2,7 +2,7 @@
 
 Each photo starts with its neighbours by name and its likeliest few partners. Further rounds add
 what the verified graph lacks: shortcuts and loops, links for weak photos, bridges between
-components, and neighbours of strong neighbours.
+components, neighbours of strong neighbours, and wide baselines.
 
 A round looks only at the pairs that earlier rounds asked for. So the choice is the same on every
 device, and whatever else a database holds. Photos are numbered in name order, from 0.
@@ -28,6 +28,7 @@ _STRONG_INLIERS, _FEWEST_STRONG_LINKS = 50, 3
 _LEAST_SCORE = 6  # coarse matches; unrelated photos have a few
 _LEAST_EXPECTED_INLIERS = 15
 _NEW_A_ROUND = 3
+_WIDE_PARTNERS, _FEW_COMMON_NEIGHBOURS = 2, 2
 _FEWEST_BRIDGES = 24  # tried for a component in a round
 _MOST_ROUNDS = 8
 
@@ -77,6 +78,7 @@ def grow_pairs(matcher: Matcher, overlap: int) -> Pairs:
             graph.neighbours_of_neighbours(),
         ):
             break
+    graph.add(graph.wide_baselines())
     for _ in range(_MOST_ROUNDS):
         components = graph.components()
         if not components.any():
@@ -140,6 +142,15 @@ class _Graph:
         found = found.where(lacking[found.photos] > 0)
         # Its partners ask for a photo too, so it asks for half of what it lacks.
         return found.best(np.minimum((lacking[found.photos] + 1) // 2, _NEW_A_ROUND))
+
+    def wide_baselines(self) -> Pairs:
+        """Pairs with few common neighbours. They join tracks that nearer pairs leave apart."""
+        links, found = self._links(1).sign(), self._expected()
+        if not len(found.photos):
+            return self.pairs[:0]
+        is_wide = (links @ links)[found.photos, found.partners] <= _FEW_COMMON_NEIGHBOURS
+        has_tries_left = self._failures()[found.photos] < _MOST_FAILED_SHORTCUTS
+        return found.where(is_wide & has_tries_left).best(_WIDE_PARTNERS)
 
     def bridges(self, candidates: Candidates, components: NDArray[np.int64]) -> Pairs:
         across = components[candidates.photos] != components[candidates.partners]

@@ -129,7 +129,7 @@ class _Mapper:
         with self.stage("triangulation"):
             model = triangulated(model, 4)
         with self.stage("adjustment"):
-            terms = adjustment.final_terms(model, 0.5)
-            model = filtered(adjusted(model, terms, 0.5, 60, 3e-4), 4)
+            terms = adjustment.final_terms(model, 1)
+            model = filtered(adjusted(model, terms, 1, 60, 3e-4), 4)
         with self.stage("repair"):
             return repair.checked(model, None)
