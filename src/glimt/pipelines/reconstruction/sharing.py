@@ -20,6 +20,8 @@ _OTHER_ZOOM = 0.04  # in the logarithm of the focal length
 _WELL_MATCHED = 100  # inliers of a pair, with which both photos should be in one model
 _FEW = 0.2  # of a camera's photos; if more disagree, it is not clear which are the odd ones
 _CLEARLY_BETTER = 1.02
+# For at least one photo. On a loosely held one, a free focal length alone gains up to a fifth.
+_MUCH_BETTER = 1.25
 
 
 def with_misfits_apart(
@@ -72,7 +74,8 @@ def is_better(apart: Mapping, shared: Mapping, device: Device) -> bool:
         for model, each in zip((new, old), errors, strict=True)
     ]
     gains = np.log((fits[0] + 1) / (fits[1] + 1))
-    return bool(gains.sum() > np.log(_CLEARLY_BETTER) * np.sqrt(len(gains)))
+    is_better_overall = gains.sum() > np.log(_CLEARLY_BETTER) * np.sqrt(len(gains))
+    return bool(is_better_overall and gains.max() > np.log(_MUCH_BETTER))
 
 
 def observation_count(mapping: Mapping) -> int:
