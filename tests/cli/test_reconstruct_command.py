@@ -108,3 +108,6 @@ def test_when_there_is_no_model_the_cause_is_the_true_one(refusal, photos, pictu
     assert "holds no photos" in refusal(*RUN)
     encode(Path("still.mp4"), [picture] * 5)
     assert "the camera does not move" in refusal("reconstruct", "still.mp4", "--out", "scene")
+    encode(Path("walk.mp4"), [np.array(each) for each in pictures])
+    message = refusal("reconstruct", "walk.mp4", "--out", "scene", "--frame-step", "100")
+    assert "a frame step of 100 leaves one frame" in message

@@ -92,6 +92,8 @@ def _mapped(matched: Matched, options: FrontEndOptions, device: Device, meter: M
         if mapping.models:
             return mapping
         cause = mapping.failure
+    elif options.from_video and options.frame_step is not None:
+        cause = f"a frame step of {options.frame_step} leaves one frame; a scene needs at least two"
     elif options.from_video:
         cause = "it gives one frame, so the camera does not move; it must move through the scene"
     else:
