@@ -70,6 +70,14 @@ def test_colmaps_database_is_mapped_and_left_as_it_is(colmaps, photos, walk, mon
     assert misplacement(report.models[0], walk) < 0.1
 
 
+def test_a_fisheye_overrides_colmaps_camera_and_masks_get_a_note(colmaps, walk_folder, tmp_path):
+    glimt.write_image(mask := tmp_path / "mask.png", np.ones((240, 320), bool))
+    with pytest.warns(UserWarning, match="the masks only go with the copies"):
+        report = reconstruct(walk_folder, database=colmaps, camera_model="fisheye", masks=mask)
+    (model,) = report.models
+    assert (len(model.names), {camera.model for camera in model.cameras}) == (6, {"fisheye"})
+
+
 def test_a_database_as_hloc_writes_it(colmaps, walk_folder, tmp_path):
     """It has COLMAP 3's tables, no descriptors, and keypoints of two columns."""
     path = shutil.copy(colmaps, tmp_path / "hloc.db")

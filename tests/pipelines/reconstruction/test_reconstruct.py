@@ -199,6 +199,12 @@ def test_a_given_camera_is_kept_if_asked(walk, walk_folder, tmp_path):
     assert report.models[0].cameras == (camera,)
 
 
+def test_a_pinhole_is_not_taken_for_a_fisheye(walk_folder):
+    camera = glimt.Camera(190, 190, 159.5, 119.5, distortion=(0.1, 0, 0, 0))
+    with pytest.raises(ValueError, match="is a fisheye, but the given camera is a pinhole"):
+        reconstruct(walk_folder, camera=camera, camera_model="fisheye")
+
+
 def test_a_video_needs_no_step(walk, tmp_path):
     frames = [np.array(walk.photo(index)) for index in range(6) for _ in range(3)]
     video, out = encode(tmp_path / "my walk.mp4", frames), tmp_path / "scene"

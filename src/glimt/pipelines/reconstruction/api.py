@@ -136,5 +136,6 @@ def reconstruct(
         from glimt.pipelines.reconstruction.camera_file import read_camera
 
         camera, size = read_camera(Path(camera))
-    calibration = Calibration(camera, size, bool(fix_camera))
+    is_fisheye = "FISHEYE" in options.for_photos.camera_model
+    calibration = Calibration(camera, size, bool(fix_camera), is_fisheye)
     return reconstruct_scene(options, calibration, path_or_none(out), undistort, progress)

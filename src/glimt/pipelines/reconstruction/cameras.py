@@ -29,10 +29,16 @@ class Calibration:
     camera: Camera | None = None
     size: Size | None = None  # of the photos that it was made for, if that is known
     is_fixed: bool = False  # also goes for the cameras that the user put in a database
+    is_fisheye: bool = False  # the user says so, whatever a database does
 
     def __post_init__(self) -> None:
         if self.camera is not None:
             checked_camera("camera", self.camera)
+            if self.is_fisheye and self.camera.model != "fisheye":
+                raise ValueError(
+                    "the camera model is a fisheye, but the given camera is a pinhole: state the "
+                    'model "fisheye" in the camera or its file too'
+                )
 
     def for_photos(self, sizes: Sequence[Size]) -> tuple[Camera, Size] | None:
         """The camera, and the size of those photos that it serves."""
@@ -120,7 +126,7 @@ def cameras_of(
             elif camera_id in edited:
                 starts.append(Start(record.camera(), record.size, "given", calibration.is_fixed))
             else:
-                starts.append(_from_record(record))
+                starts.append(_from_record(record, calibration.is_fisheye))
         camera_of[photo] = numbers[key]
     return SceneCameras(list(ids), camera_of, starts, left_out)
 
@@ -134,8 +140,10 @@ def _lacking_model(record: CameraRecord) -> str | None:
     return f"its camera has the model {record.model}, which glimt lacks"
 
 
-def _from_record(record: CameraRecord) -> Start:
+def _from_record(record: CameraRecord, is_fisheye: bool) -> Start:
     camera = record.camera()
+    if is_fisheye and camera.model != "fisheye":
+        camera = dataclasses.replace(camera, model="fisheye", distortion=())
     if record.has_prior_focal:
         return Start(camera, record.size, "exif", False)
     if camera.model == "fisheye" and camera.fx >= max(record.size):  # COLMAP's guess is a pinhole's

@@ -1,6 +1,7 @@
 """Photos or a video to what the mapper takes: cameras, keypoints and verified matches."""
 
 import dataclasses
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,11 @@ def read_matches(options: FrontEndOptions, calibration: Calibration, meter: Mete
         scene, unverified = scene_of(database, ids, image_ids(matched), cameras)
         found = find_photos(folder, path, options.masks)
         masks = find_masks(options.masks, scene.names) if options.masks else {}
+    if masks:
+        warnings.warn(
+            f"the matches in {path} are used as they are: the masks only go with the copies",
+            stacklevel=2,
+        )
     absent = {name: f"it is not in {path}" for name in found.names if name not in ids}
     return Matched(
         scene, unverified, found._replace(masks=masks), absent | cameras.left_out, len(matched)
