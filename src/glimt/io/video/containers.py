@@ -37,7 +37,9 @@ def opened(name: str) -> Iterator[tuple[Any, Any]]:
     try:
         # FFmpeg would take a name with a colon for a URL, and one with %d for a pattern.
         options = {"pattern_type": "none"}
-        with av.open(f"file:{name}", container_options=options, metadata_errors="ignore") as file:
+        # Before version 19, PyAV refuses a file whose tags are not UTF-8.
+        lenient = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+        with av.open(f"file:{name}", container_options=options, **lenient) as file:
             stream = file.streams.best("video")
             if stream is None:
                 raise _unreadable(name, f"{name} holds no video")

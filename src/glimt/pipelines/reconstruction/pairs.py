@@ -149,7 +149,7 @@ class _Graph:
         if not len(found.photos):
             return self.pairs[:0]
         is_wide = (links @ links)[found.photos, found.partners] <= _FEW_COMMON_NEIGHBOURS
-        has_tries_left = self._failures()[found.photos] < _MOST_FAILED_SHORTCUTS
+        has_tries_left = self._failures()[found.photos] < _MOST_FAILURES
         return found.where(is_wide & has_tries_left).best(_WIDE_PARTNERS)
 
     def bridges(self, candidates: Candidates, components: NDArray[np.int64]) -> Pairs:
