@@ -64,7 +64,7 @@ def _with_torch(torch, ffmpeg_resizes, path):
     converter, functional = av.video.reformatter.VideoReformatter(), torch.nn.functional
     size = {"width": SIDE, "height": HEIGHT} if ffmpeg_resizes else {}
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
             rgb = converter.reformat(frame, format="rgb24", **size).to_ndarray()
             pixels = torch.from_numpy(rgb).cuda().permute(2, 0, 1)[None].float()

@@ -24,8 +24,9 @@ def hevc(picture, layout):
     with av.open(file, "w", "mp4") as container:
         options = {"x265-params": "log-level=none:qp=10:keyint=1:bframes=0"}
         stream = container.add_stream("libx265", options=options)
-        stream.height, stream.width, stream.pix_fmt = *picture.shape[:2], layout
-        stream.codec_context.colorspace, stream.codec_context.color_range = 6, 1
+        context = stream.codec_context
+        context.height, context.width, context.pix_fmt = *picture.shape[:2], layout
+        context.colorspace, context.color_range = 6, 1
         container.mux(stream.encode(av.VideoFrame.from_ndarray(picture.copy())) + stream.encode())
     with av.open(io.BytesIO(file.getvalue())) as container:
         return container.streams.video[0].codec_context.extradata, bytes(next(container.demux()))

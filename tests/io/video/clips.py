@@ -26,8 +26,8 @@ def encode(
     av = pytest.importorskip("av")
     with av.open(str(path), "w", options=more.get("options")) as container:
         stream = container.add_stream(codec, Fraction(25), more.get("codec_options"))
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = format
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt = format
         context = stream.codec_context
         context.colorspace, context.color_range = MATRIX_CODES[matrix], RANGE_CODES[range]
         context.color_trc = more.get("transfer", 2)

@@ -68,7 +68,11 @@ def test_deep_grey_keeps_its_values(tmp_path, format):
     frame.planes[0].update(samples.astype(">u2" if format.endswith("be") else "<u2"))
     with av.open(tmp_path / "a.nut", "w") as container:
         stream = container.add_stream("png" if format == "ya16be" else "rawvideo", 30)
-        stream.height, stream.width, stream.pix_fmt = 48, 64, format
+        stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
+            48,
+            64,
+            format,
+        )
         container.mux(stream.encode(frame) + stream.encode())
     (found,) = read(tmp_path / "a.nut", order="gray", dtype=np.uint16)[0]
     np.testing.assert_allclose(found, depth * (65535 / (2**bits - 1)), atol=bits < 16, rtol=0)

@@ -250,7 +250,7 @@ def test_sound_that_outlasts_the_picture_is_no_cut(tmp_path, name):
     av = pytest.importorskip("av")
     with av.open(str(tmp_path / name), "w") as container:
         sound, picture = container.add_stream("aac", 8000), container.add_stream("libx264", 1)
-        picture.height, picture.width = 96, 150
+        picture.codec_context.height, picture.codec_context.width = 96, 150
         for image in pan(2):
             container.mux(picture.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         silence = av.AudioFrame.from_ndarray(np.zeros((2, 40_000), np.float32), "fltp", "stereo")

@@ -61,7 +61,7 @@ def open_compressed(path: PathLike, decoder: str, device: Device | None) -> Clip
 
     def in_software(numbers: range) -> Generator[Frame, None, None]:
         with opened(name) as (container, stream):
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             # The range comes first, so that nothing past its end is decoded.
             frames = decoded(name, container, stream, stream.decode)
             for number, frame in zip(range(numbers.stop), frames, strict=False):
@@ -101,7 +101,7 @@ def _info(name: str, crop: Crop, aspect: Fraction) -> VideoInfo:
         codec = stream.codec_context.codec.canonical_name
         # A packet is a frame, except for fields, VP8's hidden frames, and the last before a cut.
         if first.interlaced_frame or codec == "vp8" or is_cut_short(name, container, stream):
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             frames = decoded(name, container, stream, stream.decode)
         else:
             frames = decoded(name, container, stream, _shown_packets(first.pts))

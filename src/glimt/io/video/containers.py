@@ -35,11 +35,7 @@ def opened(name: str) -> Iterator[tuple[Any, Any]]:
     """The container, and its main video stream."""
     av = import_av(f"reading {name}")
     try:
-        # FFmpeg would take a name with a colon for a URL, and one with %d for a pattern.
-        options = {"pattern_type": "none"}
-        # Before version 19, PyAV refuses a file whose tags are not UTF-8.
-        lenient = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
-        with av.open(f"file:{name}", container_options=options, **lenient) as file:
+        with _container(av, name) as file:
             stream = file.streams.best("video")
             if stream is None:
                 raise _unreadable(name, f"{name} holds no video")
@@ -50,6 +46,17 @@ def opened(name: str) -> Iterator[tuple[Any, Any]]:
             yield file, stream
     except av.FFmpegError as error:
         raise _unreadable(name, f"cannot read the video {name}: {error.strerror}") from None
+
+
+def _container(av: Any, name: str) -> Any:
+    """FFmpeg would take a name with a colon for a URL, and one with %d for a pattern."""
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8.
+    lenient = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+    if "%" not in name:
+        return av.open(f"file:{name}", **lenient)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*pattern_type")  # only the images' demuxer knows it
+        return av.open(f"file:{name}", container_options={"pattern_type": "none"}, **lenient)
 
 
 def _unreadable(name: str, problem: str) -> ValueError:

@@ -112,8 +112,8 @@ class Encoder:
         )
         try:
             stream = container.add_stream(self._codec.name, self._rate, self._options)
-            stream.height, stream.width, stream.pix_fmt = *size, format.name
             context = stream.codec_context
+            context.height, context.width, context.pix_fmt = *size, format.name
             context.colorspace, context.color_range = tags
             context.time_base, context.thread_type = tick, "AUTO"
             if self._ticks is not None:

@@ -159,7 +159,7 @@ def _gpu_shape(source: Source, in_integers: bool) -> dict[str, int]:
         return {"TEAM_Y": 2, "TILE_H": 8, "RUN": 4, "PIECES": 2, "GROUP": 2, "COLUMNS": 64}
     columns = 256 if source.channels < 3 else 128
     lanes = 8 if source.channels < 3 or not in_integers else 4  # floats need more registers
-    return {"TEAM_Y": lanes, "TILE_H": 8, "RUN": 4, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
+    return {"TEAM_Y": lanes, "TILE_H": lanes, "RUN": 4, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
 
 
 def _columns_in_span(source: Source, taps: Taps, shape: Mapping[str, int]) -> int:
