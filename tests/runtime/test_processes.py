@@ -94,9 +94,10 @@ def test_a_fork_after_use(device):
         signal.alarm(60)
         for use in (blur, lambda: blur(array.device), lambda: array.numpy().sum()):
             try:
-                print("child:", use(), flush=True)
+                outcome = use()
             except glimt.DeviceError as error:
-                print("child:", error, flush=True)
+                outcome = error
+            os.write(1, f"\\nchild: {outcome}\\n".encode())  # at once: the parent may warn too
         os._exit(0)
     assert os.wait()[1] == 0
     print(blur())

@@ -4,6 +4,7 @@ Nothing here waits for the device: every round is launched, and a set that needs
 hypotheses ends its teams at once.
 """
 
+import functools
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -154,6 +155,15 @@ class Ransac:
             self.refine(model, sets, hypotheses.part(0, grid[::-1]), fits, None, 0 in numbers)
         return fits
 
+    def rough_search(self, model: Model, sets: Sets) -> Array:
+        """One round with no refinement, for a caller that has its own: (sets, KEPT) hypotheses."""
+        count, sizes = len(sets.counts), sets.values.shape[1:]
+        hypotheses = Array.empty(self.device, (count, KEPT), fit_type())
+        make = model.variant(_HYPOTHESES, self.device, BLOCK=BLOCK, FROM_PLANE=False)
+        draws = self._key, 0, _FIRST_ROUND, self.min_inliers, True
+        self.launches.append(make((KEPT, count), *sets, *[None] * 3, hypotheses, *sizes, *draws))
+        return hypotheses
+
     def refine(
         self,
         model: Model,
@@ -209,7 +219,12 @@ def epipolar_results(results: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
 
 def key_of(seed: int) -> int:
     """A user's seed, mixed so that near seeds draw unrelated samples."""
-    return int(np.random.SeedSequence(arguments.integer("seed", seed, 0)).generate_state(1)[0])
+    return _mixed(arguments.integer("seed", seed, 0))
+
+
+@functools.lru_cache(maxsize=16)
+def _mixed(seed: int) -> int:
+    return int(np.random.SeedSequence(seed).generate_state(1)[0])
 
 
 def _rounds(most: int) -> Iterator[range]:

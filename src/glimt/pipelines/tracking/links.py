@@ -23,7 +23,6 @@ Links = NDArray[np.void]
 
 FEWEST_INLIERS = 12
 _MANY_INLIERS = 40  # a link that keeps so many was not pulled off its matches
-_HYPOTHESES = 512  # enough for a clean sample 99.97% of the time, if a quarter of the pairs fit
 _MATCH_ROWS = 8  # as in view.h
 _MOTION = RIGID._replace(defines=(*RIGID.defines, ("HAS_TOLERANCES", 1)))
 _RATIO = 0.85
@@ -66,7 +65,8 @@ def _measured(views: Views, slot: int, count: int, counts: NDArray[Any], icp_ste
     arrays = views.features, indices, matched, values, limits
     _PAIR_POINTS.on(device)((pairs,), *arrays, slot, indices.shape[1], pitch, noise).run()
     ransac = Ransac(device, 0, FEWEST_INLIERS)
-    fits = ransac.search(_MOTION, Sets(values, matched, limits), _HYPOTHESES)
+    # Its 512 hypotheses hold a clean sample 99.97% of the time, if a quarter of the pairs fit.
+    fits = ransac.rough_search(_MOTION, Sets(values, matched, limits))
     common: tuple[Any, ...] = views.cells, links, slot, pitch, FEWEST_INLIERS, *views.grid
     refit, check = _REFIT.on(device, SUMS=31), _CHECK.on(device, SUMS=21)
     ransac.launches += [

@@ -100,8 +100,9 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
   SHARED float strands[STRAND_SCRATCH(SUMS)], of_matches[SUMS], of_cells[SUMS];
   const int count = counts[TILE_X];
   GLOBAL Link *link = links + TILE_X;
-  GLOBAL const Fit *best = best_of(fits, TILE_X);
-  if (best->inliers < fewest - 2) {  // refitting gains a few at most
+  GLOBAL const Fit *kept = fits + (i64)TILE_X * KEPT, *best = kept;
+  for (int k = 1; k < KEPT; k++) best = kept[k].subset_score > best->subset_score ? kept + k : best;
+  if (best->subset_score < fewest + 1) {  // a rough motion scores 2 for each of its own three pairs, and about 1 for others
     if (LANE == 0) link->inliers = 0.0f;
     return;
   }

@@ -156,10 +156,12 @@ def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
 
 def _gpu_shape(source: Source, in_integers: bool) -> dict[str, int]:
     if source.format:
-        return {"TEAM_Y": 2, "TILE_H": 8, "RUN": 4, "PIECES": 2, "GROUP": 2, "COLUMNS": 64}
+        run = 8 if source.dtype == np.uint8 else 4  # a piece of chroma is at most 16 bytes
+        return {"TEAM_Y": 2, "TILE_H": 6, "RUN": run, "PIECES": 8 // run, "GROUP": 2, "COLUMNS": 64}
+    if in_integers and source.channels >= 3:
+        return {"TEAM_Y": 4, "TILE_H": 4, "RUN": 8, "PIECES": 3, "GROUP": 2, "COLUMNS": 128}
     columns = 256 if source.channels < 3 else 128
-    lanes = 8 if source.channels < 3 or not in_integers else 4  # floats need more registers
-    return {"TEAM_Y": lanes, "TILE_H": lanes, "RUN": 4, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
+    return {"TEAM_Y": 8, "TILE_H": 8, "RUN": 4, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
 
 
 def _columns_in_span(source: Source, taps: Taps, shape: Mapping[str, int]) -> int:
