@@ -71,11 +71,22 @@ class _Mapper:
             start = self.started(photos)
             model = start and self.repaired(*start, is_unplaced)
             model = model and self.finished(model)
+            if model is not None and self.is_leftover_pair(model, is_unplaced):
+                model = None
             if model is not None:
                 is_unplaced = is_unplaced & ~model.is_placed
                 yield model
             has_gone_on = model is not None and (model.is_placed & photos).any()
             is_untried &= is_unplaced if has_gone_on else is_unplaced & ~photos
+
+    def is_leftover_pair(self, model: Model, is_unplaced: Mask) -> bool:
+        """Whether it is two photos that match an earlier model, and did not fit there.
+
+        Nothing checks a single pair, and such a one often rests on repeated structure.
+        """
+        ends = self.graph.photos
+        matches_earlier = model.is_placed[ends] & ~is_unplaced[ends[:, ::-1]]
+        return bool(model.is_placed.sum() == 2 and matches_earlier.any())
 
     def started(self, photos: Mask) -> tuple[Model, ViewGraph, Terms] | None:
         """A first model, from a sample of the tracks; made anew if the cameras were far off."""

@@ -19,6 +19,8 @@ from glimt.util.groups import ranks_in_groups, rows_of_spans
 
 FEWEST_POINTS = 12  # that a photo must share with two others
 
+_MANY_POINTS = 100
+_LOOSEST_TURN = np.radians(0.5)  # a standard deviation; beyond it, poses 20 degrees off can fit
 _CHECKED_PAIRS = 3  # a photo's most trusted
 _LEAST_FITTING = 0.5  # of their inliers
 _FEWEST_PNP_INLIERS, _LEAST_PNP_SHARE = 20, 0.25
@@ -29,6 +31,8 @@ def checked(model: Model, graph: ViewGraph | None) -> Model | None:
     """Without the photos that do not fit, or that nothing holds in place. None if that is all."""
     if graph is not None and (is_wrong := _contradicted(model, graph)).any():
         model = model.with_photos(~is_wrong)
+    while (is_loose := _loose(model)).any():
+        model = model.with_photos(~is_loose)
     is_held = _rigid_part(model)
     if not is_held.any():
         return None
@@ -48,6 +52,25 @@ def _contradicted(model: Model, graph: ViewGraph) -> Mask:
         return is_lone
     checked = np.flatnonzero(ranks_in_groups(photos, graph.trust.repeat(2)) < _CHECKED_PAIRS)
     return np.bincount(photos[checked], (slack * np.sqrt(graph.trust))[checked // 2], count) < 0
+
+
+def _loose(model: Model) -> Mask:
+    """The photos whose points, of those that two others see, hardly determine their direction."""
+    (_, track), photo, count = model.tracks, model.observed_photo, len(model.poses)
+    is_checked = (np.bincount(track) >= min(3, model.is_placed.sum()))[track]
+    is_weak = model.is_placed & (np.bincount(photo[is_checked], minlength=count) < _MANY_POINTS)
+    rows = np.flatnonzero(is_checked & is_weak[photo])
+    photo, pose = photo[rows], model.poses[photo[rows]]
+    points = np.einsum("nij,nj->ni", pose[:, :3, :3], model.points[track[rows]]) + pose[:, :3, 3]
+    distances = poses.lengths(points)[:, None]
+    across = poses.cross_matrix(points / distances)
+    jacobians = np.concatenate([across, across @ across / distances[:, None]], axis=2)  # of rays
+    information = np.zeros((count, 6, 6))
+    np.add.at(information, photo, jacobians.mT @ jacobians)
+    variances = np.einsum("nii->n", np.linalg.pinv(information[is_weak])[:, :3, :3])
+    pixels = model.found.pixel / model.found.records["fx"][is_weak]
+    is_weak[is_weak] = variances * pixels**2 > _LOOSEST_TURN**2
+    return np.asarray(is_weak)
 
 
 def _rigid_part(model: Model) -> Mask:

@@ -6,7 +6,7 @@ An L1 start would follow the majority, which repeated structure can win.
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.sparse.linalg import splu
 
 from glimt.geometry import poses
@@ -31,7 +31,7 @@ def averaged_rotations(graph: ViewGraph, photos: int) -> tuple[Floats, ViewGraph
     """
     turns = graph.poses * (np.arange(4) < 3)
     turns[..., 3, 3] = 1
-    found, rows = _along_spanning_tree(graph, turns[:, 0], photos), np.arange(len(turns))
+    found, rows = _along_spanning_tree(graph, turns, photos), np.arange(len(turns))
     incidence = csr_array(
         (np.tile([-1.0, 1.0], len(rows)), (rows.repeat(2), graph.photos.ravel())),
         (len(rows), photos),
@@ -58,17 +58,32 @@ def averaged_rotations(graph: ViewGraph, photos: int) -> tuple[Floats, ViewGraph
 
 
 def _along_spanning_tree(graph: ViewGraph, turns: Floats, photos: int) -> Floats:
-    order = np.argsort(-graph.trust, kind="stable")
-    ranks = np.empty(len(order))
-    ranks[order] = np.arange(1, len(order) + 1)
-    tree = minimum_spanning_tree(_matrix(graph, ranks, photos))
-    reached, parents = breadth_first_order(tree, graph.photos[order[0], 0], False)
-    reached, found = reached[1:], np.tile(np.eye(4), (photos, 1, 1))
-    pairs = order[(tree + tree.T).tocsr()[reached, parents[reached]].astype(int).ravel() - 1]
-    for photo, pair in zip(reached.tolist(), pairs.tolist(), strict=True):
-        turn = turns[pair] if graph.photos[pair, 1] == photo else turns[pair].T
-        found[photo] = turn @ found[parents[photo]]
-    return found
+    """Joins two groups at a time. If their link is a plane's, their other pairs choose its pose."""
+    graph = graph._replace(poses=turns[..., :3, :3]).where(np.argsort(-graph.trust, kind="stable"))
+    ranks = np.arange(1.0, len(graph.pairs) + 1)
+    tree = np.sort(minimum_spanning_tree(_matrix(graph, ranks, photos)).data).astype(int) - 1
+    ends = np.argsort(graph.photos.ravel(), kind="stable")
+    pairs_of = np.split(ends // 2, np.searchsorted(graph.photos.ravel()[ends], range(1, photos)))
+    group, members = np.arange(photos), [[photo] for photo in range(photos)]
+    found = np.tile(np.eye(3), (photos, 1, 1))
+    for link in tree.tolist():
+        moved, kept = sorted(group[graph.photos[link]].tolist(), key=lambda g: len(members[g]))
+        near = np.concatenate([pairs_of[photo] for photo in members[moved]])
+        voters = np.sort(near[(group[graph.photos[near]] == kept).any(axis=1)])
+        source, target = graph.photos[voters].T
+        wanted = found[target, None].mT @ graph.poses[voters] @ found[source, None]
+        wanted = np.where((group[target] == moved)[:, None, None, None], wanted, wanted.mT)
+        found[members[moved]] @= _better_twin(wanted, graph.trust[voters])
+        group[members[moved]] = kept
+        members[kept] += members[moved]
+    return poses.from_parts(found, np.zeros((photos, 3)))
+
+
+def _better_twin(turns: Floats, trust: Floats) -> Floats:
+    """Of the first pair's two. Another pair's may not win, since repeated structure could."""
+    traces = np.einsum("aij,pbij->apb", turns[0], turns).max(axis=2)
+    agrees = 3 - traces < (2 * LOOP_ERROR) ** 2  # a plane's poses are rough
+    return np.asarray(turns[0, (agrees @ trust).argmax()])
 
 
 def _matrix(graph: ViewGraph, values: Floats, photos: int) -> csr_array:
