@@ -24,15 +24,6 @@ from glimt.io.colmap.library import pycolmap, quiet
 from glimt.util.threads import cores
 
 WALK_SIZE = 720, 1280
-# The command, and then its peak memory in kilobytes as the last line of standard error.
-# getrusage would count the parent's too.
-_MEASURED = """
-import atexit, pathlib, sys
-from glimt.cli.main import main
-status = pathlib.Path("/proc/self/status")
-atexit.register(lambda: print(status.read_text().split("VmHWM:")[1].split()[0], file=sys.stderr))
-main()
-"""
 
 
 class Scene(NamedTuple):
@@ -114,14 +105,17 @@ def row(name: str, seconds: str, photos: int, found: dict[str, float], scene: Sc
     return f"| {' | '.join(cells)} |"
 
 
-def run_command(scene: Scene, out: Path, options: list[str]) -> tuple[float, float, dict]:
-    """Seconds, peak gigabytes on the host, and the report."""
+def run_command(scene: Scene, out: Path, options: list[str]) -> tuple[float, dict, dict]:
+    """Seconds, the memory of measured.py, and the report."""
     arguments = ["reconstruct", scene.source, "--out", out, "--json", *scene.options, *options]
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", _MEASURED, *arguments], capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "benchmarks.measured", *arguments], capture_output=True
+    )
     if done.returncode:
         sys.exit(done.stderr.decode())
-    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1e6, json.loads(done.stdout)
+    seconds = time.perf_counter() - start
+    return seconds, json.loads(done.stderr.splitlines()[-1]), json.loads(done.stdout)
 
 
 def by_pycolmap(name: str, scene: Scene, scratch: Path, mappers: list[str], device: str | None):
@@ -143,6 +137,14 @@ def by_pycolmap(name: str, scene: Scene, scratch: Path, mappers: list[str], devi
             yield f"| {label} | {seconds} | no model |" + " |" * 5
 
 
+def print_stages(title: str, scenes: dict[str, dict], form: str) -> None:
+    print(f"\n| {title} | {' | '.join(scenes)} |")
+    print("|---|" + "--:|" * len(scenes))
+    for stage in dict.fromkeys(stage for each in scenes.values() for stage in each):
+        cells = (form.format(each[stage]) if stage in each else "" for each in scenes.values())
+        print(f"| {stage} | {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.reconstruction",
@@ -159,7 +161,7 @@ def main() -> None:
     options += ["--device", chosen.device] * bool(chosen.device)
     options += ["--no-undistort"] * (not chosen.undistort)
 
-    stages = {}
+    stages, memory = {}, {}
     print("| Scene | Seconds | Photos | Points | Pixels | Median, mm | Worst, of the size | AUC |")
     print("|---|" + "--:|" * 7)
     for name in chosen.scenes or SCENES:
@@ -171,20 +173,17 @@ def main() -> None:
                 scene = SCENES[name](scratch)
             if not (stages or chosen.once):
                 run_command(scene, scratch / "compiling", options)
-            seconds, gigabytes, report = run_command(scene, scratch / "out", options)
+            seconds, memory[name], report = run_command(scene, scratch / "out", options)
             model = glimt.read_reconstruction(scratch / "out" / "unrectified" / "0")
             found = accuracy(model, scene, report["photos"])
             print(row(name, f"{seconds:.2f}", report["photos"], found, scene), flush=True)
             stages[name] = {"Python and imports": seconds - sum(report["timings"].values())}
-            stages[name] |= report["timings"] | {"peak memory, GB": gigabytes}
+            stages[name] |= report["timings"]
             if chosen.pycolmap and not name.endswith("-given"):
                 print(*by_pycolmap(name, scene, scratch, chosen.pycolmap, chosen.device), sep="\n")
 
-    print(f"\n| Seconds on {report['device']} with {cores()} cores | {' | '.join(stages)} |")
-    print("|---|" + "--:|" * len(stages))
-    for stage in dict.fromkeys(stage for each in stages.values() for stage in each):
-        cells = (f"{each[stage]:.2f}" if stage in each else "" for each in stages.values())
-        print(f"| {stage} | {' | '.join(cells)} |")
+    print_stages(f"Seconds on {report['device']} with {cores()} cores", stages, "{0:.2f}")
+    print_stages("Peak GB so far: host, CUDA", memory, "{0[0]:.1f}, {0[1]:.1f}")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ def matched(folder, pictures, suffix=".png", **options):
     with open_front_end(FrontEndOptions(source=folder, **options)) as front_end:
         front_end.extract()
         (inliers,) = front_end.store.inliers(front_end.match([(1, 2)]))
+        front_end.end_matching()
         xy = [front_end.store.xy(image_id) for image_id in front_end.ids.values()]
     return xy, np.stack([xy[0][inliers[:, 0]], xy[1][inliers[:, 1]]], axis=1)
 

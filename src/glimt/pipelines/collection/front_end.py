@@ -115,7 +115,7 @@ class FrontEnd:
         self.store: Store = database or MemoryStore()
         self.ids: dict[str, int] = {}
         self.unreadable: dict[str, str] = {}
-        self.new_photos = self.new_pairs = 0
+        self.new_photos = self.new_pairs = self._watermarked = 0
         self._new_state, self._workers = new_state, workers
         self.listed: list[tuple[str, str]] = []
 
@@ -189,7 +189,7 @@ class FrontEnd:
             photos, by_id = store.photos(), store.cameras()
             camera_of = {i: by_id[photos[name].camera_id] for name, i in self.ids.items()}
             most = options.for_photos.max_features
-            watermarked = match_in_blocks(
+            self._watermarked += match_in_blocks(
                 store,
                 missing,
                 camera_of,
@@ -200,18 +200,18 @@ class FrontEnd:
                 self._resident,
             )
             self.new_pairs += len(missing)
-            if watermarked:
-                warnings.warn(
-                    f"{watermarked:,} of the pairs match only in a caption, a watermark or "
-                    "something else that never moves, and do not count as verified",
-                    stacklevel=2,
-                )
         return missing
 
-    def stop_workers(self) -> None:
-        """Once nothing more is to be matched."""
+    def end_matching(self) -> None:
+        """Frees the workers and the device's memory."""
         vars(self).pop("_resident", None)
         self._workers.close()
+        if self._watermarked:
+            warnings.warn(
+                f"{self._watermarked:,} of the pairs match only in a caption, a watermark or "
+                "something else that never moves, and do not count as verified",
+                stacklevel=2,
+            )
 
     @functools.cached_property
     def _resident(self) -> Resident | None:

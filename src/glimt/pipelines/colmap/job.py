@@ -51,7 +51,7 @@ def build_database(
             if options.update:
                 resuming.forget_unselected_pairs(database, pair_ids(pairs))
         front_end.match(pairs)
-        front_end.stop_workers()
+        front_end.end_matching()
 
         folder = front_end.collection.folder
         with meter.stage("summary"):

@@ -45,7 +45,7 @@ def match_photos(
             raise ValueError(f"{options.database} has no calibrated camera to keep fixed")
         cameras = cameras_of(store, ids, calibration, edited)  # which may refuse, so it is first
         pairs = _matched_pairs(front_end)
-        front_end.stop_workers()
+        front_end.end_matching()
         with front_end.meter.stage("choosing pairs"):
             scene, unverified = scene_of(store, ids, pairs, cameras)
     if options.from_video:

@@ -6,6 +6,8 @@ import pytest
 import glimt
 from glimt.geometry import poses
 from glimt.pipelines.reconstruction.mapper.api import map_scene
+from glimt.pipelines.reconstruction.mapper.rotations import averaged_rotations
+from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph
 from tests.helpers import assert_same_bytes
 from tests.pipelines.reconstruction.mapper import scenes
 from tests.pipelines.reconstruction.mapper.scenes import CAMERA, matched, shuffled, worst_error
@@ -156,3 +158,41 @@ def test_two_photos_and_what_gives_no_model():
             mapping = map_scene(matched(world._replace(poses=chosen), **start))
             assert (mapping.models, len(mapping.left_out)) == ([], len(chosen))
             assert cause in mapping.failure
+
+
+def test_a_photo_that_matches_only_in_one_small_patch_is_named():
+    scene = matched(scenes.survey(), wrong=0)
+    shared = np.zeros(len(scene.keypoints[7]), int)
+    ends = np.argwhere(scene.pairs == 7)
+    for pair, side in ends:
+        shared[scene.matches[pair][:, side]] += 1
+    distances = poses.lengths(scene.keypoints[7] - (400, 300)) + 1e3 * (shared < 3)
+    for pair, side in ends:
+        is_kept = np.isin(scene.matches[pair][:, side], distances.argsort()[:24])
+        scene.matches[pair] = scene.matches[pair][is_kept]
+    assert list(map_scene(scene).left_out) == ["0007.jpg"]
+
+
+def test_two_photos_that_fit_only_each_other_are_no_second_model():
+    pair = scenes.orbit(24, seed=1)
+    scene = matched(scenes.beside(scenes.orbit(12), pair._replace(poses=pair.poses[:2])))
+    assert [len(model.names) for model in map_scene(scene).models] == [12, 2]
+    # Once one of them matches the larger scene too, they are taken for a repeated part of it.
+    shifts = np.outer(np.random.default_rng(0).uniform(5, 60, 30), (1, 0))
+    scene.keypoints[12][:30] = scene.keypoints[0][:30] + shifts
+    bridge = np.column_stack([np.arange(30), np.arange(30)]).astype(np.int32)
+    joined = {"pairs": np.vstack([scene.pairs, [0, 12]]), "matches": [*scene.matches, bridge]}
+    mapping = map_scene(dataclasses.replace(scene, **joined))
+    assert (len(mapping.models), list(mapping.left_out)) == (1, ["0012.jpg", "0013.jpg"])
+
+
+def test_the_pairs_between_two_groups_choose_the_pose_of_their_planar_link():
+    true = poses.from_twist(np.random.default_rng(0).normal(0, 0.5, (6, 6)) * (1, 1, 1, 0, 0, 0))
+    photos = np.array([(0, 1), (1, 2), (3, 4), (4, 5), (2, 3), (0, 4), (1, 5)])
+    relative = np.stack([true[photos[:, 1]] @ poses.inverse(true[photos[:, 0]])] * 2, axis=1)
+    relative[4, 0] @= poses.from_twist(np.array([0, 0.5, 0, 0, 0, 0]))
+    trust = np.array([100, 100, 100, 100, 10, 1, 1.0])
+    graph = ViewGraph(np.arange(7), photos, relative, np.full(7, 100), np.ones(7, bool), trust)
+    found, agreeing = averaged_rotations(graph, 6)
+    np.testing.assert_allclose(found @ found[0].T, true @ true[0].T, atol=1e-6)
+    assert len(agreeing.pairs) == 7
