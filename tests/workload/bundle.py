@@ -36,7 +36,9 @@ def adjustment(device, rng):
         residual = Reprojection(device, model, objective)
         dense = one_step(residual, residual.first_state())
         with mock.patch.multiple(solvers, _MOST_PAIRS=0, _MOST_PRODUCTS=4):
-            return dense + one_step(residual, residual.first_state())
+            iterative = one_step(residual, residual.first_state())
+        with mock.patch.object(solvers, "_MOST_DENSE_VALUES", {"cpu": 0, "gpu": 0}):
+            return dense + iterative + one_step(residual, residual.first_state())
 
 
 def global_positioning(device, rng):

@@ -20,10 +20,12 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(params=["dense", "iterative"])
+@pytest.fixture(params=["dense", "banded", "iterative"])
 def solver(request, monkeypatch):
     if request.param == "iterative":
         monkeypatch.setattr(solvers, "_MOST_PAIRS", 0)
+    if request.param == "banded":
+        monkeypatch.setattr(solvers, "_MOST_DENSE_VALUES", {"cpu": 0, "gpu": 0})
 
 
 def noisy_start(rng, *size, outliers=0.0, **options):

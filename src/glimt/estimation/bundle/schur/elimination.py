@@ -100,10 +100,17 @@ class Elimination:
             kernel((self.gain_count,), *inputs, self.point_steps, gains, seen.points),
         ]
 
-    def forming(self, *, is_diagonal: bool) -> tuple[Launch, Array]:
-        """A launch for H of schur_blocks.c, or only its diagonal blocks; and that array."""
+    def forming(
+        self, partners: NDArray[np.int32] | None = None, *, is_diagonal: bool = False
+    ) -> tuple[Launch, Array]:
+        """A launch for H of schur_blocks.c, or only its diagonal blocks; and that array.
+
+        With `partners`, a photo's row has only the blocks of those: itself and the earlier photos
+        that share a point with it, in order, and then the count of photos as padding.
+        """
         seen, block = self.seen, self.unknowns.block
-        across = 1 if is_diagonal else seen.photos
+        across = 1 if is_diagonal else seen.photos if partners is None else partners.shape[1]
+        listed = None if partners is None else uploaded(self.device, partners)
         blocks = Array.empty(self.device, (seen.photos * block, across * block), REAL)
         inputs = self.equations, self._factors, seen.point_of
         by_photo = seen.by_photo, seen.photo_starts
@@ -113,10 +120,10 @@ class Elimination:
                 (seen.photo_of, seen.tracks),
             )
             launch = kernel(
-                (seen.photos,), *inputs, *tracks, *by_photo, blocks, across, is_diagonal
+                (seen.photos,), *inputs, *tracks, *by_photo, listed, blocks, across, is_diagonal
             )
         else:
-            pairs = (seen.by_photo, *by_photo) if is_diagonal else _pairs_by_block(seen)
+            pairs = (seen.by_photo, *by_photo) if is_diagonal else _pairs_by_block(seen, listed)
             kernel = _BLOCKS.on(self.device, **self.defines)
             launch = kernel((across, seen.photos), *inputs, *pairs, blocks, across)
         return launch, blocks
@@ -132,15 +139,16 @@ def pair_counts(seen: Visibility) -> NDArray[np.int64]:
     return seen.track_lengths * (seen.track_lengths + 1) // 2
 
 
-def _pairs_by_block(seen: Visibility) -> tuple[Array, Array, Array]:
+def _pairs_by_block(seen: Visibility, partners: Array | None) -> tuple[Array, Array, Array]:
+    across = seen.photos if partners is None else partners.shape[1]
     device, firsts = seen.device, running_sums(pair_counts(seen))
     keys, later, earlier = (
         Array.empty(device, (int(firsts[-1]),), dtype) for dtype in (np.uint32, np.int32, np.int32)
     )
-    counts = uploaded(device, np.zeros(seen.photos**2, np.int32))
+    counts = uploaded(device, np.zeros(seen.photos * across, np.int32))
     kernel = _LIST_PAIRS.on(device)
     inputs = seen.tracks, seen.point_of, seen.photo_of, uploaded(device, firsts)
     tiles = (ceil_div(seen.count, kernel["TILE"]),)
-    kernel(tiles, *inputs, keys, later, earlier, counts, seen.count, seen.photos).run()
-    order = sorted_by(keys, seen.photos**2)
+    kernel(tiles, *inputs, partners, keys, later, earlier, counts, seen.count, across).run()
+    order = sorted_by(keys, seen.photos * across)
     return later[order], earlier[order], offsets_of(counts)[0]

@@ -1,6 +1,7 @@
 // schur_blocks.c with no list of pairs: a thread makes a whole row of blocks, by walking its photo's tracks.
 // With `is_diagonal` it makes only the diagonal block, from each observation paired with itself.
 #include "estimation/bundle/schur/equations.h"
+#include "estimation/bundle/schur/partners.h"
 
 typedef REAL BlockRow __attribute__((ext_vector_type(BLOCK)));
 #define AHEAD 3  // observations between asking for a track and needing it
@@ -13,7 +14,8 @@ FUNC BlockRow load_row(const REAL *p) {
 
 KERNEL(schur_block_rows)(GLOBAL const Equations *restrict equations, GLOBAL const PointFactor *restrict factors, GLOBAL const int *restrict point_of,
                          GLOBAL const int *restrict photo_of, GLOBAL const int *restrict tracks, GLOBAL const int *restrict by_photo,
-                         GLOBAL const i64 *restrict starts, GLOBAL REAL *restrict blocks, int across, int is_diagonal) {
+                         GLOBAL const i64 *restrict starts, GLOBAL const int *restrict partners, GLOBAL REAL *restrict blocks, int across,
+                         int is_diagonal) {
   const int photo = TILES_X - 1 - TILE_X;  // the longest rows first
   const i64 pitch = (i64)across * BLOCK, end = starts[photo + 1];
   REAL *mine = blocks + photo * BLOCK * pitch;
@@ -38,7 +40,7 @@ KERNEL(schur_block_rows)(GLOBAL const Equations *restrict equations, GLOBAL cons
           right[row] = __builtin_elementwise_fma((BlockRow)gain, load_row(equations[b].of_photo[column]), right[row]);
         }
       }
-      REAL *block = mine + (is_diagonal ? 0 : photo_of[b] * BLOCK);
+      REAL *block = mine + (is_diagonal ? 0 : column_of(partners, across, photo, photo_of[b]) * BLOCK);
       UNROLLED(k, BLOCK) {
         BlockRow sum = load_row(block + k * pitch);
         UNROLLED(row, ROWS) sum = __builtin_elementwise_fma((BlockRow)equations[a].of_photo[row][k], right[row], sum);

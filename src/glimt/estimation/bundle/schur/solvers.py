@@ -1,9 +1,10 @@
-"""Solving the reduced system: densely while it is small, and beyond by conjugate gradients."""
+"""Solving the reduced system: densely if it is small, as a band, or by conjugate gradients."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from glimt.estimation.bundle.schur.banded import BandedSolver, banded_solver
 from glimt.estimation.bundle.schur.elimination import Elimination, pair_counts
 from glimt.estimation.bundle.schur.structure import REAL, uploaded
 from glimt.primitives.maths.cholesky import PANEL, Cholesky
@@ -43,7 +44,7 @@ class DenseSolver:
     def __init__(self, system: Elimination) -> None:
         self._system, count = system, system.unknowns.count
         self._cholesky = Cholesky(system.device, count)
-        forming, blocks = system.forming(is_diagonal=False)
+        forming, blocks = system.forming()
         self._folded = Array.empty(system.device, (count, len(blocks)), REAL)
         self._forming = [forming, system.unknowns.folding(blocks, self._folded)]
 
@@ -103,14 +104,16 @@ class IterativeSolver:
         )
 
 
-Solver = DenseSolver | IterativeSolver
+Solver = DenseSolver | BandedSolver | IterativeSolver
 
 
 def solver_for(system: Elimination) -> Solver:
     seen, pairs = system.seen, int(pair_counts(system.seen).sum())
     is_small = seen.photos * system.unknowns.block <= _MOST_DENSE_VALUES[seen.device.traits.kind]
     has_few_pairs = pairs <= min(_MOST_PAIRS_AN_OBSERVATION * seen.count, _MOST_PAIRS)
-    return DenseSolver(system) if is_small and has_few_pairs else IterativeSolver(system)
+    if not has_few_pairs:
+        return IterativeSolver(system)
+    return DenseSolver(system) if is_small else banded_solver(system) or IterativeSolver(system)
 
 
 def inverse_diagonal(system: Elimination, wanted: Sequence[int], damping: float) -> list[float]:

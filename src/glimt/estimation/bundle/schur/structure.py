@@ -86,6 +86,7 @@ class Unknowns:
 
     def __init__(self, device: Device, unknown_of: NDArray[Any], groups: NDArray[Any]) -> None:
         self.count, self.block = int(groups[-1]), unknown_of.shape[1]
+        self.unknown_of = unknown_of
         self.groups = uploaded(device, groups, np.int32)
         is_free = unknown_of.ravel() >= 0
         unknowns = unknown_of.ravel()[is_free]
