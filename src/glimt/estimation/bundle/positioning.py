@@ -40,10 +40,11 @@ class Stage(NamedTuple):
     tolerance: float
 
 
+# The last stops early: in a long sequence, drift in scale would make up for the rotations' errors.
 _STAGES = (
     Stage(True, "huber", 0.02, 0, 8, 1e-3),
     Stage(False, "cauchy", 0.05, 0.02, 30, 1e-3),
-    Stage(False, "cauchy", 0.01, 0.002, 40, 1e-4),
+    Stage(False, "cauchy", 0.01, 0.002, 40, 1e-2),
 )
 
 
