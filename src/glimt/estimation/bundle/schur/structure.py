@@ -43,6 +43,7 @@ class Visibility:
 
     Attributes
     ----------
+    as_given : their photos and points, on the host and unsorted
     source : where each was in the caller's order
     photo_of, point_of
     tracks : where each point's observations start
@@ -53,6 +54,7 @@ class Visibility:
         self, device: Device, photo: NDArray[Any], point: NDArray[Any], photos: int, points: int
     ) -> None:
         self.device, self.photos, self.points, self.count = device, photos, points, len(photo)
+        self.as_given = photo, point
         self.track_lengths = np.bincount(point, minlength=points)
         self.photo_counts = np.bincount(photo, minlength=photos)
         self.tracks = uploaded(device, running_sums(self.track_lengths), np.int32)
