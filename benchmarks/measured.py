@@ -22,10 +22,10 @@ def note():
     peaks[steps[-1]] = host, cupy.get_default_memory_pool().total_bytes() / 1e9 if cupy else 0
 
 
-def noting_start(meter, step, total):
+def noting_start(meter, step, *counts):
     note()
     steps.append(step)
-    start(meter, step, total)
+    start(meter, step, *counts)
 
 
 @atexit.register
