@@ -87,6 +87,20 @@ def test_a_video_keeps_uneven_times_and_its_shape_on_a_screen(command):
     assert glimt.video_info("out.y4m").size == (height, 2 * width)
 
 
+@pytest.mark.parametrize("name", ["uneven.mkv", "uneven.ts"])
+def test_uneven_times_give_their_average_rate(command, name):
+    glimt.write_video(name, pan(5), timestamps=[0, 0.033, 0.094, 0.173, 0.8])
+    assert glimt.video_info(name).rate == 5
+    command("resize", name, "out.avi", "--size", "50%")  # which holds only a rate
+    assert glimt.video_info("out.avi").rate == 5
+
+
+def test_a_time_lapse_keeps_its_times(command):
+    glimt.write_video("hourly.mkv", pan(3), timestamps=[0, 3600, 7200])
+    command("resize", "hourly.mkv", "out.mkv", "--size", "50%")
+    assert glimt.video_info("out.mkv").timestamps.tolist() == [0, 3600, 7200]
+
+
 def test_raw_yuv_needs_its_own_size(command, refusal):
     Path("in.yuv").write_bytes(bytes([128]) * (2 * 16 * 8 * 3 // 2))
     assert "give --source-size" in refusal("resize", "in.yuv", "out.yuv", "--size", "8x4")

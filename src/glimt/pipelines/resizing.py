@@ -26,6 +26,7 @@ from glimt.runtime.device import Device
 from glimt.util.files import check_output
 
 _USUAL_RATE = Fraction(25)  # for raw YUV, which states none
+_LOWEST_RATE = Fraction(1, 1000)  # that a file is written with; timestamps carry a slower one
 _STEADY = 0.002  # seconds by which a frame's time may differ from an even rate's
 
 
@@ -98,15 +99,15 @@ def resize_video(
             yield f"frame {frame.number}", result
 
     holds_times = CONTAINERS.get(suffix_of(target)) not in (None, "avi")
-    times = _uneven_times(info) if holds_times else None
+    rate = max(info.rate or _USUAL_RATE, _LOWEST_RATE)
+    times = _uneven_times(info, rate) if holds_times else None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* has pixels that are not square")  # they are here
-        rate = info.rate or _USUAL_RATE
         return write_frames(target, frames(), rate, format, colors, timestamps=times, stage=stage)
 
 
-def _uneven_times(info: VideoInfo) -> Any:
-    if info.timestamps is None or info.rate is None:
+def _uneven_times(info: VideoInfo, rate: Fraction) -> Any:
+    if info.timestamps is None:
         return None
-    is_steady = np.allclose(info.timestamps, np.arange(info.count) / float(info.rate), 0, _STEADY)
+    is_steady = np.allclose(info.timestamps, np.arange(info.count) / float(rate), 0, _STEADY)
     return None if is_steady or (np.diff(info.timestamps) < _STEADY).any() else info.timestamps

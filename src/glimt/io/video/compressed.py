@@ -111,11 +111,20 @@ def _info(name: str, crop: Crop, aspect: Fraction) -> VideoInfo:
             seconds = np.arange(len(times)) / float(rate)
         else:
             seconds = (np.sort(times) - min(times, default=0)) * float(stream.time_base)
+            rate = _average_rate(rate, times, stream.time_base)
     shown = _as_stored(0, first, crop, aspect)
     size = shown.crop.size_within(*shown.size)
     if shown.turn.swap:
         size, aspect = size[::-1], 1 / aspect
     return VideoInfo(size, rate, len(times), seconds, codec, aspect)
+
+
+def _average_rate(stated: Fraction, times: list[int], tick: Fraction) -> Fraction:
+    """Where times are uneven, Matroska states a nominal rate and MPEG-TS's is FFmpeg's guess."""
+    if len(times) < 2 or len(set(times)) < len(times):  # the clock restarts in joined files
+        return stated
+    steps, span = len(times) - 1, (max(times) - min(times)) * tick
+    return stated if abs(span * stated - steps) <= 1 else steps / span
 
 
 def _shown_packets(first_pts: int | None) -> Decode:
