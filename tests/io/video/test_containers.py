@@ -1,6 +1,7 @@
 """What a container says beside the pixels: crops, the pixels' shape, times and its own length."""
 
 import os
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -142,3 +143,17 @@ def test_info_of_real_files(data):
     assert (info.size, info.count, info.timestamps[1]) == ((64, 64), 5, float(1 / info.rate))
     info = glimt.video_info(data / "yuv/CiscoVT2people_320x192_12fps.yuv", size=(192, 320))
     assert (info.count, info.rate, info.timestamps) == (9, None, None)
+
+
+def test_a_percent_sign_in_a_videos_name_leaves_the_warning_filters_alone(tmp_path, monkeypatch):
+    """Files are opened on a reading thread, where a filter could outlive its `catch_warnings`."""
+    glimt.write_video(tmp_path / "a%d.mp4", pan(3))
+    filters, seen, real_open = list(warnings.filters), [], av.open
+
+    def spy(*args, **options):
+        seen.append(warnings.filters == filters)
+        return real_open(*args, **options)
+
+    monkeypatch.setattr(av, "open", spy)
+    assert glimt.video_info(tmp_path / "a%d.mp4").count == 3
+    assert set(seen) == {True}

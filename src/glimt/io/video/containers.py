@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.image.color.formats import Format
-from glimt.io.video.clips import Crop
+from glimt.io.video.clips import Crop, is_video
 from glimt.io.video.truncation import is_cut_short, lacks_its_index, sign_of_early_end
 
 Decode = Callable[[Any], Iterable[Any]]  # from a packet, or None at the end, to frames with a `pts`
@@ -52,7 +52,8 @@ def _container(av: Any, name: str) -> Any:
     """FFmpeg would take a name with a colon for a URL, and one with %d for a pattern."""
     # Before version 19, PyAV refuses a file whose tags are not UTF-8.
     lenient = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
-    if "%" not in name:
+    # A pattern also needs an image's suffix. Videos so avoid the filter, which is not thread-safe.
+    if "%" not in name or is_video(name, has_size=False):
         return av.open(f"file:{name}", **lenient)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*pattern_type")  # only the images' demuxer knows it
