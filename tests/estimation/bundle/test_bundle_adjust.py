@@ -158,6 +158,16 @@ def test_priors_in_another_frame(device, rng, sigma, turn, scale):
     assert abs(result.reconstruction.points - mapped.points).mean() < 0.02 * scale
 
 
+@pytest.mark.parametrize(("turn", "scale"), [(0, 1e3), (1.5, 1e5), (np.pi, 1e3)])
+def test_rough_priors_in_another_unit_give_the_scene_their_size(rng, turn, scale):
+    truth = scenes.orbit(rng)
+    rotation = Rotation.from_rotvec((0, turn, 0)).as_matrix()
+    mapped = truth.transformed(poses.from_parts(scale * rotation, np.array([5e5, 5e6, 100])))
+    sigma = np.ptp(mapped.centers, axis=0).max() / 10
+    result = glimt.bundle_adjust(truth, positions=mapped.centers, position_sigma=sigma)
+    np.testing.assert_allclose(result.reconstruction.centers, mapped.centers, 0, 0.01 * sigma)
+
+
 def test_one_prior_only_shifts_the_scene(device, rng):
     truth, positions = scenes.orbit(rng), np.full((8, 3), np.nan)
     positions[3, :2] = truth.centers[3, :2] + (300, -400)

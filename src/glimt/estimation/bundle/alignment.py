@@ -44,14 +44,29 @@ def similarity_to_priors(model: Reconstruction, objective: Objective) -> Floats 
         matrix[:3, 3] += (shares * (positions - poses.apply(matrix, centers))).sum(axis=0)
         return matrix
 
-    def misses(change: Floats) -> Floats:
+    def misses(change: Floats, rest: Floats) -> Floats:
         moved = poses.apply(similarity(change), centers)
-        return np.append(weights * (moved - positions), _STIFFNESS * change)
+        return np.append(weights * (moved - positions), _STIFFNESS * (change - rest))
 
     # Central differences with a wide step, since map coordinates round to about 1e-9.
-    def slopes(change: Floats) -> Floats:
+    def slopes(change: Floats, rest: Floats) -> Floats:
+        steps = 1e-4 * np.eye(4)
         return (
-            np.array([misses(change + d) - misses(change - d) for d in 1e-4 * np.eye(4)]).T / 2e-4
+            np.array([misses(change + d, rest) - misses(change - d, rest) for d in steps]).T / 2e-4
         )
 
-    return similarity(least_squares(misses, np.zeros(4), slopes).x)
+    best = least_squares(misses, np.zeros(4), slopes, args=(np.zeros(4),))
+
+    # A scene in a unit of its own, or facing the other way, stays shrunk in a local minimum. So try
+    # also from Kabsch's rotation, at rest at the priors' size, and keep that if it fits clearly
+    # better. Priors in one spot, and a panorama's centres, have no size to go by.
+    own, given = (weights * (x - (shares * x).sum(axis=0)) for x in (centers, positions))
+    depth = np.median(poses.lengths(model.points - middle))
+    if np.linalg.norm(given) > _STIFFNESS and (abs(own) > 1e-6 * depth * weights).any():
+        rest = np.array([0, 0, 0, np.log(np.linalg.norm(given) / np.linalg.norm(own))])
+        start = np.append(poses.to_twist(poses.best_fit(own, given))[:3], rest[3])
+        other = least_squares(misses, start, slopes, args=(rest,))
+        first_squares, other_squares = ((fit.fun[:-4] ** 2).sum() for fit in (best, other))
+        if 2 * other_squares + _STIFFNESS**2 < first_squares:
+            best = other
+    return similarity(best.x)
