@@ -212,6 +212,18 @@ def test_it_repeats_whatever_the_order_of_observations(device, solver, rng):
         assert_same_model(first.reconstruction, other.reconstruction)
 
 
+def test_many_shared_cameras_are_solved_as_a_band(rng, monkeypatch):
+    _, start = noisy_start(rng, 140, 700, 6)
+    start = dataclasses.replace(
+        start, cameras=[start.cameras[0]] * 70, camera_of=np.arange(140) // 2, sizes=None
+    )
+    dense = glimt.bundle_adjust(start, max_iterations=3, device="cpu")
+    monkeypatch.setattr(solvers, "_MOST_DENSE_VALUES", {"cpu": 0})
+    monkeypatch.delattr(solvers, "IterativeSolver")
+    banded = glimt.bundle_adjust(start, max_iterations=3, device="cpu")
+    assert banded.cost == pytest.approx(dense.cost, 1e-9)
+
+
 def test_devices_and_solvers_agree(rng, monkeypatch):
     _, start = noisy_start(rng, 40, 2000, 6, outliers=0.05)
     costs = []

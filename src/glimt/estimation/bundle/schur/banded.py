@@ -16,7 +16,6 @@ from glimt.runtime.copying import copy_into
 from glimt.runtime.kernel import Launch
 
 _MOST_ENTRIES, _MOST_WORK = 1 << 26, 1 << 35  # stored; and multiplications in a factorization
-_WIDEST_BORDER = 128
 
 
 class BandedSolver:
@@ -93,7 +92,7 @@ class BandedSolver:
 
 
 def banded_solver(system: Elimination) -> BandedSolver | None:
-    """None unless the band is narrow."""
+    """None unless the band and its border are narrow."""
     from scipy.sparse import tril
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
@@ -104,7 +103,8 @@ def banded_solver(system: Elimination) -> BandedSolver | None:
     is_shared = np.zeros(count, bool)
     is_shared[unknown_of[is_free & (owner[unknown_of] != photo)]] = True
     length = count - int(is_shared.sum())
-    if not length or count - length > _WIDEST_BORDER:
+    border = count - length
+    if not length or border * count > _MOST_ENTRIES or border**2 * count > _MOST_WORK:
         return None
 
     covisible = _covisibility(system.seen)
@@ -116,7 +116,7 @@ def banded_solver(system: Elimination) -> BandedSolver | None:
     most_own = np.bincount(owner[~is_shared]).max()
     width = min(int(abs(rank[later] - rank[lower.indices]).max() + 1) * int(most_own), length)
     entries = max(length * width, unknown_of.size * system.unknowns.block * int(degrees.max()))
-    if entries > _MOST_ENTRIES or length * width**2 > _MOST_WORK:
+    if entries > _MOST_ENTRIES or length * width * max(width, 2 * border) > _MOST_WORK:
         return None
     partners = np.full((len(degrees), degrees.max()), len(degrees), np.int32)
     partners[later, np.arange(len(later)) - lower.indptr[later]] = lower.indices
