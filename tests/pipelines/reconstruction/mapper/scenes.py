@@ -65,6 +65,19 @@ def street(count=20, seed=0):
     return World(points, normals / np.sqrt(2), np.arange(len(points)), cameras)
 
 
+def loop(count, seed=0):
+    """Along the inside of a ring of wall, which is from 3 to 11 units away."""
+    rng, radius = np.random.default_rng(seed), count / 4 / np.pi
+    angles = rng.uniform(0, 2 * np.pi, 40 * count)
+    depths = 7 + 4 * np.sin(3 * angles) + rng.uniform(-1, 1, len(angles))
+    outwards = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    points, centres = outwards * (radius + depths)[:, None], ring(count, radius)
+    points[:, 2] = rng.uniform(-0.4, 0.4, len(angles)) * depths
+    shaken = centres + rng.normal(0, 0.1, centres.shape)
+    cameras = looking(shaken, centres * (1 + 5 / radius) + rng.normal(0, 0.3, centres.shape))
+    return World(points, -outwards, np.arange(len(angles)), cameras)
+
+
 def box_with_posters(count=32, seed=0, has_floor=False):
     """A walk around a box, two of whose opposite faces look the same but for their rims."""
     rng = np.random.default_rng(seed)

@@ -44,6 +44,13 @@ def test_each_kind_of_scene_in_any_order(make, seed):
     whole(matched(world, seed=seed, wrong=0.1), world, seed=seed)
 
 
+@pytest.mark.large
+def test_a_long_loop_does_not_drift():
+    world = scenes.loop(1200)
+    pairs = {tuple(sorted((i, (i + gap) % 1200))) for i in range(1200) for gap in (1, 2, 3, 4, 6)}
+    whole(matched(world, pairs=sorted(pairs)), world, 0.001)
+
+
 def test_a_survey_keeps_its_focal_length_and_stays_flat():
     world = scenes.survey()
     model = whole(matched(world, dataclasses.replace(CAMERA, distortion=(0.02, 0, 0, 0))), world)

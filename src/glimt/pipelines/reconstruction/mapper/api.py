@@ -141,6 +141,8 @@ class _Mapper:
             model = triangulated(model, 4)
         with self.stage("adjustment"):
             terms = adjustment.final_terms(model, 1)
-            model = filtered(adjusted(model, terms, 1, 60, 3e-4), 4)
+            # The longer a sequence, the less its cost shows a bend of the whole.
+            tolerance = 3e-4 * min(300 / model.is_placed.sum(), 1) ** 2
+            model = filtered(adjusted(model, terms, 1, 60, tolerance), 4)
         with self.stage("repair"):
             return repair.checked(model, None)
