@@ -131,6 +131,26 @@ def test_oclgrind_would_report_a_stray_access(oclgrind):
     assert "Invalid read" in oclgrind(code)
 
 
+def test_junk_in_team_memory_changes_nothing(device):
+    if not str(device).startswith("opencl"):
+        pytest.skip("the kernel that leaves the junk is OpenCL's")
+    code = """
+    import sys, glimt, numpy as np, pyopencl as cl
+    from tests import helpers, workload
+    device = glimt.get_device(sys.argv[1])
+    fill = cl.Program(device._context, '''kernel void fill(global int *out) {
+      local volatile int junk[8000];
+      for (int i = get_local_id(0); i < 8000; i += 64) junk[i] = 0x3f800000;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      out[0] = junk[0];
+    }''').build(["-w"]).fill
+    out, enqueue = cl.Buffer(device._context, cl.mem_flags.READ_WRITE, 4), device._enqueue
+    device._enqueue = lambda *given: (fill(device._queue, (1024,), (64,), out), enqueue(*given))
+    print(helpers.digest(workload.run("morphology", device)))
+    """
+    assert run_python(code, device).splitlines()[-1] == digest(workload.run("morphology", device))
+
+
 def test_the_workload_repeats_itself(device):
     for name in workload.PARTS:
         results = workload.run(name, device)

@@ -19,6 +19,12 @@ enum { LOAD, GROW, TAKE, KEEP, LAST };
 #define TILE_WORDS (ROWS * PITCH / 4)
 #define SPARE_WORDS (STRIDE * VECTOR > ROWS ? STRIDE * VECTOR : ROWS)
 
+#if defined(__OPENCL_VERSION__) && !NVIDIA_GENERATION  // PoCL 3.1 loads from rows past the count, so none may be junk
+#define LISTED_ROWS(count) SPARE_WORDS
+#else
+#define LISTED_ROWS(count) (((count) + BATCH - 1) / BATCH * BATCH)
+#endif
+
 #if VECTOR == 1  // unrolled, so that `taken` stays in registers
 #define FOR_TAKEN(s) UNROLLED(s, STRIDES) if (s * STRIDE < packs)
 #else
@@ -134,7 +140,7 @@ KERNEL(flat_morphology)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
     const int kind = step[0], packs = step[1] - (tile_h - rows_left) * ROW_PACKS;
     if (kind == LOAD) {
       const int count = step[3] - (tile_h - rows_left);
-      FOR_TEAM(t, (count + BATCH - 1) / BATCH * BATCH) rows[t] = border_index(y0 + step[1] + min(t, count - 1), height, mode);
+      FOR_TEAM(t, LISTED_ROWS(count)) rows[t] = border_index(y0 + step[1] + min(t, count - 1), height, mode);
       team_sync();
       load_tile(tile, image, rows, count, x0 + step[2], (span - (tile_w - columns) + PACK - 1) / PACK);
     } else if (kind == GROW) {
