@@ -9,7 +9,14 @@ import typer
 
 from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, note
 from glimt.cli.sequences import parse_frames
-from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
+from glimt.cli.video_options import (
+    DecoderOption,
+    FormatOption,
+    MatrixOption,
+    RangeOption,
+    SizeOption,
+    video_options,
+)
 from glimt.io.video.clips import is_image_name, is_video, suffix_of
 from glimt.io.video.reading import Overrides
 from glimt.io.video.writing import sides
@@ -37,12 +44,8 @@ def convert(
     ] = ":",
     size: SizeOption = None,
     format: FormatOption = None,
-    matrix: Annotated[
-        str | None, typer.Option(help="bt601, bt709 or bt2020. Default: the file's, else bt601.")
-    ] = None,
-    range: Annotated[
-        str | None, typer.Option(help="limited or full. Default: the file's, else limited.")
-    ] = None,
+    matrix: MatrixOption = None,
+    range: RangeOption = None,
     chroma: Annotated[
         str | None,
         typer.Option(help="Reading: nearest, or bilinear. Writing: average, or nearest."),

@@ -9,7 +9,14 @@ import typer
 
 from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, say
 from glimt.cli.image_files import QualityOption, ShowOption, run_transform
-from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
+from glimt.cli.video_options import (
+    DecoderOption,
+    FormatOption,
+    MatrixOption,
+    RangeOption,
+    SizeOption,
+    video_options,
+)
 from glimt.image.resample.options import INTERPOLATIONS
 from glimt.io.video.clips import is_video
 from glimt.io.video.reading import Overrides
@@ -43,12 +50,8 @@ def resize_command(
     show: ShowOption = False,
     source_size: SizeOption = None,
     format: FormatOption = None,
-    matrix: Annotated[
-        str | None, typer.Option(help="A video's, if it does not say: bt601, bt709 or bt2020.")
-    ] = None,
-    range: Annotated[
-        str | None, typer.Option(help="A video's, if it does not say: limited or full.")
-    ] = None,
+    matrix: MatrixOption = None,
+    range: RangeOption = None,
     decoder: DecoderOption = "auto",
     device: DeviceOption = None,
     timings: TimingsOption = False,

@@ -19,6 +19,12 @@ FormatOption = Annotated[
         help="A raw file's format: i420, nv12, p010, yuyv, ... Default: the suffix's, else i420.",
     ),
 ]
+MatrixOption = Annotated[
+    str | None, typer.Option(help="bt601, bt709 or bt2020. Default: the file's, else bt601.")
+]
+RangeOption = Annotated[
+    str | None, typer.Option(help="limited or full. Default: the file's, else limited.")
+]
 DecoderOption = Annotated[
     str, typer.Option(metavar="NAME", help="Of compressed video: auto, software or nvdec.")
 ]

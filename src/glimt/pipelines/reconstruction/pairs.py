@@ -123,10 +123,8 @@ class _Graph:
 
     def shortcuts(self, likely: Candidates) -> Pairs:
         """Photos that look alike, though no common neighbour joins them: loops and wide bases."""
-        links, untried = self._links(_STRONG_INLIERS), self._untried(likely)
-        if not len(untried.photos):
-            return self.pairs[:0]
-        is_far = (links @ links)[untried.photos, untried.partners] == 0
+        untried = self._untried(likely)
+        is_far = self._common_neighbours(untried, _STRONG_INLIERS) == 0
         has_tries_left = self._failures()[untried.photos] < _MOST_FAILED_SHORTCUTS
         return untried.where(is_far & has_tries_left).best(1)
 
@@ -145,10 +143,8 @@ class _Graph:
 
     def wide_baselines(self) -> Pairs:
         """Pairs with few common neighbours. They join tracks that nearer pairs leave apart."""
-        links, found = self._links(1).sign(), self._expected()
-        if not len(found.photos):
-            return self.pairs[:0]
-        is_wide = (links @ links)[found.photos, found.partners] <= _FEW_COMMON_NEIGHBOURS
+        found = self._expected()
+        is_wide = self._common_neighbours(found, 1) <= _FEW_COMMON_NEIGHBOURS
         has_tries_left = self._failures()[found.photos] < _MOST_FAILURES
         return found.where(is_wide & has_tries_left).best(_WIDE_PARTNERS)
 
@@ -181,6 +177,12 @@ class _Graph:
         ends = self.pairs[kept].astype(np.int32).T
         half = csr_array((self._inliers[kept].astype(float), tuple(ends)), (self._count,) * 2)
         return half + half.T
+
+    def _common_neighbours(self, candidates: Candidates, fewest_inliers: int) -> NDArray[Any]:
+        if not len(candidates.photos):  # SciPy would give a sparse result
+            return np.zeros(0)
+        links = self._links(fewest_inliers).sign()
+        return np.asarray((links @ links)[candidates.photos, candidates.partners])
 
     def _degrees(self, fewest_inliers: int) -> NDArray[np.int64]:
         ends = self.pairs[self._inliers >= fewest_inliers]
