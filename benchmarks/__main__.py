@@ -12,6 +12,7 @@ from benchmarks import (
     calls,
     collection,
     features,
+    fusion,
     images,
     neighbors,
     pairs,
@@ -27,7 +28,7 @@ from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
 TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
-TOPICS += tracking, video, resampling, poses, bundle
+TOPICS += tracking, video, resampling, poses, bundle, fusion
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap", "av", "PyNvVideoCodec")

@@ -17,6 +17,7 @@ TOPICS = {
     "spatial": "Neighbours and clouds",
     "geometry": "Cameras and poses",
     "estimation": "Estimation",
+    "fusion": "Fusion",
     "pipelines": "Whole jobs",
 }
 STUB = Path(glimt.__file__).with_suffix(".pyi").read_text(encoding="utf-8")

@@ -14,6 +14,8 @@ from .features.matching.api import match_pairs as match_pairs
 from .features.sift.api import SIFT as SIFT
 from .features.sift.results import Features as Features
 from .features.sift.scale_space import ScaleSpace as ScaleSpace
+from .fusion.ray_casting import Rendering as Rendering
+from .fusion.volume import TSDFVolume as TSDFVolume
 from .geometry.camera import Camera as Camera
 from .geometry.reconstruction import Reconstruction as Reconstruction
 from .geometry.trajectory import Trajectory as Trajectory
@@ -50,6 +52,7 @@ from .io.clouds.files import read_cloud as read_cloud
 from .io.clouds.files import write_cloud as write_cloud
 from .io.images.files import read_image as read_image
 from .io.images.files import write_image as write_image
+from .io.meshes import write_mesh as write_mesh
 from .io.reconstructions.files import read_reconstruction as read_reconstruction
 from .io.reconstructions.files import write_reconstruction as write_reconstruction
 from .io.rgbd.sequences import RGBDFrame as RGBDFrame
@@ -81,6 +84,7 @@ from .spatial.clouds.outliers import remove_outliers as remove_outliers
 from .spatial.clouds.voxels import voxel_downsample as voxel_downsample
 from .spatial.kdtree.api import KDTree as KDTree
 from .spatial.kdtree.api import Neighbors as Neighbors
+from .spatial.mesh import Mesh as Mesh
 
 __version__: str
 from .estimation.ransac.models.absolute_pose import find_absolute_pose as find_absolute_pose

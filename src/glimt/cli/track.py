@@ -14,6 +14,7 @@ from glimt.cli.common import DeviceOption, TimingsOption, note, print_timings, p
 from glimt.cli.lenses import with_distortion
 from glimt.cli.sequences import parse_frames
 from glimt.geometry.camera import Camera
+from glimt.image import rgbd
 from glimt.io.rgbd.sequences import RGBDSequence, read_rgbd
 from glimt.pipelines.tracking import settings
 from glimt.runtime.discovery import get_device
@@ -48,7 +49,7 @@ def track(
     ] = None,
     depth_range: Annotated[
         tuple[float, float], typer.Option(metavar="NEAR FAR", help="The depths to use, in metres.")
-    ] = settings.DEPTH_RANGE,
+    ] = rgbd.DEPTH_RANGE,
     depth_noise: Annotated[
         float, typer.Option(help="The depth's standard deviation at 1 m, in metres.")
     ] = settings.DEPTH_NOISE,
@@ -72,7 +73,7 @@ def track(
 
     arguments.number("--voxel-size", voxel_size, *settings.VOXEL_SIZES)
     if depth_scale is not None:
-        settings.checked_depth_scale("--depth-scale", depth_scale)
+        rgbd.checked_depth_scale("--depth-scale", depth_scale)
     if intrinsics is not None and camera is not None:
         raise ValueError("give --intrinsics or --camera, not both")
     given = camera if intrinsics is None else Camera(*intrinsics)
@@ -84,7 +85,7 @@ def track(
             device=get_device(device),
             voxel_size=voxel_size,
             progress=stop.progress,
-            depth_range=settings.checked_depth_range("--depth-range", depth_range),
+            depth_range=rgbd.checked_depth_range("--depth-range", depth_range),
             depth_noise=depth_noise,
             max_features=max_features,
             keyframe_spacing=keyframe_spacing,

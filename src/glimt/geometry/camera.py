@@ -109,6 +109,16 @@ class Camera:
             return lens_of(self).rays(seen)
 
 
+def resized_camera(camera: Camera, size: Sequence[int], new_size: Sequence[int]) -> Camera:
+    """The camera of the same view, in an image of another (height, width)."""
+    if tuple(size) == tuple(new_size):
+        return camera
+    down, across = new_size[0] / size[0], new_size[1] / size[1]
+    middle = (camera.cx + 0.5) * across - 0.5, (camera.cy + 0.5) * down - 0.5
+    lens: dict[str, Any] = {"distortion": camera.distortion, "model": camera.model}
+    return Camera(camera.fx * across, camera.fy * down, *middle, **lens)
+
+
 def lens_of(camera: Camera) -> Pinhole | Fisheye:
     return _lens(camera.model, camera.distortion)
 

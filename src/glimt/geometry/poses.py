@@ -1,5 +1,6 @@
 """Rigid transforms as (..., 4, 4) arrays. A twist is a rotation vector and then a translation."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,24 @@ def inverse(poses: NDArray[Any]) -> Floats:
     """It reads only the first three rows."""
     turned_back = poses[..., :3, :3].mT
     return from_parts(turned_back, -(turned_back @ poses[..., :3, 3:])[..., 0])
+
+
+def checked_pose(name: str, given: Any) -> Floats:
+    """One rigid transform, with the rounding of a text file taken out."""
+    if given is None:
+        raise TypeError(f"{name} is None, as a lost frame's pose is; it must be a (4, 4) array")
+    pose = np.asarray(given, np.float64)
+    if pose.shape != (4, 4):
+        raise ValueError(f"{name} has shape {pose.shape}; it must be (4, 4)")
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), last = pose.tolist()
+    handedness = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    is_rigid = handedness > 0 and math.isfinite(x + y + z) and math.dist(last, (0, 0, 0, 1)) < 1e-6
+    if not is_rigid or not np.abs(pose[:3, :3] @ pose[:3, :3].T - _IDENTITY).max() < 1e-2:
+        raise ValueError(
+            f"{name}={pose.round(3).tolist()} must be finite and rigid: a rotation, a translation "
+            "in the last column, and a last row of 0, 0, 0, 1"
+        )
+    return straightened(pose)
 
 
 def apply(pose: Floats, points: NDArray[Any]) -> Floats:

@@ -72,12 +72,17 @@ def read_ply(file: BinaryIO, choice: Choice) -> Cloud:
     return from_fields(fields, choice, viewpoint if has_viewpoint else None)
 
 
-def write_ply(file: BinaryIO, cloud: Cloud) -> None:
+def write_ply(file: BinaryIO, cloud: Cloud, triangles: NDArray[Any] | None = None) -> None:
     records = to_records(cloud)
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(records)}"]
     header += [f"property {_TYPE_NAMES[records[n].dtype.char]} {n}" for n in names_of(records)]
+    faces = np.empty(0 if triangles is None else len(triangles), "u1, (3,)<i4")
+    if triangles is not None:
+        header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
+        faces["f0"], faces["f1"] = 3, triangles
     file.write("\n".join([*header, "end_header\n"]).encode())
     file.write(records.tobytes())
+    file.write(faces.tobytes())
 
 
 def _parsed(lines: list[list[str]]) -> tuple[str, list[_Element]]:

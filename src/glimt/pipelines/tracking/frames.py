@@ -1,4 +1,4 @@
-"""The images that the tracker takes, and what it says of each frame."""
+"""What the tracker says of each frame."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,14 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.features.sift.pyramid import GAINS
 from glimt.geometry.poses import Floats
 from glimt.pipelines.tracking.settings import Settings
-from glimt.runtime.interchange import View, view_of
-from glimt.util import arguments
 from glimt.util.public import public
 
-_DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
 _SAMPLE_STEP = 8  # pixels
 
 
@@ -57,33 +53,6 @@ class TrackedFrame:
     def __repr__(self) -> str:
         state = f"ok, {self.inliers} inliers" if self.ok else f"lost, {self.reason}"
         return f"<glimt.TrackedFrame {self.index}: {state}>"
-
-
-def checked_color(given: Any) -> View:
-    view = view_of(given, "color")
-    if view.shape[2:] not in ((), (1,), (2,), (3,), (4,)) or view.ndim < 2 or not view.size:
-        raise ValueError(f"color has shape {view.shape}; it must be (H, W) or (H, W, C), C up to 4")
-    if isinstance(view, np.ndarray) and view.dtype.kind == "f":
-        return np.asarray(view, np.float32)
-    arguments.element_type("color", view.dtype, GAINS)
-    return view
-
-
-def checked_depth(given: Any, scale: float | None) -> View:
-    view = view_of(given, "depth")
-    if view.shape[2:] not in ((), (1,)) or view.ndim < 2 or not view.size:
-        raise ValueError(f"depth has shape {view.shape}; it must be (H, W), one value a pixel")
-    if isinstance(view, np.ndarray) and view.dtype.kind == "f":
-        return np.asarray(view, np.float32)
-    is_wide = isinstance(view, np.ndarray) and view.dtype.itemsize > 1 and view.dtype != np.uint16
-    if not is_wide:
-        arguments.element_type("depth", view.dtype, _DEPTH_TYPES)
-    if view.dtype.kind != "f" and scale is None:
-        raise ValueError(
-            f"depth is {view.dtype}, so the tracker needs depth_scale, in metres per unit: "
-            "0.001 for millimetres"
-        )
-    return np.asarray(view, np.float32) if is_wide else view
 
 
 def median_depth(depth: NDArray[Any], scale: float | None) -> float | None:

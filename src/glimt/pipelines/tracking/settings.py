@@ -1,12 +1,12 @@
 """The tracker's options, checked."""
 
-import math
 from dataclasses import dataclass
 
 from glimt.geometry.camera import Camera
+from glimt.image.rgbd import checked_depth_range, checked_depth_scale
 from glimt.util import arguments
 
-DEPTH_RANGE, DEPTH_NOISE, FEATURES, KEYFRAME_SPACING = (0.1, 6.0), 0.003, 1024, 0.15  # the defaults
+DEPTH_NOISE, FEATURES, KEYFRAME_SPACING = 0.003, 1024, 0.15  # the defaults
 MOST_FEATURES = 16384
 VOXEL_SIZES = 1e-6, 1e3
 
@@ -36,23 +36,3 @@ class Settings:
             max_features=arguments.integer("max_features", self.max_features, 32, MOST_FEATURES),
             keyframe_spacing=arguments.number("keyframe_spacing", self.keyframe_spacing, 0, 1),
         )
-
-
-def checked_depth_scale(name: str, scale: float) -> float:
-    if arguments.positive(name, scale) > 1:
-        raise ValueError(
-            f"{name}={scale:g} must be in metres per unit: for {scale:g} units a metre, "
-            f"give {1 / scale:g}"
-        )
-    return float(scale)
-
-
-def checked_depth_range(name: str, limits: tuple[float, float]) -> tuple[float, float]:
-    if not hasattr(limits, "__len__") or len(limits) != 2:
-        raise ValueError(f"{name}={limits!r} must be the nearest and the furthest depth, in metres")
-    near, far = (
-        arguments.number(name, 1e4 if limit == math.inf else limit, 0, 1e4) for limit in limits
-    )
-    if near >= far:
-        raise ValueError(f"{name}={limits!r} must give the nearest depth first")
-    return max(near, 1e-3), far

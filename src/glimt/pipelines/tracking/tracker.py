@@ -10,11 +10,12 @@ import numpy as np
 from glimt.features.sift.api import SIFT
 from glimt.geometry.camera import Camera
 from glimt.geometry.trajectory import Trajectory
+from glimt.image.rgbd import DEPTH_RANGE, check_same_view, checked_color, checked_depth
 from glimt.pipelines.tracking import settings
 from glimt.pipelines.tracking.alignment import Alignment, find_alignment
 from glimt.pipelines.tracking.atlas import Atlas, Placement
 from glimt.pipelines.tracking.cloud import fused_cloud
-from glimt.pipelines.tracking.frames import TrackedFrame, checked_color, checked_depth, unit_hint
+from glimt.pipelines.tracking.frames import TrackedFrame, unit_hint
 from glimt.pipelines.tracking.links import (
     FEWEST_INLIERS,
     Links,
@@ -90,7 +91,7 @@ class RGBDTracker:
         camera: Camera,
         *,
         depth_scale: float | None = None,
-        depth_range: tuple[float, float] = settings.DEPTH_RANGE,
+        depth_range: tuple[float, float] = DEPTH_RANGE,
         depth_noise: float = settings.DEPTH_NOISE,
         max_features: int = settings.FEATURES,
         keyframe_spacing: float = settings.KEYFRAME_SPACING,
@@ -255,11 +256,7 @@ class RGBDTracker:
     def _views_for(self, device: Device, color: View, depth: View) -> Views:
         size, depth_size = (color.shape[0], color.shape[1]), (depth.shape[0], depth.shape[1])
         if self._views is None:
-            if abs(np.log(size[0] * depth_size[1] / (size[1] * depth_size[0]))) > 0.03:
-                raise ValueError(
-                    f"color has size {size} and depth {depth_size}, which is another shape: "
-                    "register the depth to the colour camera"
-                )
+            check_same_view(size, depth_size)
             views = Views(device, self._settings, size, depth_size)
             _note_if_off_centre(self._settings.camera, *size)
             return views

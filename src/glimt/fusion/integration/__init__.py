@@ -1,0 +1,1 @@
+"""Adding a frame to the voxels, and taking it out again."""
