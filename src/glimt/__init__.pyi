@@ -5,9 +5,14 @@ from .estimation.bundle.triangulation import triangulate as triangulate
 from .estimation.icp.api import Registration as Registration
 from .estimation.icp.api import icp as icp
 from .estimation.ransac.estimate import Estimate as Estimate
+from .estimation.ransac.models.absolute_pose import find_absolute_pose as find_absolute_pose
+from .estimation.ransac.models.affine import find_affine as find_affine
 from .estimation.ransac.models.fundamental import find_fundamental as find_fundamental
 from .estimation.ransac.models.homography import find_homography as find_homography
+from .estimation.ransac.models.relative_pose import find_relative_pose as find_relative_pose
 from .estimation.ransac.models.rigid import find_rigid as find_rigid
+from .estimation.two_view.api import VerifiedPair as VerifiedPair
+from .estimation.two_view.api import verify_pairs as verify_pairs
 from .features.matching.api import Matches as Matches
 from .features.matching.api import match as match
 from .features.matching.api import match_pairs as match_pairs
@@ -87,8 +92,3 @@ from .spatial.kdtree.api import Neighbors as Neighbors
 from .spatial.mesh import Mesh as Mesh
 
 __version__: str
-from .estimation.ransac.models.absolute_pose import find_absolute_pose as find_absolute_pose
-from .estimation.ransac.models.affine import find_affine as find_affine
-from .estimation.ransac.models.relative_pose import find_relative_pose as find_relative_pose
-from .estimation.two_view.api import VerifiedPair as VerifiedPair
-from .estimation.two_view.api import verify_pairs as verify_pairs
