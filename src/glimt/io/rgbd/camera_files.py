@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ _LIKELY = re.compile(
 )
 _OTHER_SENSOR = re.compile(r"depth|infra|(?<![a-z])ir(?![a-z])|imu|extrinsic|pose|traj")
 _COLOR = re.compile(r"colou?r|rgb")
+_DEPTH = re.compile(r"depth", re.IGNORECASE)
 _PREFIX = re.compile(r"^((camera1?|cam|colou?r|rgb)[-_. ])+")  # as in ORB-SLAM's Camera.fx
 MATRIX_KEYS = ("intrinsicmatrix", "cameramatrix", "matrix", "k", "mtx", "intrinsics", "intrinsic")
 _ROS_FIELD = re.compile(r"^distortion_model:", re.MULTILINE)  # `rostopic echo` prints YAML
@@ -47,8 +48,8 @@ def is_surely_camera_file(path: Path) -> bool:
     return any(path.name.lower() == Path(name).name for name in NAMES)
 
 
-def read_fields(path: Path) -> Fields:
-    """Those of the colour camera, with those of the levels that hold it."""
+def read_fields(path: Path, *, is_depth: bool = False) -> Fields:
+    """Those of the colour or the depth camera, with those of the levels that hold it."""
     suffix = path.suffix.lower()
     if suffix not in _PARSERS:
         if not _ROS_FIELD.search(tables.read_text(path)):
@@ -58,8 +59,12 @@ def read_fields(path: Path) -> Fields:
         document = _PARSERS[suffix](path)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    cameras = list(_cameras(document, {}, "", iter(range(_MOST_ENTRIES))))
-    cameras = [each for each in cameras if _COLOR.search(each[0])] or cameras
+    is_passed_over = _COLOR.search if is_depth else _is_other
+    cameras = list(_cameras(document, {}, "", iter(range(_MOST_ENTRIES)), is_passed_over))
+    named = _DEPTH if is_depth else _COLOR
+    cameras = [each for each in cameras if named.search(each[0])] or cameras
+    if is_depth and any(_is_for_color(document, fields) for _, fields in cameras):
+        raise ValueError("it gives the colour camera: give the depth camera's intrinsics")
     if not cameras:
         return plain_keys(document) if isinstance(document, dict) else {}
     keys = (*MATRIX_KEYS, "fx", "flx", "cx", "ppx")
@@ -67,13 +72,23 @@ def read_fields(path: Path) -> Fields:
         if any(fields.get(key) != cameras[0][1].get(key) for key in keys):
             raise ValueError(
                 f"it holds several cameras, at {cameras[0][0]!r} and {place!r}: keep only the "
-                "colour camera, or give its intrinsics"
+                f"{'depth' if is_depth else 'colour'} camera, or give its intrinsics"
             )
     return cameras[0][1]
 
 
+def _is_for_color(document: Any, fields: Fields) -> bool:
+    """Flat files with keys such as color_fx, and the Azure Kinect's, are read only for colour."""
+    keys = [str(key).lower() for key in document] if isinstance(document, dict) else []
+    return "calibrationinformation" in fields or any(_COLOR.match(k) and "fx" in k for k in keys)
+
+
 def _cameras(
-    node: Any, outer: Fields, place: str, budget: Iterator[int]
+    node: Any,
+    outer: Fields,
+    place: str,
+    budget: Iterator[int],
+    is_passed_over: Callable[[str], Any],
 ) -> Iterator[tuple[str, Fields]]:
     if isinstance(node, dict):
         own = plain_keys(node)
@@ -85,8 +100,8 @@ def _cameras(
         for key, value in node.items() if isinstance(node, dict) else enumerate(node):
             if next(budget, None) is None:
                 raise ValueError(f"it has over {_MOST_ENTRIES:,} entries, the limit")
-            if not _is_other(str(key).lower()):
-                yield from _cameras(value, outer, f"{place}/{key}", budget)
+            if not is_passed_over(str(key).lower()):
+                yield from _cameras(value, outer, f"{place}/{key}", budget, is_passed_over)
 
 
 def matrix_key(fields: Fields) -> str | None:

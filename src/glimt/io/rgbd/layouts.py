@@ -17,6 +17,7 @@ _COLOR_FOLDERS = ("color", "rgb", "colour", "image", "images")
 _DEPTH_FOLDERS = ("depth", "depths")
 _SCENES_NAME = re.compile(r"(.*)\.(color|depth)\.\w+", re.IGNORECASE)
 _KIND = re.compile(r"colou?r|rgb|depth|image|img|frame|[\W_]", re.IGNORECASE)
+_MARKS = "traj.txt", "odometry.csv", "metadata.yaml"  # of a recording's folder
 _TUM_SCALE, _REPLICA_SCALE, _MILLIMETRES = 1 / 5000, 1 / 6553.5, 1 / 1000
 
 
@@ -33,7 +34,8 @@ class Listing(NamedTuple):
     depth_scale: float | None  # of integer depth, where the layout fixes it
 
 
-def list_frames(folder: Path) -> Listing:
+def list_frames(folder: Path) -> Listing | None:
+    """None if the folder is in none of the layouts."""
     entries = {path.name.lower(): path for path in folder.iterdir()}
     color, depth = (
         next((entries[n] for n in names if n in entries and entries[n].is_dir()), None)
@@ -57,16 +59,22 @@ def list_frames(folder: Path) -> Listing:
     depths = [path for path in images if "depth" in path.stem.lower()]
     if 0 < len(depths) < len(images):
         return Listing("folders", _named_frames(folder, list({*images} - {*depths}), depths), None)
+    return None
+
+
+def no_recording(path: Path) -> ValueError:
     inner = sorted(
-        path
-        for name, path in entries.items()
-        if path.is_dir() and (name.startswith("seq") or (path / "traj.txt").is_file())
+        each
+        for each in (path.iterdir() if path.is_dir() else ())
+        if each.is_dir()
+        and (each.name.lower().startswith("seq") or any((each / n).is_file() for n in _MARKS))
     )
     if inner:
-        raise ValueError(f"{folder} holds sequences: name one, such as {inner[0]}")
-    raise ValueError(
-        f"{folder} is not an RGB-D recording: it needs rgb.txt and depth.txt, color/ and depth/ "
-        "folders, or files such as frame-000000.color.png and frame-000000.depth.png"
+        return ValueError(f"{path} holds sequences: name one, such as {inner[0]}")
+    return ValueError(
+        f"{path} is not an RGB-D recording: it must be a .bag, .mcap or .db3 file, or a folder "
+        "with those, with rgb.txt and depth.txt, with color/ and depth/, with rgb.mp4 and "
+        "odometry.csv, or with files such as frame-000000.color.png and frame-000000.depth.png"
     )
 
 

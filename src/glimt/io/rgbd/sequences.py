@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.io.images.files import read_image
+from glimt.io.rgbd.depth_files import read_depth, unit_of_file
 from glimt.util.files import PathLike
 from glimt.util.public import public
 
 if TYPE_CHECKING:
+    from glimt.io.rgbd.bags.frames import BagFrames
     from glimt.io.rgbd.layouts import FrameFiles
-
-_FURTHEST_METRES = 200
+    from glimt.io.rgbd.stray import StrayFrames
 
 
 @public
@@ -43,14 +44,19 @@ class RGBDSequence:
     Attributes
     ----------
     folder : pathlib.Path
-    layout : "tum", "7scenes", "replica", "nerfstudio" or "folders"
+        Or a bag's file.
+    layout : "tum", "7scenes", "replica", "nerfstudio", "folders", "bag" or "stray"
     camera : Camera, or None if unknown
+    depth_camera : Camera, or None
+    T_color_depth : (4, 4) float64, or None
+        Where the depth is known not to be registered to the colour: as `RGBDTracker` takes them.
     depth_scale : float, or None if unknown
         Metres per unit of depth.
     timestamps : (N,) float64
         Seconds, or where there are none, the numbers in the files' names.
     files : list
-        Each frame's `color` and `depth` paths.
+        Each frame's `color` and `depth` paths. An image within a bag or a video is named as if
+        that were a folder: ``walk.bag/camera/color/image_raw/17``, ``rgb.mp4/17``.
     """
 
     folder: Path
@@ -58,6 +64,9 @@ class RGBDSequence:
     camera: Camera | None
     depth_scale: float | None
     files: list[FrameFiles]
+    depth_camera: Camera | None = None
+    T_color_depth: Floats | None = None
+    _container: BagFrames | StrayFrames | None = None
 
     @property
     def timestamps(self) -> Floats:
@@ -77,19 +86,25 @@ class RGBDSequence:
 
     def read(self, index: int) -> RGBDFrame:
         """Decode one frame, as an index does. Threads may do so side by side."""
-        timestamp, color, depth, _ = self.files[index]
-        return RGBDFrame(float(timestamp), read_image(color), _read_depth(depth))
+        files = self.files[index]
+        if self._container is not None:
+            return RGBDFrame(float(files.timestamp), *self._container.read(files))
+        return RGBDFrame(float(files.timestamp), read_image(files.color), read_depth(files.depth))
 
     def __iter__(self) -> Iterator[RGBDFrame]:
         return map(self.read, range(len(self)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"files": list(map(tuple, self.files))}  # FrameFiles is private
+        """Without private classes. A bag or a video is opened again, with the same options."""
+        options = self._container and self._container.options
+        return vars(self) | {"files": list(map(tuple, self.files)), "_container": options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from glimt.io.rgbd.layouts import FrameFiles
 
         vars(self).update(state, files=[FrameFiles(*row) for row in state["files"]])
+        if options := state.get("_container"):
+            vars(self)["_container"] = _open_container(self.folder, options)
 
     def __repr__(self) -> str:
         return f"<glimt.RGBDSequence: {len(self)} frames, layout {self.layout}>"
@@ -98,7 +113,8 @@ class RGBDSequence:
         """Each frame's true ``T_world_camera``, NaN where unknown; None if no frame has one."""
         from glimt.io.rgbd.trajectories import poses_at, read_pose, read_pose_rows
 
-        named = {path.name.lower(): path for path in self.folder.iterdir() if path.is_file()}
+        entries = self.folder.iterdir() if self.folder.is_dir() else ()
+        named = {path.name.lower(): path for path in entries if path.is_file()}
         listed, rows = named.get("groundtruth.txt"), named.get("traj.txt")
         if listed:
             truth = poses_at(listed, self.timestamps)
@@ -108,9 +124,30 @@ class RGBDSequence:
             truth = np.array([read_pose(frame.pose) for frame in self.files if frame.pose])
         return truth if np.isfinite(truth).any() else None
 
+    def odometry(self) -> Floats | None:
+        """The poses that the device itself estimated, as `ground_truth` gives the true ones.
+
+        Only Stray Scanner's folders have them. Their world's y is up.
+        """
+        from glimt.io.rgbd.stray import ODOMETRY
+        from glimt.io.rgbd.trajectories import poses_at
+
+        if self.layout != "stray" or not (self.folder / ODOMETRY).is_file():
+            return None
+        found = poses_at(self.folder / ODOMETRY, self.timestamps, may_be_empty=True)
+        return found if np.isfinite(found).any() else None
+
 
 def read_rgbd(
-    path: PathLike, *, camera: Camera | PathLike | None = None, depth_scale: float | None = None
+    path: PathLike,
+    *,
+    camera: Camera | PathLike | None = None,
+    depth_scale: float | None = None,
+    depth_camera: Camera | PathLike | None = None,
+    T_color_depth: Any = None,  # noqa: N803
+    color_topic: str | None = None,
+    depth_topic: str | None = None,
+    min_confidence: int | None = None,
 ) -> RGBDSequence:
     """List an RGB-D recording's frames. Images are read when they are asked for.
 
@@ -118,88 +155,77 @@ def read_rgbd(
     ----------
     path : str or path
         A folder in the layout of TUM (``rgb.txt`` and ``depth.txt``), 7-Scenes and 3DMatch
-        (``frame-000000.color.png`` and so on), Replica or nerfstudio, or with ``color/`` and
-        ``depth/`` folders.
-    camera : Camera, or the path of a camera file, optional
+        (``frame-000000.color.png`` and so on), Replica, nerfstudio or Stray Scanner (extra
+        ``video``), or with ``color/`` and ``depth/`` folders. Or a ROS 1 or ROS 2 bag (extra
+        ``ros``): a ``.bag``, ``.mcap`` or ``.db3`` file, or the folder of its parts.
+    camera, depth_camera : Camera, or the path of a camera file, optional
     depth_scale : float, optional
-        In place of what the recording's files say.
+    T_color_depth : (4, 4) array, or the path of a text file, optional
+        In place of what the recording says.
+    color_topic, depth_topic : str, optional
+        For a bag. By default the likeliest.
+    min_confidence : {0, 1, 2}, optional
+        For Stray Scanner: depth of a lower confidence becomes 0. By default 1.
     """
-    from glimt.io.rgbd.camera_files import find_camera_files, is_surely_camera_file
     from glimt.io.rgbd.layouts import list_frames
+    from glimt.io.rgbd.sensor import given_sensor, with_camera_file
 
     folder = Path(os.fspath(path))
-    layout, files, usual_scale = list_frames(folder)
-    stored_scale = None
-    if isinstance(camera, str | os.PathLike):
-        camera, stored_scale = _calibration(Path(camera), None, files[0].color)
-    elif camera is None or depth_scale is None:
+    if folder.name == "metadata.yaml" and folder.is_file():  # it stands for a ROS 2 bag
+        folder = folder.parent
+    given = {
+        "color_topic": color_topic,
+        "depth_topic": depth_topic,
+        "min_confidence": min_confidence,
+    }
+    options = {name: value for name, value in given.items() if value is not None}
+    listing = None if folder.is_file() else list_frames(folder)
+    if listing is None:
+        container = _open_container(folder, options)
+        layout, files, usual_scale = container.layout, container.list_frames(), None
+    else:
+        container, (layout, files, usual_scale) = None, listing
+        _refuse_options(folder, options)
+
+    def sample(kind: int) -> tuple[Path, tuple[int, int]]:
+        name = (files[0].color, files[0].depth)[kind]
+        image = (
+            container.read(files[0])[kind] if container else (read_image, read_depth)[kind](name)
+        )
+        return name, (image.shape[0], image.shape[1])
+
+    samples = functools.partial(sample, 0), functools.partial(sample, 1)
+    sensor = given_sensor(camera, depth_scale, depth_camera, T_color_depth, *samples)
+    if container:
+        sensor = container.sensor(files, sensor)
+    elif not isinstance(camera, str | os.PathLike):
         # 3DMatch and Replica keep one file for all the sequences.
         homes = [folder, folder.resolve().parent] if layout in ("7scenes", "replica") else [folder]
-        for source in (found for home in homes for found in find_camera_files(home)):
-            try:
-                camera, stored_scale = _calibration(source, camera, files[0].color)
-                break
-            except ValueError as error:
-                if camera is None and is_surely_camera_file(source):
-                    raise
-                warnings.warn(f"a camera file is not used: {error}", stacklevel=2)
-    if depth_scale is None:
-        depth_scale = stored_scale or (usual_scale and _scale_for(files[0].depth, usual_scale))
+        sensor = with_camera_file(sensor, homes, samples[0])
+    if sensor.depth_scale is None and usual_scale:
+        sensor = sensor._replace(depth_scale=unit_of_file(files[0].depth, usual_scale))
     return RGBDSequence(
-        folder=folder, layout=layout, camera=camera, depth_scale=depth_scale, files=files
+        folder=folder, layout=layout, files=files, _container=container, **sensor._asdict()
     )
 
 
-def _calibration(source: Path, given: Camera | None, image: Path) -> tuple[Camera, float | None]:
-    """The file's camera unless one is given, and its depth scale."""
-    from glimt.io import tables
-    from glimt.io.rgbd import calibration
-    from glimt.io.rgbd.camera_files import read_fields
+def _open_container(path: Path, options: dict[str, Any]) -> BagFrames | StrayFrames:
+    """For the recordings whose images are not each a file."""
+    from glimt.io.rgbd.bags.bag import bag_files
+    from glimt.io.rgbd.bags.frames import BagFrames
+    from glimt.io.rgbd.layouts import no_recording
+    from glimt.io.rgbd.stray import StrayFrames, is_stray_folder
 
-    if given is not None and source.suffix.lower() == ".txt":
-        return given, None
-    with tables.naming(source):
-        fields = read_fields(source)
-        scale = calibration.depth_scale_of(fields, source)
-        if given is not None:
-            return given, scale
-        needs_size = calibration.needs_size(fields)
-    size = read_image(image).shape[:2] if needs_size else None
-    with tables.naming(source):
-        meant = calibration.size_of(fields)
-        if size and meant and meant != size:
-            raise ValueError(
-                f"it is for {meant[1]}x{meant[0]} images, but {image} is {size[1]}x{size[0]}"
-            )
-        return calibration.camera_of(fields, source, size), scale
+    if is_stray_folder(path):
+        _refuse_options(path, options.keys() - {"min_confidence"})
+        return StrayFrames(path, **options)
+    if not bag_files(path):
+        raise no_recording(path)
+    _refuse_options(path, options.keys() - {"color_topic", "depth_topic"})
+    return BagFrames(path, **options)
 
 
-def _scale_for(depth_file: Path, usual: float) -> float:
-    """A layout's unit is for integers. Floats are metres, unless far too large for that."""
-    if depth_file.suffix.lower() in (".png", ".pgm"):
-        return usual
-    try:
-        depth = _read_depth(depth_file)
-    except (OSError, ValueError):
-        return usual  # reading the frame will say so
-    readings = depth[np.isfinite(depth) & (depth > 0)]
-    is_large = len(readings) and np.median(readings) > _FURTHEST_METRES
-    return 1.0 if depth.dtype.kind == "f" and not is_large else usual
-
-
-def _read_depth(path: Path) -> NDArray[Any]:
-    if path.suffix.lower() != ".npy":
-        depth = read_image(path)
-    else:
-        try:  # mapping checks the header against the file's length
-            depth = np.array(np.lib.format.open_memmap(path, "r"))
-        except (ValueError, EOFError, OverflowError):
-            raise ValueError(f"{path} is not an array of numbers, or is cut short") from None
-    if depth.ndim == 3 and 1 in (depth.shape[0], depth.shape[2]):
-        depth = depth[..., 0] if depth.shape[2] == 1 else depth[0]
-    if depth.ndim != 2 or depth.dtype.itemsize == 1 or depth.dtype.kind not in "iuf":
-        raise ValueError(
-            f"{path} is a picture of shape {depth.shape} and type {depth.dtype}; depth must have "
-            "one 16-bit or float value a pixel"
-        )
-    return depth
+def _refuse_options(path: Path, names: Iterable[str]) -> None:
+    for name in sorted(names):
+        kind = "a Stray Scanner folder" if name == "min_confidence" else "a ROS bag"
+        raise ValueError(f"{name} is for {kind}, and {path} is not one")

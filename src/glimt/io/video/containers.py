@@ -31,11 +31,11 @@ def import_av(purpose: str) -> Any:
 
 
 @contextmanager
-def opened(name: str) -> Iterator[tuple[Any, Any]]:
-    """The container, and its main video stream."""
+def opened(name: str, options: dict[str, str] | None = None) -> Iterator[tuple[Any, Any]]:
+    """The container, and its main video stream. `options` are the demuxer's."""
     av = import_av(f"reading {name}")
     try:
-        with _container(av, name) as file:
+        with _container(av, name, options or {}) as file:
             stream = file.streams.best("video")
             if stream is None:
                 raise _unreadable(name, f"{name} holds no video")
@@ -48,16 +48,17 @@ def opened(name: str) -> Iterator[tuple[Any, Any]]:
         raise _unreadable(name, f"cannot read the video {name}: {error.strerror}") from None
 
 
-def _container(av: Any, name: str) -> Any:
+def _container(av: Any, name: str, options: dict[str, str]) -> Any:
     """FFmpeg would take a name with a colon for a URL, and one with %d for a pattern."""
     # Before version 19, PyAV refuses a file whose tags are not UTF-8.
     lenient = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
     # A pattern also needs an image's suffix. Videos so avoid the filter, which is not thread-safe.
     if "%" not in name or is_video(name, has_size=False):
-        return av.open(f"file:{name}", **lenient)
+        return av.open(f"file:{name}", container_options=options, **lenient)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*pattern_type")  # only the images' demuxer knows it
-        return av.open(f"file:{name}", container_options={"pattern_type": "none"}, **lenient)
+        options = options | {"pattern_type": "none"}
+        return av.open(f"file:{name}", container_options=options, **lenient)
 
 
 def _unreadable(name: str, problem: str) -> ValueError:
