@@ -99,7 +99,7 @@ def _demosaicked(mosaic: NDArray[Any], pattern: str) -> NDArray[Any]:
         planes["rgb".index(color)][pixels] = mosaic[pixels]
     weights = square, cross, square
     sums = [correlate(*each, mode="mirror") for each in zip(planes, weights, strict=True)]
-    return ((np.stack(sums, axis=-1) + 2) // 4).astype(mosaic.dtype)
+    return np.asarray((np.stack(sums, axis=-1) + 2) // 4, mosaic.dtype)
 
 
 def _compressed_depth(data: bytes, encoding: str, is_rvl: bool) -> NDArray[Any]:
@@ -113,7 +113,8 @@ def _compressed_depth(data: bytes, encoding: str, is_rvl: bool) -> NDArray[Any]:
     if not encoding.startswith("32f"):
         return values
     metres = np.full(values.shape, np.nan, np.float32)
-    return np.divide(np.float32(gain), values - np.float32(offset), out=metres, where=values > 0)
+    np.divide(np.float32(gain), values - np.float32(offset), out=metres, where=values > 0)
+    return metres
 
 
 def _from_rvl(data: bytes) -> NDArray[np.uint16]:
