@@ -145,7 +145,7 @@ def test_the_bytes_are_those_of_every_machine(device):
     pose = [[0.8, 0, 0.6, 0.25], [0, 1, 0, -1], [-0.6, 0, 0.8, 3], [0, 0, 0, 1]]
     volume = glimt.TSDFVolume(0.02, device=device)
     volume.integrate(depth, CAMERA, pose, color=np.uint8(x + y // 2), depth_scale=0.001)
-    assert digest(volume.mesh()) == "7f36c8496a087a31"
+    assert digest(volume.mesh()) == "413f47aef6888c8f"
 
 
 def test_a_frame_comes_out_exactly(device, frames):

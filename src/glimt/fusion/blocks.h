@@ -9,6 +9,8 @@
 // they do not depend on the frames' order, and a frame can be subtracted exactly.
 #define SIDE 8
 #define VOXELS 512
+#define DISTANCE_SUMS 2
+#define COLOR_SUMS 4
 #define DISTANCE_UNITS 128.0f  // in one truncation distance
 #define UNKNOWN_COLOR 128.0f
 
@@ -41,22 +43,24 @@ FUNC int place_in_block(int x, int y, int z) { return (x & 7) + SIDE * (y & 7) +
 FUNC i64 voxel_address(int block, int x, int y, int z) { return block < 0 ? -1 : (i64)block * VOXELS + place_in_block(x, y, z); }
 FUNC i64 first_sum(i64 address, int sums) { return (address >> 9) * sums * VOXELS + (address & (VOXELS - 1)); }
 
-// The mean distance, from -1 to 1 truncation distances. False if no frame has seen the voxel.
+// The mean distance, from -1 to 1 truncation distances. If no frame has seen the voxel it is false, and leaves `distance`.
+// It does not branch, so that the loads of several calls overlap.
 FUNC bool distance_at(GLOBAL const int *distances, i64 address, float *distance) {
-  if (address < 0) return 0;
-  GLOBAL const int *sums = distances + first_sum(address, 2);
-  if (sums[VOXELS] <= 0) return 0;
-  *distance = (float)sums[0] / (DISTANCE_UNITS * (float)sums[VOXELS]);
-  return 1;
+  GLOBAL const int *sums = distances + first_sum(max(address, (i64)0), DISTANCE_SUMS);
+  const int weight = sums[VOXELS];
+  const float mean = (float)sums[0] / (DISTANCE_UNITS * (float)max(weight, 1));
+  const bool is_seen = (address >= 0) & (weight > 0);
+  *distance = is_seen ? mean : *distance;
+  return is_seen;
 }
 
 // Adds `share` of a voxel's mean colour to blend[0..2], and `share` to blend[3]; nothing if it has no colour.
 FUNC void blend_color(float *blend, GLOBAL const int *colors, i64 address, float share) {
-  GLOBAL const int *sums = colors + first_sum(address, 4);
-  if (sums[3 * VOXELS] <= 0) return;
-  const float gain = share / (float)sums[3 * VOXELS];
+  GLOBAL const int *sums = colors + first_sum(address, COLOR_SUMS);
+  const int weight = sums[3 * VOXELS];
+  const float counted = weight > 0 ? share : 0.0f, gain = counted / (float)max(weight, 1);
   UNROLLED(c, 3) blend[c] += gain * (float)sums[c * VOXELS];
-  blend[3] += share;
+  blend[3] += counted;
 }
 
 FUNC void store_blend(GLOBAL u8 *rgb, const float *blend) {

@@ -1,25 +1,22 @@
 """Voxel hashing: the arrays that `blocks.h` describes, and how they grow."""
 
-import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.geometry import poses
-from glimt.geometry.poses import Floats
 from glimt.runtime.array import Array
-from glimt.runtime.copying import copy_into
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.runtime.errors import DeviceError
+from glimt.runtime.kernel import Kernel
 
 SIDE, VOXELS = 8, 512  # as in blocks.h
 FURTHEST_BLOCK = 1 << 27  # so that a voxel's coordinates fit an int
 _FIRST_CAPACITY = 1024
+_SMALL = 8192  # blocks; a scan passes that size so soon that doubling would mostly copy
 
-_INSERT = Kernel(
-    "fusion/insert_blocks.c", "insert_blocks", gpu={"TEAM_X": 128, "TILE": 128}, cpu={"TILE": 8192}
-)
+_MOVE = Kernel("fusion/move_blocks.c", "move_blocks", gpu={"TEAM_X": 256})
 
 
 class Contents(NamedTuple):
@@ -36,22 +33,22 @@ class Blocks:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.count = 0
+        self.lowest = self.highest = [0, 0, 0]  # the corners of a box that holds all blocks
         self.coordinates = Array.empty(device, (1, 3), np.int32)
         self.distances = Array.empty(device, (1, 2, VOXELS), np.int32)
         self.colors: Array | None = None
-        self.table = zeros(device, (2,))
-        self._order: tuple[Array, int] | None = None
+        self.table = self._empty_table(1)
 
     @classmethod
     def holding(cls, device: Device, contents: Contents) -> "Blocks":
-        blocks = cls(device)
-        if len(contents.coordinates):
-            blocks.count = len(contents.coordinates)
-            blocks.coordinates = Array.from_host(device, contents.coordinates)
+        blocks, places = cls(device), contents.coordinates
+        if len(places):
+            blocks.coordinates = Array.from_host(device, places)
             blocks.distances = Array.from_host(device, contents.distances)
-            blocks.table = blocks._table_for(blocks.count)
             if contents.colors is not None:
                 blocks.colors = Array.from_host(device, contents.colors)
+            blocks.count_in(len(places), places.min(axis=0).tolist(), places.max(axis=0).tolist())
+            blocks.rebuild_table()
         return blocks
 
     @property
@@ -62,90 +59,55 @@ class Blocks:
     @property
     def lookup(self) -> tuple[Array, int, Array]:
         """The first arguments of the kernels' `find_block`."""
-        return self.table, len(self.table) - 1, self.coordinates
+        return self.table, self.table.shape[0] - 1, self.coordinates
 
     def reserve(self, count: int, with_colors: bool) -> None:
         """Make room for `count` blocks in all. The new ones' voxels are undefined."""
-        if count > len(self.coordinates):
-            capacity = max(2 * count, _FIRST_CAPACITY)
-            self.coordinates, self.distances, self.colors, self.table = (
-                self._grown(self.coordinates, capacity),
-                self._grown(self.distances, capacity),
-                None if self.colors is None else self._grown(self.colors, capacity),
-                self._table_for(capacity),
-            )
+        if count > self.coordinates.shape[0]:
+            try:
+                self._move(max((4 if count < _SMALL else 2) * count, _FIRST_CAPACITY))
+            except DeviceError:
+                self._move(count + count // 8)
         if with_colors and self.colors is None:
             colors = Array.empty(self.device, (len(self.coordinates), 4, VOXELS), np.int32)
-            _clear(self._used(colors))
+            if self.count:
+                self.device.upload(self.used(colors), np.zeros((self.count, 4, VOXELS), np.int32))
             self.colors = colors
 
-    def order(self) -> tuple[Array, int]:
-        """The blocks' indices by z, y and x, and how many blocks from the origin they reach."""
-        if self._order is None or len(self._order[0]) != self.count:
-            coordinates = self._used(self.coordinates).numpy()
-            reach = int(np.abs(coordinates).max(initial=0)) + 1
-            self._order = Array.from_host(self.device, _sorted_order(coordinates)), reach
-        return self._order
+    def count_in(self, added: int, lowest: list[int], highest: list[int]) -> None:
+        """Take on the next blocks of the arrays, which lie between these corners."""
+        if self.count:
+            lowest, highest = [*map(min, lowest, self.lowest)], [*map(max, highest, self.highest)]
+        self.count, self.lowest, self.highest = self.count + added, lowest, highest
+
+    def rebuild_table(self) -> None:
+        table = self._empty_table(len(self.coordinates))
+        self._enter(table, (None, None, None))
+        self.table = table
 
     def contents(self) -> Contents:
         """In order, and without the blocks that no frame has a share in."""
-        coordinates, distances = (self._used(a).numpy() for a in (self.coordinates, self.distances))
-        order = _sorted_order(coordinates)
+        coordinates, distances = (self.used(a).numpy() for a in (self.coordinates, self.distances))
+        order = np.lexsort(coordinates.T)
         order = order[distances[:, 1].any(axis=1)[order]]
-        colors = None if self.colors is None else self._used(self.colors).numpy()[order]
+        colors = None if self.colors is None else self.used(self.colors).numpy()[order]
         return Contents(coordinates[order], distances[order], colors)
 
-    def _used(self, array: Array) -> Array:
+    def used(self, array: Array) -> Array:
         return array.part(0, (self.count, *array.shape[1:]))
 
-    def _grown(self, array: Array, capacity: int) -> Array:
-        grown = Array.empty(self.device, (capacity, *array.shape[1:]), array.dtype)
-        copy_into(self._used(grown), self._used(array))
-        return grown
+    def _move(self, capacity: int) -> None:
+        def room(*shape: int) -> Array:
+            return Array.empty(self.device, (capacity, *shape), np.int32)
 
-    def _table_for(self, capacity: int) -> Array:
-        table, kernel = zeros(self.device, (2 << capacity.bit_length(),)), _INSERT.on(self.device)
-        tiles = (ceil_div(self.count, kernel["TILE"]),)
-        kernel(tiles, self.coordinates, table, len(table) - 1, self.count).run()
-        return table
+        grown = room(3), room(2, VOXELS), None if self.colors is None else room(4, VOXELS)
+        table = self._empty_table(capacity)
+        self._enter(table, grown)
+        (self.coordinates, self.distances, self.colors), self.table = grown, table
 
+    def _enter(self, table: Array, copies: Sequence[Array | None]) -> None:
+        arrays = self.coordinates, self.distances, self.colors
+        _MOVE.on(self.device)((self.count,), *arrays, *copies, table, len(table) - 1).run()
 
-def grid_near(T_world_camera: Floats, voxel_size: float) -> tuple[NDArray[Any], Floats]:  # noqa: N803
-    """The block by a camera, and ``T_grid_camera``, from metres to voxels.
-
-    That grid has the block's first voxel at its origin. Kernels work in it, so float32 serves
-    however far the camera is from the world's origin.
-    """
-    place = T_world_camera[:3, 3] / voxel_size
-    origin = np.rint(place / SIDE)
-    if np.abs(origin).max() > FURTHEST_BLOCK // 2:
-        raise ValueError(
-            f"T_world_camera lies at {T_world_camera[:3, 3].tolist()}; with this voxel_size it "
-            f"must be within {FURTHEST_BLOCK // 2 * SIDE * voxel_size:.3g} of the origin"
-        )
-    return origin, poses.from_parts(
-        T_world_camera[:3, :3] / voxel_size, place - SIDE * origin - 0.5
-    )
-
-
-def zeros(device: Device, shape: tuple[int, ...]) -> Array:
-    array = Array.empty(device, shape, np.int32)
-    _clear(array)
-    return array
-
-
-def _clear(array: Array) -> None:
-    zero = Array.from_host(array.device, np.zeros(1, np.int32))
-    repeated = Array(array.device, zero.buffer, (array.size,), zero.dtype, 0, (0,))
-    copy_into(array.part(0, (array.size,)), repeated)
-
-
-def _sorted_order(coordinates: NDArray[np.int32]) -> NDArray[np.int32]:
-    if not len(coordinates):
-        return np.empty(0, np.int32)
-    x, y, z = axes = np.ascontiguousarray(coordinates.T, np.int64)
-    spans = (np.ptp(axes, axis=1) + 1).tolist()
-    if math.prod(spans) >> 62:
-        return np.lexsort(axes).astype(np.int32)
-    keys = ((z - z.min()) * spans[1] + y - y.min()) * spans[0] + x  # one key sorts far faster
-    return np.asarray(keys.argsort(), np.int32)
+    def _empty_table(self, capacity: int) -> Array:
+        return Array.from_host(self.device, np.zeros(2 << capacity.bit_length(), np.int32))

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glimt.fusion.blocks import SIDE, Blocks, grid_near
+from glimt.fusion.blocks import SIDE, Blocks
+from glimt.fusion.placement import placement_of
 from glimt.geometry.camera import Camera, camera_record
-from glimt.geometry.poses import Floats
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.runtime.source import struct_type
@@ -19,7 +19,6 @@ _CAST = Kernel(
     cpu={"TILE_W": 16, "TILE_H": 16},
 )
 _VIEWPOINT = struct_type("fusion/cast_rays.c", "Viewpoint")
-LONGEST_RAY = 1 << 19  # voxels; further on, float32 could not hold a ray's smallest step
 
 
 @public
@@ -43,7 +42,7 @@ class Rendering(NamedTuple):
 def cast_rays(
     blocks: Blocks,
     camera: Camera,
-    pose: Floats,
+    pose: tuple[float, ...],
     size: tuple[int, int],
     *,
     depth_range: tuple[float, float],
@@ -53,20 +52,18 @@ def cast_rays(
 ) -> list[Array | None]:
     """The parts of a `Rendering`."""
     device = blocks.device
-    origin, to_grid = grid_near(pose, voxel_size)
-    lens = camera_record(camera, np.float32, size)
-    fields = lens, to_grid[:3].ravel(), origin, *depth_range, truncation / voxel_size
+    placed, origin = placement_of(pose, voxel_size)
+    box = SIDE * (np.array([blocks.lowest, blocks.highest]) - origin) + [[-2], [SIDE + 1]]
+    fields = camera_record(camera, np.float32, size), *box, *depth_range, truncation / voxel_size
     parts: list[Array | None] = [
         Array.empty(device, size, np.float32),
         Array.empty(device, (*size, 3), np.float32),
         Array.empty(device, (*size, 3), np.uint8) if with_colors else None,
     ]
-    # No ray need go past the furthest block.
-    longest = min(2 * SIDE * (blocks.order()[1] + np.abs(origin).max() + 2), LONGEST_RAY)
     kernel = _CAST.on(device)
     kernel(
         (ceil_div(size[1], kernel["TILE_W"]), ceil_div(size[0], kernel["TILE_H"])),
         *(*blocks.lookup, blocks.distances, blocks.colors if with_colors else None, *parts),
-        *(float(longest), np.array(fields, _VIEWPOINT)),
+        *(np.array(fields, _VIEWPOINT), placed),
     ).run()
     return parts

@@ -3,20 +3,19 @@
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.fusion.blocks import FURTHEST_BLOCK, VOXELS, Blocks, Contents
-from glimt.fusion.integration.frames import placement_record, sensor_record
+from glimt.fusion.integration.frames import Options, sensor_of
 from glimt.fusion.integration.integrator import Integrator
 from glimt.fusion.meshing.extraction import extract_mesh
+from glimt.fusion.placement import placement_of
 from glimt.fusion.ray_casting import Rendering, cast_rays
 from glimt.geometry.camera import Camera, checked_camera
-from glimt.geometry.poses import checked_pose
+from glimt.geometry.poses import checked_pose_numbers
 from glimt.image import rgbd
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
@@ -146,8 +145,8 @@ class TSDFVolume:
         stream : optional
             As in `correlate`.
         """
-        calibration = camera, color_camera, T_color_depth
-        self._add(1, depth, color, calibration, T_world_camera, depth_scale, depth_range, stream)
+        options = Options(camera, color_camera, T_color_depth, depth_scale, depth_range)
+        self._add(1, depth, color, T_world_camera, options, stream)
 
     def remove(
         self,
@@ -166,8 +165,8 @@ class TSDFVolume:
 
         The arguments must be those that `integrate` got. Others raise ValueError.
         """
-        calibration = camera, color_camera, T_color_depth
-        self._add(-1, depth, color, calibration, T_world_camera, depth_scale, depth_range, stream)
+        options = Options(camera, color_camera, T_color_depth, depth_scale, depth_range)
+        self._add(-1, depth, color, T_world_camera, options, stream)
 
     def mesh(self, *, on_device: bool = False, stream: object = None) -> Mesh:
         """The surface, by marching cubes, with shared vertices and faces that look outwards.
@@ -175,7 +174,8 @@ class TSDFVolume:
         Vertices are float32, or float64 if the volume reaches over 32,768 voxels from the origin.
         The arrays are NumPy's, or with `on_device` they are `glimt.Array`.
         """
-        with self._working(stream) as (call, blocks):
+        with self._lock, Call(self._device, stream) as call:
+            blocks = self._blocks_on(call.device)
             parts = extract_mesh(blocks, self._voxel_size, self._colored_frames > 0)
             return Mesh(*_results(call, parts, on_device))
 
@@ -194,15 +194,15 @@ class TSDFVolume:
         Surfaces are seen from the front only, and within `depth_range`, in metres.
         """
         checked_camera("camera", camera)
-        pose = checked_pose("T_world_camera", T_world_camera)
+        pose = checked_pose_numbers("T_world_camera", T_world_camera)
         height, width = (
             arguments.integer("size", side, 1, _LONGEST_SIDE)
             for side in arguments.pair("size", size)
         )
         limits = rgbd.checked_depth_range("depth_range", depth_range)
-        with self._working(stream) as (call, blocks):
+        with self._lock, Call(self._device, stream) as call:
             parts = cast_rays(
-                *(blocks, camera, pose, (height, width)),
+                *(self._blocks_on(call.device), camera, pose, (height, width)),
                 depth_range=limits,
                 voxel_size=self._voxel_size,
                 truncation=self._truncation,
@@ -223,8 +223,8 @@ class TSDFVolume:
         return volume
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._working(None) as (_, blocks):
-            contents = blocks.contents()
+        with self._lock, Call(self._device, None) as call:
+            contents = self._blocks_on(call.device).contents()
             return {
                 "voxel_size": self._voxel_size,
                 "truncation": self._truncation,
@@ -243,53 +243,35 @@ class TSDFVolume:
         with device.scope():
             self._device, self._blocks = device, Blocks.holding(device, contents)
 
-    @contextmanager
-    def _working(self, stream: object, *inputs: object) -> Iterator[tuple[Call, Blocks]]:
-        with self._lock, Call(self._device, stream, *inputs) as call:
-            if self._blocks is None:
-                self._device, self._blocks = call.device, Blocks(call.device)
-            yield call, self._blocks
+    def _blocks_on(self, device: Device) -> Blocks:
+        """The first use settles the device."""
+        if self._blocks is None:
+            self._device, self._blocks = device, Blocks(device)
+        return self._blocks
 
     def _add(
-        self,
-        sign: int,
-        depth: Any,
-        color: Any,
-        calibration: tuple[Camera, Camera | None, Any],
-        pose: Any,
-        scale: float | None,
-        depth_range: tuple[float, float],
-        stream: object,
+        self, sign: int, depth: Any, color: Any, pose: Any, options: Options, stream: object
     ) -> None:
-        camera, color_camera, offset = calibration
-        cameras = (
-            checked_camera("camera", camera),
-            None if color_camera is None else checked_camera("color_camera", color_camera),
-        )
-        offset = None if offset is None else checked_pose("T_color_depth", offset)
-        lengths = (
-            1.0 if scale is None else rgbd.checked_depth_scale("depth_scale", scale),
-            *rgbd.checked_depth_range("depth_range", depth_range),
-            *(self._voxel_size, self._truncation),
-        )
-        placed = placement_record(checked_pose("T_world_camera", pose), self._voxel_size)
-        with self._working(stream, depth, color) as (call, blocks):
+        placement = placement_of(checked_pose_numbers("T_world_camera", pose), self._voxel_size)
+        with self._lock, Call(self._device, stream, depth, color) as call:
             if sign > 0 and self._frames >= MOST_FRAMES:
                 raise ValueError(f"a volume holds at most {MOST_FRAMES:,} frames: remove some")
-            depth = rgbd.checked_depth(depth, scale)
-            color = None if color is None else rgbd.checked_color(color)
-            sensor = sensor_record(depth, color, cameras, offset, lengths)
-            integrator = self._integrator = self._integrator or Integrator(blocks)
-            pixels = None if color is None else call.input(color)
-            survey = integrator.survey(call.input(depth), pixels, sensor, placed)
-            arguments_sum = zlib.crc32(sensor.tobytes() + placed.tobytes())
-            fingerprint = survey.checksum << 32 | arguments_sum & ~1 | (color is not None)
+            has_color = color is not None
+            depth = rgbd.checked_depth(depth, options.depth_scale)
+            color = rgbd.checked_color(color) if has_color else None
+            sensor = sensor_of(depth, color, options, (self._voxel_size, self._truncation))
+            if self._integrator is None:
+                self._integrator = Integrator(self._blocks_on(call.device))
+            pixels = call.input(color) if has_color else None
+            survey = self._integrator.survey(call.input(depth), pixels, sensor, placement[0])
+            arguments_sum = zlib.crc32(placement[0].tobytes(), sensor.checksum)
+            fingerprint = survey.checksum << 32 | arguments_sum & ~1 | has_color
             if sign < 0 and not self._fingerprints[fingerprint]:
                 raise ValueError(
                     "the volume holds no such frame: remove needs the images, the pose and the "
                     "options that integrate got"
                 )
-            integrator.update(survey, sensor, placed, sign)
+            self._integrator.update(survey, sensor, placement, has_color, sign)
             self._count(fingerprint, sign)
 
     def _count(self, fingerprint: int, sign: int) -> None:

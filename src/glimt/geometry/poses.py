@@ -30,20 +30,42 @@ def inverse(poses: NDArray[Any]) -> Floats:
 
 def checked_pose(name: str, given: Any) -> Floats:
     """One rigid transform, with the rounding of a text file taken out."""
+    return np.array((*checked_pose_numbers(name, given), 0, 0, 0, 1)).reshape(4, 4)
+
+
+def checked_pose_numbers(name: str, given: Any) -> tuple[float, ...]:
+    """Its first three rows. Plain floats are quick, and round the same on every machine."""
     if given is None:
         raise TypeError(f"{name} is None, as a lost frame's pose is; it must be a (4, 4) array")
     pose = np.asarray(given, np.float64)
     if pose.shape != (4, 4):
         raise ValueError(f"{name} has shape {pose.shape}; it must be (4, 4)")
     (a, b, c, x), (d, e, f, y), (g, h, i, z), last = pose.tolist()
+    # Half of R R' - I, which is symmetric. Taking it times R from R is `straightened`.
+    xx, xy = (a * a + b * b + c * c - 1) / 2, (a * d + b * e + c * f) / 2
+    yy, yz = (d * d + e * e + f * f - 1) / 2, (d * g + e * h + f * i) / 2
+    zz, xz = (g * g + h * h + i * i - 1) / 2, (a * g + b * h + c * i) / 2
     handedness = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
     is_rigid = handedness > 0 and math.isfinite(x + y + z) and math.dist(last, (0, 0, 0, 1)) < 1e-6
-    if not is_rigid or not np.abs(pose[:3, :3] @ pose[:3, :3].T - _IDENTITY).max() < 1e-2:
+    if not (is_rigid and math.hypot(xx, yy, zz, xy, yz, xz) < 1e-2):
         raise ValueError(
             f"{name}={pose.round(3).tolist()} must be finite and rigid: a rotation, a translation "
             "in the last column, and a last row of 0, 0, 0, 1"
         )
-    return straightened(pose)
+    return (
+        a - (xx * a + xy * d + xz * g),
+        b - (xx * b + xy * e + xz * h),
+        c - (xx * c + xy * f + xz * i),
+        x,
+        d - (xy * a + yy * d + yz * g),
+        e - (xy * b + yy * e + yz * h),
+        f - (xy * c + yy * f + yz * i),
+        y,
+        g - (xz * a + yz * d + zz * g),
+        h - (xz * b + yz * e + zz * h),
+        i - (xz * c + yz * f + zz * i),
+        z,
+    )
 
 
 def apply(pose: Floats, points: NDArray[Any]) -> Floats:

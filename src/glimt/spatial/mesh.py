@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.geometry import poses
 from glimt.util import arguments
 from glimt.util.public import public
+
+_FLOAT32_GROWTH = (
+    64  # of the coordinates; beyond it, a transform would cost over 6 of their 24 bits
+)
 
 
 @public
@@ -53,6 +58,22 @@ class Mesh:
     @property
     def area(self) -> float:
         return float(self._face_areas().sum(dtype=np.float64))
+
+    def transformed(self, matrix: Any) -> "Mesh":
+        """Moved by a rigid (4, 4) transform, as NumPy arrays.
+
+        float32 vertices become float64 if they would lose precision, as in map coordinates.
+        """
+        pose, points = poses.checked_pose("matrix", matrix), np.asarray(self.vertices)
+        moved = poses.apply(pose, points)
+        reach, old_reach = (np.abs(each).max(initial=0) for each in (moved, points))
+        if points.dtype == np.float32 and reach <= _FLOAT32_GROWTH * old_reach:
+            moved = moved.astype(np.float32)
+        normals, colors = (
+            None if a is None else np.asarray(a) for a in (self.normals, self.colors)
+        )
+        normals = None if normals is None else normals @ pose[:3, :3].T.astype(np.float32)
+        return Mesh(moved, np.asarray(self.faces), normals, colors)
 
     def without_small_pieces(self, area: float) -> "Mesh":
         """Without the connected components of under `area` square metres, as NumPy arrays."""

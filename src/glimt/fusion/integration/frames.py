@@ -1,76 +1,111 @@
-"""A frame's arguments, checked, as the structs of `frame.h`."""
+"""What frames of one sensor share, checked once, as the struct of `frame.h`."""
 
 import functools
 import math
-from typing import Any
+import zlib
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glimt.features.sift.pyramid import GAINS
-from glimt.fusion.blocks import grid_near
-from glimt.geometry.camera import Camera, camera_record, check_fits_image, resized_camera
-from glimt.geometry.poses import Floats
-from glimt.image.rgbd import check_same_view
+from glimt.fusion.placement import Record
+from glimt.geometry.camera import (
+    Camera,
+    camera_record,
+    check_fits_image,
+    checked_camera,
+    resized_camera,
+)
+from glimt.geometry.poses import checked_pose_numbers
+from glimt.image import rgbd
 from glimt.runtime.interchange import View
 from glimt.runtime.source import struct_type
 
 HEADER = "fusion/integration/frame.h"
-_SENSOR, _PLACEMENT = struct_type(HEADER, "Sensor"), struct_type(HEADER, "Placement")
-_MOST_PIXELS = 1 << 30
+_SENSOR = struct_type(HEADER, "Sensor")
+_MOST_PIXELS = 1 << 28
 _SAME_PLACE = tuple(np.eye(4)[:3].ravel().tolist())
-
-Record = NDArray[np.void]
-
-
-def sensor_record(
-    depth: View,
-    color: View | None,
-    cameras: tuple[Camera, Camera | None],
-    T_color_depth: Floats | None,  # noqa: N803
-    lengths: tuple[float, ...],
-) -> Record:
-    """`lengths` are the struct's, from `scale` to `truncation`."""
-    offset = _SAME_PLACE if T_color_depth is None else tuple(T_color_depth[:3].ravel().tolist())
-    picture = None if color is None else (color.shape, color.dtype)
-    return _sensor_record(depth.shape[:2], picture, *cameras, offset, lengths)
+_SPACING = 4  # as in find_blocks.h
+_WIDEST_STRIDE = 4
 
 
-@functools.lru_cache(maxsize=64)
-def _sensor_record(
+class Options(NamedTuple):
+    """The arguments of `integrate`, as they were given."""
+
+    camera: Any
+    color_camera: Any
+    T_color_depth: Any
+    depth_scale: Any
+    depth_range: Any
+
+
+class Sensor(NamedTuple):
+    record: Record
+    searched_rows: int
+    checksum: int  # of the record
+
+
+def sensor_of(
+    depth: View, color: View | None, options: Options, lengths: tuple[float, float]
+) -> Sensor:
+    """`lengths` are the voxel size and the truncation distance."""
+    if options.T_color_depth is not None:
+        offset = checked_pose_numbers("T_color_depth", options.T_color_depth)
+        options = options._replace(T_color_depth=offset)
+    images = depth.shape[:2], None if color is None else (color.shape, color.dtype)
+    try:
+        return _remembered(*images, options, lengths)
+    except TypeError:  # an option cannot be hashed, such as a list; or it is wrong, and fails again
+        return _described(*images, options, lengths)
+
+
+def _described(
     size: tuple[int, ...],
     picture: tuple[tuple[int, ...], np.dtype[Any]] | None,
-    camera: Camera,
-    color_camera: Camera | None,
-    offset: tuple[float, ...],
-    lengths: tuple[float, ...],
-) -> Record:
+    options: Options,
+    lengths: tuple[float, float],
+) -> Sensor:
     color_size = size if picture is None else picture[0][:2]
     if max(math.prod(size), math.prod(color_size)) > _MOST_PIXELS:
         raise ValueError(
             f"a frame of size {max(size, color_size)} has over {_MOST_PIXELS:,} pixels"
         )
-    if color_camera is None or picture is None:
-        check_same_view(color_size, size)
+    camera, color_camera = _cameras(options, size, color_size, picture is not None)
+    scale = 1 if options.depth_scale is None else options.depth_scale
+    scale = rgbd.checked_depth_scale("depth_scale", scale)
+    nearest, furthest = rgbd.checked_depth_range("depth_range", options.depth_range)
+    gain, channels = 0.0, 0
+    if picture is not None:
+        gain, channels = GAINS[picture[1].newbyteorder("=")], math.prod(picture[0][2:])
+    offset = options.T_color_depth or _SAME_PLACE
+    is_registered = (color_camera, color_size, offset) == (camera, size, _SAME_PLACE)
+    # At the furthest depth, the rays that are searched lie half a block apart.
+    spacing = _SPACING * lengths[0] * min(camera.fx, camera.fy) / furthest
+    stride = min(max(int(spacing), 1), _WIDEST_STRIDE)
+    both = camera_record(camera, "f4", size), camera_record(color_camera, "f4", color_size)
+    metres = scale, nearest, furthest, *lengths
+    record = np.array((*both, offset, *metres, gain, channels, is_registered, stride), _SENSOR)
+    return Sensor(record, -(-size[0] // stride), zlib.crc32(record.tobytes()))
+
+
+_remembered = functools.lru_cache(maxsize=64)(_described)
+
+
+def _cameras(
+    options: Options, size: tuple[int, ...], color_size: tuple[int, ...], has_color: bool
+) -> tuple[Camera, Camera]:
+    """Those of the depth and of the colour, each in its own image's pixels."""
+    camera, color_camera = checked_camera("camera", options.camera), options.color_camera
+    if color_camera is not None:
+        checked_camera("color_camera", color_camera)
+    if color_camera is None or not has_color:
+        rgbd.check_same_view(color_size, size)
         if _off_centre(camera, color_size) < _off_centre(camera, size):
             camera = resized_camera(camera, color_size, size)
         color_camera = resized_camera(camera, size, color_size)
     check_fits_image(camera, *size)
     check_fits_image(color_camera, *color_size)
-    gain, channels = 0.0, 0
-    if picture is not None:
-        gain, channels = GAINS[picture[1]], math.prod(picture[0][2:])
-    is_registered = (color_camera, color_size, offset) == (camera, size, _SAME_PLACE)
-    both = camera_record(camera, "f4", size), camera_record(color_camera, "f4", color_size)
-    return np.array((*both, offset, *lengths, gain, channels, is_registered), _SENSOR)
-
-
-def placement_record(T_world_camera: Floats, voxel_size: float) -> Record:  # noqa: N803
-    origin, to_grid = grid_near(T_world_camera, voxel_size)
-    to_camera = np.empty((3, 4))
-    to_camera[:, :3] = T_world_camera[:3, :3].T * voxel_size
-    to_camera[:, 3] = -(to_camera[:, :3] * to_grid[:3, 3]).sum(axis=1)
-    return np.array((to_grid[:3].ravel(), to_camera.ravel(), origin), _PLACEMENT)
+    return camera, color_camera
 
 
 def _off_centre(camera: Camera, size: tuple[int, ...]) -> float:

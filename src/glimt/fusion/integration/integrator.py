@@ -1,33 +1,29 @@
-"""A frame's three launches: prepare its pixels, find the blocks that it touches, update those."""
+"""A frame's two launches: a survey that finds the blocks which it touches, and their update."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from glimt.fusion.blocks import SIDE, Blocks
-from glimt.fusion.integration.frames import HEADER, Record
+from glimt.fusion.integration.frames import HEADER, Sensor
+from glimt.fusion.placement import Record
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.runtime.source import struct_type
 
-_PREPARE = Kernel(
-    "fusion/integration/prepare_pixels.c",
-    "prepare_pixels",
+_SURVEY = Kernel(
+    "fusion/integration/survey_frame.c",
+    "survey_frame",
     gpu={"TEAM_X": 64, "TEAM_Y": 4, "TILE_W": 64},
     cpu={"TILE_W": 4096},
-)
-_FIND = Kernel(
-    "fusion/integration/find_blocks.c",
-    "find_blocks",
-    gpu={"TEAM_X": 128, "TILE": 128},
-    cpu={"TILE": 1024},
 )
 _UPDATE = Kernel("fusion/integration/update_voxels.c", "update_voxels", gpu={"TEAM_X": 256})
 
 _TOUCH = struct_type(HEADER, "Touch")
-_PLANES, _COUNTERS = 4, 5  # as in frame.h
-_REACH, _SPACING = 812, 4  # as in find_blocks.c
-_WIDEST_STRIDE = 4
+_READING = struct_type("fusion/integration/readings.h", "Reading")
+_BYTE = np.dtype(np.uint8)
+_COUNTERS = 11  # as in frame.h
+_REACH = 812  # as in find_blocks.h
 _FIRST_ROOM = 1 << 14  # blocks that one frame may touch, before the lists grow
 
 
@@ -36,7 +32,8 @@ class Survey(NamedTuple):
 
     touched: int  # blocks
     added: int  # of those, that do not exist yet
-    checksum: int  # of a sample of its depths and colours
+    checksum: int  # of its depths and colours
+    bounds: list[int]  # of the added blocks, as in frame.h
 
 
 class Integrator:
@@ -44,70 +41,72 @@ class Integrator:
 
     def __init__(self, blocks: Blocks) -> None:
         self._blocks, self._device = blocks, blocks.device
-        self._planes = Array.empty(self._device, (0,), np.int32)
-        self._counters = Array.empty(self._device, (_COUNTERS,), np.int32)
-        self._make_room(_FIRST_ROOM)
+        self._readings = Array.empty(self._device, (0,), _READING)
+        self._counted = self._device.pinned_bytes(4 * _COUNTERS).view(np.int32)
+        self._make_lists(_FIRST_ROOM)
 
-    def survey(self, depth: Array, color: Array | None, sensor: Record, placed: Record) -> Survey:
+    def survey(self, depth: Array, color: Array | None, sensor: Sensor, placed: Record) -> Survey:
         """Changes nothing of the volume. It waits for the device, to learn how much must grow."""
-        height, width = depth.shape[:2]
-        if self._planes.size < _PLANES * depth.size:
-            self._planes = Array.empty(self._device, (_PLANES * depth.size,), np.int32)
-        pixel = np.dtype(np.uint8) if color is None else color.dtype
-        prepare = _PREPARE.on(self._device, DEPTH=depth.dtype, PIXEL=pixel)
-        tiles = ceil_div(width, prepare["TILE_W"]), ceil_div(height, prepare["TEAM_Y"])
-        find, stride = _FIND.on(self._device), _stride(sensor)
-        samples = ceil_div(width, stride) * ceil_div(height, stride)
-        while True:
-            seen, counters, blocks = self._seen, self._counters, self._blocks
-            prepare(
-                tiles,
-                depth,
-                color,
-                self._planes,
-                seen,
-                counters,
-                len(seen),
-                tiles[0] * tiles[1],
-                sensor,
-            ).run()
-            find(
-                (ceil_div(samples, find["TILE"]),),
-                *(self._planes, *blocks.lookup, seen, self._touches, counters),
-                *(blocks.count, len(seen), stride, sensor, placed),
-            ).run()
-            touched, added, checksum, overflowed, out_of_reach = counters.numpy().tolist()
-            if out_of_reach:
-                raise ValueError(
-                    f"the depth reaches over {_REACH * SIDE * float(sensor['voxel_size']):.3g} m "
-                    f"from the camera, which is {_REACH * SIDE:,} voxels: lower depth_range, or "
-                    "raise voxel_size"
-                )
-            if not overflowed and touched <= len(self._touches):
-                return Survey(touched, added, checksum)
-            self._make_room(4 * len(self._touches))
-
-    def update(self, survey: Survey, sensor: Record, placed: Record, sign: int) -> None:
-        """Adds the frame that was surveyed last, or subtracts it."""
-        blocks = self._blocks
-        blocks.reserve(blocks.count + survey.added, bool(sensor["channels"]))
-        _UPDATE.on(self._device)(
-            (survey.touched,),
-            *(self._planes, self._touches, *blocks.lookup, blocks.distances, blocks.colors),
-            *(blocks.count, sign, sensor, placed),
-        ).run()
-        blocks.count += survey.added
-
-    def _make_room(self, touches: int) -> None:
-        self._seen, self._touches = (
-            Array.empty(self._device, (2 * touches,), np.uint32),
-            Array.empty(self._device, (touches,), _TOUCH),
+        device, blocks, (height, width) = self._device, self._blocks, depth.shape[:2]
+        if self._readings.shape[0] < height * width:
+            self._readings = Array.empty(device, (height * width,), _READING)
+        if not self._are_zeros:
+            self._make_lists(self._room)
+        kernel = _SURVEY.on(
+            device, DEPTH=depth.dtype, PIXEL=_BYTE if color is None else color.dtype
         )
+        rows = sensor.searched_rows + ceil_div(height, kernel.team[1])
+        while True:
+            self._are_zeros = False
+            kernel(
+                (ceil_div(width, kernel["TILE_W"]), rows),
+                *(depth, color, self._readings, *blocks.lookup),
+                *(self._seen, self._touches, self._counters, blocks.count, 2 * self._room),
+                *(sensor.searched_rows, sensor.record, placed),
+            ).run()
+            device.download(self._counted, self._counters)
+            touched, added, checksum, overflowed, out_of_reach, *bounds = self._counted.tolist()
+            if out_of_reach:
+                metres = _REACH * SIDE * float(sensor.record["voxel_size"])
+                raise ValueError(
+                    f"the depth reaches over {metres:.3g} m from the camera, which is "
+                    f"{_REACH * SIDE:,} voxels: lower depth_range, or raise voxel_size"
+                )
+            if not overflowed and touched <= self._room:
+                return Survey(touched, added, checksum, bounds)
+            self._make_lists(4 * self._room)
 
+    def update(
+        self,
+        survey: Survey,
+        sensor: Sensor,
+        placement: tuple[Record, tuple[int, ...]],
+        has_color: bool,
+        sign: int,
+    ) -> None:
+        """Adds the frame that was surveyed last, or subtracts it."""
+        blocks, (placed, origin) = self._blocks, placement
+        blocks.reserve(blocks.count + survey.added, has_color)
+        try:
+            _UPDATE.on(self._device)(
+                (survey.touched,),
+                *(self._readings, self._touches, self._seen, self._counters, *blocks.lookup),
+                *(blocks.distances, blocks.colors, blocks.count, sign, sensor.record, placed),
+            ).run()
+            if survey.added:
+                lowest = [origin[axis] - survey.bounds[axis] for axis in range(3)]
+                highest = [origin[axis] + survey.bounds[3 + axis] for axis in range(3)]
+                blocks.count_in(survey.added, lowest, highest)
+        except KeyboardInterrupt:
+            blocks.rebuild_table()  # it may name blocks that were never counted in
+            raise
+        self._are_zeros = survey.touched > 0
 
-def _stride(sensor: Record) -> int:
-    """Between the pixels whose rays are followed: at the furthest depth, half a block."""
-    camera = sensor["camera"]
-    focal = min(float(camera["fx"]), float(camera["fy"]))
-    pixels = _SPACING * float(sensor["voxel_size"]) * focal / float(sensor["furthest"])
-    return min(max(int(pixels), 1), _WIDEST_STRIDE)
+    def _make_lists(self, room: int) -> None:
+        self._room, self._touches, self._seen, self._counters = (
+            room,
+            Array.empty(self._device, (room,), _TOUCH),
+            Array.from_host(self._device, np.zeros(2 * room, np.uint32)),
+            Array.from_host(self._device, np.zeros(_COUNTERS, np.int32)),
+        )
+        self._are_zeros = True

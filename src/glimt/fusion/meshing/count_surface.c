@@ -1,60 +1,76 @@
-// Marching cubes, first pass: each voxel's case and mark, and each block's counts of vertices and of triangles.
+// Marching cubes, second pass: each row's surface, its cubes' cases, and each block's counts of vertices and of triangles.
 // A cube has triangles only if frames have seen all its corners, and an edge a vertex only if such a cube uses it.
 // A team takes the block `order[TILE_X]`. `counts` has all blocks' vertices in that order, then their triangles.
 typedef int Sum;
 #include "fusion/meshing/neighborhood.h"
 #include "primitives/scan/team_scan.h"
 
-// The team's arrays cover the voxels from -1 to 8 along each axis.
+// The team's rows cover y and z from -1 to 8, and bit i of one stands for x = i - 1.
 #define SPAN (SIDE + 2)
-#define PER_LANE (VOXELS / TEAM)
-enum { OUTSIDE = 0, INSIDE = 1, UNSEEN = 256 };  // shifted by a corner's number, UNSEEN stays above every case
+#define INSIDE_SHIFT 16  // a wide row has the seen voxels below this bit, and those inside from it on
+#define PER_LANE (ROWS / TEAM)
 
-FUNC int step_along(int axis) { return axis == 0 ? 1 : axis == 1 ? SPAN : SPAN * SPAN; }
+FUNC u32 sides_near(GLOBAL const u16 *sides, GLOBAL const int *around, int x, int y, int z) {
+  const int block = around[neighbor_at(x, y, z)];
+  const u32 bits = block < 0 ? 0 : sides[(i64)block * ROWS + row_in_block(y, z)];
+  return (bits & 255) | bits >> 8 << INSIDE_SHIFT;
+}
 
-KERNEL(count_surface)(GLOBAL const int *restrict table, int mask, GLOBAL const int *restrict coordinates, GLOBAL const int *restrict distances,
-                      GLOBAL const int *restrict order, GLOBAL const u8 *restrict case_table, GLOBAL int *restrict ranks,
-                      GLOBAL int *restrict marks, GLOBAL u8 *restrict cases, GLOBAL int *restrict counts) {
-  SHARED int around[27], scratch[TEAM_SCAN_SCRATCH];
-  SHARED u16 sides[SPAN * SPAN * SPAN];
-  SHARED u8 cubes[SPAN * SPAN * SPAN];
-  const int block = order[TILE_X];
-  find_neighbors(around, table, mask, coordinates, block);
-  team_sync();
-
-  FOR_TEAM(i, SPAN * SPAN * SPAN) {
-    const i64 address = address_near(around, i % SPAN - 1, i / SPAN % SPAN - 1, i / (SPAN * SPAN) - 1);
-    GLOBAL const int *sums = distances + first_sum(max(address, (i64)0), 2);
-    sides[i] = address < 0 || sums[VOXELS] <= 0 ? UNSEEN : sums[0] < 0 ? INSIDE : OUTSIDE;
+KERNEL(count_surface)(GLOBAL const int *restrict neighbors, GLOBAL const u16 *restrict sides, GLOBAL const int *restrict order,
+                      GLOBAL const u8 *restrict case_table, GLOBAL int *restrict ranks, GLOBAL RowSurface *restrict surfaces,
+                      GLOBAL u8 *restrict cases, GLOBAL int *restrict counts) {
+  SHARED int scratch[TEAM_SCAN_SCRATCH];
+  SHARED u32 wide[SPAN * SPAN], cubes[SPAN * SPAN];
+  const i64 block = order[TILE_X];
+  GLOBAL const int *around = neighbors + block * AROUND;
+  FOR_TEAM(i, SPAN * SPAN) {
+    const int y = i % SPAN - 1, z = i / SPAN - 1;
+    const u32 one_of_each = 1 | 1 << INSIDE_SHIFT;
+    const u32 before = sides_near(sides, around, -1, y, z) >> (SIDE - 1) & one_of_each;
+    const u32 after = sides_near(sides, around, SIDE, y, z) & one_of_each;
+    wide[i] = before | sides_near(sides, around, 0, y, z) << 1 | after << (SIDE + 1);
   }
   team_sync();
 
-  // Cubes at the end of a row wrap into the next, and are never read.
-  FOR_TEAM(i, SPAN * SPAN * (SPAN - 1) - SPAN - 1) {
-    int corners = 0;
-    UNROLLED(c, 8) corners |= sides[i + (c & 1) + SPAN * (c >> 1 & 1) + SPAN * SPAN * (c >> 2)] << c;
-    cubes[i] = corners < 255 ? corners : 0;
+  // The rows of cubes at y = 8 wrap around, and are never read.
+  FOR_TEAM(i, SPAN * (SPAN - 1) - 1) {
+    const u32 in_all = wide[i] & wide[i + 1] & wide[i + SPAN] & wide[i + SPAN + 1];
+    const u32 in_any = wide[i] | wide[i + 1] | wide[i + SPAN] | wide[i + SPAN + 1];
+    const u32 all_corners = in_all & in_all >> 1, any_corner = in_any | in_any >> 1;
+    cubes[i] = all_corners & (any_corner & ~all_corners) >> INSIDE_SHIFT;  // all seen, and some but not all inside
   }
   team_sync();
 
-  int own_marks[PER_LANE], total = 0;  // the total has both counts, at their places in a mark
+  RowSurface own[PER_LANE];
+  int vertices = 0, triangles = 0;
   for (int k = 0; k < PER_LANE; k++) {
-    const int voxel = LANE * PER_LANE + k, at = (voxel & 7) + 1 + SPAN * ((voxel >> 3 & 7) + 1) + SPAN * SPAN * ((voxel >> 6) + 1);
-    int edges = 0;
-    UNROLLED(axis, 3) {
-      const int u = step_along((axis + 1) % 3), v = step_along((axis + 2) % 3);
-      const bool is_crossed = sides[at] != sides[at + step_along(axis)];
-      if (is_crossed && (cubes[at] | cubes[at - u] | cubes[at - v] | cubes[at - u - v])) edges |= 1 << axis;
+    const int row = LANE * PER_LANE + k, at = (row & 7) + 1 + SPAN * ((row >> 3) + 1);
+    const u32 inside[4] = {wide[at] >> INSIDE_SHIFT, wide[at + 1] >> INSIDE_SHIFT, wide[at + SPAN] >> INSIDE_SHIFT, wide[at + SPAN + 1] >> INSIDE_SHIFT};
+    // An edge needs ends on different sides, and triangles in one of the four cubes around it.
+    const u32 by_y = cubes[at] | cubes[at - SPAN], by_z = cubes[at] | cubes[at - 1];
+    const u32 along_x = (inside[0] ^ inside[0] >> 1) & (by_y | by_z | cubes[at - SPAN - 1]);
+    const u32 along_y = (inside[0] ^ inside[1]) & (by_y | by_y << 1);
+    const u32 along_z = (inside[0] ^ inside[2]) & (by_z | by_z << 1);
+    const u32 edges = (along_x >> 1 & 255) | (along_y >> 1 & 255) << 8 | (along_z >> 1 & 255) << 16, own_cubes = cubes[at] >> 1 & 255;
+    own[k].members = edges | own_cubes << CUBE_SHIFT;
+    own[k].vertices_before = vertices, own[k].triangles_before = triangles;
+    vertices += count_bits(edges);
+    for (u32 left = own_cubes; left; left &= left - 1) {
+      const int x = lowest_bit(left);
+      int corners = 0;
+      UNROLLED(pair, 4) corners |= (inside[pair] >> (x + 1) & 3) << 2 * pair;
+      cases[block * VOXELS + row * SIDE + x] = corners;
+      triangles += case_table[corners * CASE_ROW];
     }
-    cases[(i64)block * VOXELS + voxel] = cubes[at];
-    own_marks[k] = total | edges;
-    total += (count_edges(edges) << VERTEX_SHIFT) + (case_table[cubes[at] * CASE_ROW] << TRIANGLE_SHIFT);
   }
-  const int earlier = sum_of_earlier_lanes(scratch, total);
-  for (int k = 0; k < PER_LANE; k++) marks[(i64)block * VOXELS + LANE * PER_LANE + k] = earlier + own_marks[k];
+  const int earlier = sum_of_earlier_lanes(scratch, vertices | triangles << 16);  // one scan serves both
+  for (int k = 0; k < PER_LANE; k++) {
+    own[k].vertices_before += earlier & 0xffff, own[k].triangles_before += earlier >> 16;
+    surfaces[block * ROWS + LANE * PER_LANE + k] = own[k];
+  }
   if (LANE == TEAM - 1) {
     ranks[block] = TILE_X;
-    counts[TILE_X] = vertices_before(earlier + total);
-    counts[TILES_X + TILE_X] = (earlier + total) >> TRIANGLE_SHIFT;
+    counts[TILE_X] = (earlier & 0xffff) + vertices;
+    counts[TILES_X + TILE_X] = (earlier >> 16) + triangles;
   }
 }

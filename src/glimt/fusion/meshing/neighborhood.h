@@ -1,23 +1,28 @@
-// A block with the 26 around it, and what count_surface.c leaves for emit_surface.c.
+// What the passes of marching cubes leave for each other. They work on a block's rows of 8 voxels along x, a bit for each.
 // A voxel owns the cube of which it is the lowest corner, and that cube's three edges that start at it.
+//
+//   neighbors  (blocks, AROUND): the indices of the 3 x 3 x 3 blocks around each, or -1
+//   sides      (blocks, ROWS): in the low byte the voxels that frames have seen, in the high one those inside
+//   surfaces   (blocks, ROWS): a RowSurface each
 #include "fusion/blocks.h"
 
+#define ROWS (SIDE * SIDE)
+#define AROUND 27
 #define CASE_ROW 16  // bytes; cases.py describes the table
 
-// A voxel's mark: a bit for each of its edges that has a vertex, and how many vertices and triangles
-// the block's earlier voxels have.
-#define VERTEX_SHIFT 3
-#define TRIANGLE_SHIFT 14
-FUNC int vertices_before(int mark) { return mark >> VERTEX_SHIFT & ((1 << (TRIANGLE_SHIFT - VERTEX_SHIFT)) - 1); }
-FUNC int count_edges(int edges) { return (edges & 1) + (edges >> 1 & 1) + (edges >> 2 & 1); }
+typedef struct {
+  u32 members;  // bytes 0 to 2: the edges along x, y and z that have a vertex, in the vertices' order. Byte 3: the cubes with triangles.
+  u16 vertices_before, triangles_before;  // in the block's earlier rows
+} RowSurface;
+#define EDGE_BITS 0xffffffu
+#define CUBE_SHIFT 24
 
-// Fills `around` with the 27 blocks' indices. A barrier must follow.
-FUNC void find_neighbors(IN_SHARED int *around, GLOBAL const int *table, int mask, GLOBAL const int *coordinates, int block) {
-  GLOBAL const int *own = coordinates + 3 * (i64)block;
-  FOR_TEAM(i, 27) around[i] = find_block(table, mask, coordinates, own[0] + i % 3 - 1, own[1] + i / 3 % 3 - 1, own[2] + i / 9 - 1);
+FUNC int count_bits(u32 v) {
+  v -= v >> 1 & 0x55555555u;
+  v = (v & 0x33333333u) + (v >> 2 & 0x33333333u);
+  return ((v + (v >> 4)) & 0x0f0f0f0fu) * 0x01010101u >> 24;
 }
 
-// The address of a voxel whose coordinates, from -8 to 15, count from the middle block's first.
-FUNC i64 address_near(IN_SHARED const int *around, int x, int y, int z) {
-  return voxel_address(around[((x + SIDE) >> 3) + 3 * ((y + SIDE) >> 3) + 9 * ((z + SIDE) >> 3)], x, y, z);
-}
+// Which neighbour holds a voxel whose coordinates, from -8 to 15, count from the middle block's first.
+FUNC int neighbor_at(int x, int y, int z) { return ((x + SIDE) >> 3) + 3 * ((y + SIDE) >> 3) + 9 * ((z + SIDE) >> 3); }
+FUNC int row_in_block(int y, int z) { return (y & 7) + SIDE * (z & 7); }
