@@ -7,45 +7,10 @@ import numpy as np
 import pytest
 
 import glimt
-from glimt.runtime.device import Buffer, Device, Traits
-from glimt.runtime.source import PACKAGE_FOLDER, assemble
+from glimt.runtime.source import assemble
 from tests import workload
 from tests.helpers import digest, run_python
-
-KERNELS = {
-    name
-    for path in PACKAGE_FOLDER.rglob("*.c*")
-    if path.suffixes in ([".c"], [".cu"])
-    for name in re.findall(r"^KERNEL\((\w+)\)", path.read_text(), re.MULTILINE)
-}
-
-
-class Pretend(Device):
-    """Collects the kernels that a CUDA device would run. Results read as 0, but counts as 1."""
-
-    dlpack_device = (0, 0)
-    prelude = "runtime/backends/cuda.h"
-
-    def __init__(self, **traits):
-        super().__init__("pretend", "", Traits("gpu", **traits))
-        self.variants = []
-
-    def allocate(self, nbytes):
-        return Buffer(None, 0)
-
-    def download(self, target, source, wait=True):
-        target[...] = target.dtype == np.int32 and np.arange(target.size).reshape(target.shape) < 3
-        if "scales" in (target.dtype.names or ()):  # the host inverts them
-            target["scales"] = 1
-
-    def build(self, variant):
-        self.variants.append(variant)
-        return variant
-
-    def synchronize(self, *_, **__):
-        pass
-
-    upload = launch = synchronize
+from tests.pretend import Pretend, kernels_in
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
@@ -53,11 +18,8 @@ def test_every_kernel_compiles_for_cuda(architecture):
     nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
     # Having no processors to fill, the second picks the shapes for large inputs.
     devices = Pretend(processors=132, integer_mma=True), Pretend(processors=0)
-    for device in devices:
-        for name in workload.PARTS:
-            workload.run(name, device)
-    texts = {variant.text(): variant.name for device in devices for variant in device.variants}
-    assert set(texts.values()) == KERNELS
+    texts = {v.text(): v.name for device in devices for v in device.variants_of_workload()}
+    assert set(texts.values()) == kernels_in(".c", ".cu")
     with ThreadPoolExecutor(2) as pool:
         for path in pool.map(lambda text: nvrtc.cubin(texts[text], text, architecture), texts):
             assert path.read_bytes().startswith(b"\x7fELF")
@@ -71,7 +33,7 @@ def test_a_cuda_compile_error_carries_the_log():
 
 def test_cuda_never_rounds_a_double_without_a_word():
     nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
-    prelude = assemble(Pretend.prelude, (), {"TEAM_X": 1, "TEAM_Y": 1})
+    prelude = assemble("runtime/backends/cuda.h", (), {"TEAM_X": 1, "TEAM_Y": 1})
     kept = (
         "fma(1.0, 1.0, 1.0)",
         "sqrt(1.0)",

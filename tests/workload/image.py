@@ -32,6 +32,7 @@ def morphology(device, rng):
     return [
         glimt.erode(image, (5, 7), mode="wrap", device=device),
         glimt.erode(random_image(rng, (3, 528), np.uint8), (5, 3), device=device),
+        glimt.erode(random_image(rng, (2, 528), np.uint8), (2, 35), device=device),
         glimt.top_hat(image[:, :20].copy(), glimt.disk(2), device=device),
         glimt.dilate(image.astype(np.float32), (2, 3), device=device),
         glimt.dilate(image, (2, 2), heights=np.eye(2), device=device),

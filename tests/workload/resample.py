@@ -8,6 +8,7 @@ def resizing(device, rng):
     color, gray = random_image(rng, (7, 188, 3), np.uint8), random_image(rng, (5, 9), np.float32)
     return [
         glimt.resize(color, (3, 4), device=device),
+        glimt.resize(color[:6, :12], (3, 6), device=device),
         glimt.resize(color[:, :37], (3, 11), interpolation="cubic", device=device),
         glimt.resize(gray, (9, 13), interpolation="lanczos", hole=gray[2, 2], device=device),
         glimt.resize(color, (3, 4), interpolation="nearest", device=device),

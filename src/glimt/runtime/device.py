@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -35,6 +36,8 @@ class Traits:
     float64: bool = True  # kernels may use `double`
     flushes_denormals: bool = False
     exact_division: bool = True  # float32 division and square root round correctly
+    emulates_fma: bool = False  # exactly, but slowly
+    largest_allocation: int = sys.maxsize  # bytes; on OpenCL often a quarter of the memory
 
 
 class Buffer:

@@ -11,8 +11,11 @@
 //   global_add, _min, _max          atomics on 32-bit integers; they return the old value
 //   global_exchange(p, v), global_compare_exchange(p, expected, v)
 //   shared_add, _min, _max          atomics in SHARED memory; they return nothing
+//   shared_fetch_min(p, v)          shared_min that returns the old value
+//   global_load(p), shared_load(p)  an int that other lanes may be changing by atomics
 //   advance(p, count, bytes)        p moved on by count * bytes, both at least 0, in one instruction
-//   lowest_bit(u32)                 the index of the lowest set bit
+//   lowest_bit(u32)                 the index of the lowest set bit; on the CPU also of a u64
+//   count_bits(u32)                 how many bits are set; likewise
 //   pick_bytes(a, b, which)         on a GPU, a word of the bytes of a (0 to 3) and b (4 to 7) that
 //                                   the four hex digits of `which` name
 //

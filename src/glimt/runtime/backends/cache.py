@@ -56,6 +56,9 @@ def _store(entry: Path, binary: bytes) -> Path:
     try:
         partial.write_bytes(binary)
         partial.replace(path)
+    except PermissionError:  # Windows cannot replace the copy that another process has just loaded
+        if _intact_file(entry) != path:
+            raise
     finally:
         partial.unlink(missing_ok=True)
     return path

@@ -9,8 +9,13 @@ typedef _Bool bool;
 
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
+int _fltused;  // all code with floats refers to this, which a C library would define
+i64 _time64(void *);
+#define seconds_now() _time64(0)
 #else
 #define EXPORT __attribute__((visibility("default")))
+i64 time(void *);
+#define seconds_now() time(0)
 #endif
 
 #define KERNEL(name) static void name WITH_TILE
@@ -36,7 +41,11 @@ typedef _Bool bool;
 #define shared_add(p, v) ((void)(*(p) += (v)))
 #define shared_max(p, v) ((void)(*(p) = max(*(p), v)))
 #define advance(p, count, bytes) ((__typeof__((p) + 0))((u8 *)(p) + (i64)(count) * (bytes)))
-#define lowest_bit(v) __builtin_ctz(v)
+#define shared_fetch_min(p, v) ({ int *at_ = p, old_ = *at_; *at_ = min(old_, v); old_; })
+#define global_load(p) __atomic_load_n(p, __ATOMIC_RELAXED)
+#define shared_load(p) (*(p))
+#define lowest_bit(v) (sizeof(v) == 8 ? __builtin_ctzll(v) : __builtin_ctz(v))
+#define count_bits(v) (sizeof(v) == 8 ? __builtin_popcountll(v) : __builtin_popcount(v))
 
 #if defined(__AVX512BW__)
 #define VECTOR 16
@@ -71,7 +80,6 @@ typedef VECTOR_OF(int, VECTOR) Ints;
   OVERLOAD T min(T a, T b) { return a < b ? a : b; } \
   OVERLOAD T max(T a, T b) { return a > b ? a : b; }
 #define FLOATING(F, I)                                                         \
-  OVERLOAD F fma(F a, F b, F c) { return __builtin_elementwise_fma(a, b, c); } \
   OVERLOAD F sqrt(F v) { return __builtin_elementwise_sqrt(v); }               \
   OVERLOAD F fabs(F v) { return __builtin_elementwise_abs(v); }                \
   OVERLOAD F floor(F v) { return __builtin_elementwise_floor(v); }             \
@@ -83,6 +91,33 @@ FLOATING(float, int) FLOATING(Floats, Ints)
 ORDERED(double) FLOATING(double, i64)
 #define double_bits(v) float_bits((double)(v))
 #define bits_double(v) bits_float((i64)(v))
+
+#define FUSED(F) OVERLOAD F fma(F a, F b, F c) { return __builtin_elementwise_fma(a, b, c); }
+FUSED(double)
+#if defined(__FMA__) || defined(__FMA4__) || !defined(__x86_64__)
+#define HAS_FMA 1
+FUSED(float) FUSED(Floats)
+#else
+#define HAS_FMA 0
+// Boldo and Melquiond (2008): the product is exact as a double, and a sum that is rounded to odd
+// rounds on to the right float. A C library's fmaf takes one value a call, and far longer.
+static __attribute__((overloadable, noinline, const)) Floats fma(Floats a, Floats b, Floats c) {
+  typedef VECTOR_OF(double, VECTOR) Doubles;
+  typedef VECTOR_OF(i64, VECTOR) Longs;
+  const Doubles product = __builtin_convertvector(a, Doubles) * __builtin_convertvector(b, Doubles);
+  const Doubles addend = __builtin_convertvector(c, Doubles);
+  const Doubles sum = product + addend;
+  // The sum's rounding error, by Knuth's TwoSum. It is NaN if the sum is not finite.
+  const Doubles share = sum - product;
+  const Doubles error = (product - (sum - share)) + (addend - share);
+  const Longs inexact = (Longs)((error < 0) | (error > 0)) & 1;
+  // Rounding to odd: towards zero, then the last bit is set if anything was lost.
+  const Longs signs_differ = ((Longs)sum ^ (Longs)error) >> 63;
+  const Longs truncated = (Longs)sum - (signs_differ & inexact);
+  return to_floats((Doubles)(truncated | inexact));
+}
+OVERLOAD float fma(float a, float b, float c) { return fma(splat(a), splat(b), splat(c))[0]; }
+#endif
 
 #define MIN_AS(name, type)                                             \
   FUNC Ints name(Ints a, Ints b) {                                     \

@@ -1,22 +1,15 @@
 """The `cpu` device: kernels compiled by the clang in the ziglang wheel, run on a thread pool."""
 
 import ctypes
-import functools
-import importlib.util
 import os
-import platform
-import subprocess
-import sys
-import tempfile
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.runtime import source
-from glimt.runtime.backends.cache import cached_binary
+from glimt.runtime.backends import clang, host
 from glimt.runtime.device import (
     DLPACK_CPU,
     Buffer,
@@ -30,30 +23,28 @@ from glimt.runtime.device import (
 from glimt.runtime.errors import DeviceError, out_of_memory
 from glimt.util.threads import cores, in_background
 
-_FLAGS = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
-_FLAGS += ["-fwrapv", "-fno-stack-protector", "-Werror=implicit-function-declaration"]
-_FLAGS += ["-shared", "-s"]
-if sys.platform == "linux":
-    _FLAGS += ["-nostdlib"]  # spares zig building a C library; the loader finds memcpy in Python's
 _CACHE_LINE = 64
 # Enough claims to even out the load, and few enough to keep neighbouring tiles together.
 _CLAIMS_PER_THREAD = 16
 
-_PROBE = "EXPORT void probe(int *out) { out[0] = VECTOR, out[1] = DOT_WIDTH, out[2] = DOT_BIAS; }"
+_PROBE = """
+EXPORT void probe(int *out) {
+  out[0] = VECTOR, out[1] = DOT_WIDTH, out[2] = DOT_BIAS, out[3] = HAS_FMA;
+}
+"""
 
 # Python sees a Ctrl-C only between calls, so `run` returns 1 each second, and goes on from `tile`.
 # work: the next tile to claim, the tiles in all and per claim, and the tiles along x and y.
 _ENTRY = """
 struct Arguments {{ {fields} }};
 EXPORT int run(const struct Arguments *a, i64 *work, i64 *tile) {{
-  extern i64 time(void *);
-  const i64 claim = work[2], across = work[3], down = work[4], second = time(0);
+  const i64 claim = work[2], across = work[3], down = work[4], second = seconds_now();
   for (i64 t = *tile, left = (claim - t % claim) % claim;; left--) {{
     if (!left) t = __atomic_fetch_add(work, left = claim, __ATOMIC_RELAXED);
     if (t >= __atomic_load_n(work + 1, __ATOMIC_RELAXED)) return 0;
     {name}(t % across, t / across % down, t / across / down, across, {arguments});
     *tile = ++t;
-    if (time(0) != second) return 1;
+    if (seconds_now() != second) return 1;
   }}
 }}
 """
@@ -61,7 +52,7 @@ _Work, _Tile = ctypes.c_int64 * 5, ctypes.c_int64 * 1
 
 
 def candidates() -> list[Candidate]:
-    return [Candidate("cpu", _processor()[0], False, CpuDevice)]
+    return [Candidate("cpu", host.processor()[0], False, CpuDevice)]
 
 
 class CpuDevice(Device):
@@ -69,21 +60,29 @@ class CpuDevice(Device):
     dlpack_device = (DLPACK_CPU, 0)
 
     def __init__(self) -> None:
-        found = (ctypes.c_int * 3)()
+        self._target = host.target()
+        found = (ctypes.c_int * 4)()
         text = source.assemble(self.prelude, (), {"TEAM_X": 1, "TEAM_Y": 1})
-        _load("a test kernel", text + _PROBE).probe(found)
+        self._load("a test kernel", text + _PROBE).probe(found)
         threads = _thread_count()
+        vector, dot_width, dot_bias, has_fma = found
         traits = Traits(
-            "cpu", threads, vector=found[0], dot_width=found[1], dot_bias=found[2], host_memory=True
+            "cpu",
+            threads,
+            vector=vector,
+            dot_width=dot_width,
+            dot_bias=dot_bias,
+            host_memory=True,
+            emulates_fma=not has_fma,
         )
-        super().__init__("cpu", f"{_processor()[0]}, {threads} threads", traits)
+        super().__init__("cpu", f"{host.processor()[0]}, {threads} threads", traits)
 
     def synchronize(self) -> None:
         """Launches finish before they return."""
 
     def allocate(self, nbytes: int) -> Buffer:
         # The system would promise the memory, then kill the process when it is touched.
-        if nbytes > 1 << 28 and nbytes > _available_memory():
+        if nbytes > 1 << 28 and nbytes > host.available_memory():
             raise out_of_memory(self, nbytes)
         try:
             memory = np.empty(nbytes + _CACHE_LINE, np.uint8)
@@ -102,10 +101,17 @@ class CpuDevice(Device):
         return nullcontext(_as_numpy(array))
 
     def build(self, variant: Program) -> Any:
-        fields = "".join(f"{p.c_type} {'*' * p.is_pointer}{p.name}; " for p in variant.parameters)
-        arguments = ", ".join(f"a->{p.name}" for p in variant.parameters)
-        entry = _ENTRY.format(fields=fields, name=variant.name, arguments=arguments)
-        return _load(variant.name, variant.text() + entry).run
+        return self._load(variant.name, with_entry(variant)).run
+
+    def _load(self, label: str, text: str) -> ctypes.CDLL:
+        path = clang.shared_library(label, text, self._target, host.processor())
+        try:
+            return ctypes.CDLL(str(path))
+        except OSError as error:
+            raise DeviceError(
+                f"cannot load a compiled kernel ({error}): set GLIMT_CACHE_DIR to a folder that "
+                "may hold programs"
+            ) from None
 
     def launch(self, launch: Dispatch) -> None:
         teams = launch.teams
@@ -130,6 +136,13 @@ class CpuDevice(Device):
         held.clear()  # a cancelled task lingers in the pool, and must not keep the arrays alive
 
 
+def with_entry(variant: Program) -> str:
+    """The kernel's text, and the function `run` that each thread calls."""
+    fields = "".join(f"{p.c_type} {'*' * p.is_pointer}{p.name}; " for p in variant.parameters)
+    arguments = ", ".join(f"a->{p.name}" for p in variant.parameters)
+    return variant.text() + _ENTRY.format(fields=fields, name=variant.name, arguments=arguments)
+
+
 def _join(helpers: list[Any]) -> None:
     for helper in helpers:
         if not helper.cancel():
@@ -148,59 +161,3 @@ def _thread_count() -> int:
             raise DeviceError(f"GLIMT_THREADS={chosen!r} must be a whole number of at least 1")
         return int(chosen)
     return cores()
-
-
-def _system_table(name: str) -> dict[str, str]:
-    """A `key: value` file of Linux's /proc; empty on other systems."""
-    path = Path("/proc", name)
-    lines = path.read_text().splitlines() if path.exists() else []
-    return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
-
-
-def _available_memory() -> float:
-    return float(_system_table("meminfo").get("MemAvailable", "inf").split()[0]) * 1024
-
-
-@functools.cache
-def _processor() -> tuple[str, str]:
-    """The model's name, and its instruction sets."""
-    table = _system_table("cpuinfo")
-    model = table.get("model name") or platform.processor() or platform.machine()
-    return model, table.get("flags") or table.get("Features") or platform.node()
-
-
-@functools.cache
-def _compiler() -> Path:
-    package = importlib.util.find_spec("ziglang")
-    if package is None or package.origin is None:
-        raise DeviceError("its compiler is not installed: pip install ziglang")
-    return Path(package.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
-
-
-def _load(label: str, text: str) -> ctypes.CDLL:
-    compiler_build = _compiler().stat().st_size  # tells releases apart without starting one
-    inputs = repr((compiler_build, _processor(), _FLAGS, text))
-    path = cached_binary(f"{label} for cpu", inputs, lambda: _compile(label, text))
-    try:
-        return ctypes.CDLL(str(path))
-    except OSError as error:
-        raise DeviceError(
-            f"cannot load a compiled kernel ({error}): set GLIMT_CACHE_DIR to a folder that may "
-            "hold programs"
-        ) from None
-
-
-def _compile(label: str, text: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="glimt-") as folder:
-        Path(folder, "kernel.c").write_text(text, encoding="utf-8")
-        done = subprocess.run(
-            [_compiler(), "cc", *_FLAGS, "-o", "kernel.so", "kernel.c"],
-            cwd=folder,
-            env={**os.environ, "ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            raise DeviceError(f"{label} does not compile for cpu:\n{done.stderr}")
-        return Path(folder, "kernel.so").read_bytes()

@@ -31,7 +31,11 @@ typedef unsigned long long u64;
 #define shared_min(p, v) ((void)atomicMin(p, v))
 #define shared_add(p, v) ((void)atomicAdd(p, v))
 #define shared_max(p, v) ((void)atomicMax(p, v))
+#define shared_fetch_min(p, v) atomicMin(p, v)
+#define global_load(p) (*(volatile int *)(p))
+#define shared_load(p) (*(volatile int *)(p))
 #define lowest_bit(v) (__ffs(v) - 1)
+#define count_bits(v) __popc(v)
 #define pick_bytes(a, b, which) __byte_perm(a, b, which)
 
 // Written with a carry, this becomes one IMAD.WIDE. As C, or as mad.wide, it becomes three or more.

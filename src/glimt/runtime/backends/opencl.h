@@ -32,6 +32,15 @@ typedef ulong u64;
 #define shared_min(p, v) ((void)atomic_min(p, v))
 #define shared_add(p, v) ((void)atomic_add(p, v))
 #define shared_max(p, v) ((void)atomic_max(p, v))
+#define shared_fetch_min(p, v) atomic_min(p, v)
+#if NVIDIA_GENERATION >= 7
+#define global_load(p) (*(volatile GLOBAL int *)(p))
+#define shared_load(p) (*(volatile IN_SHARED int *)(p))
+#else  // OpenCL 1.2 has no atomic load
+#define global_load(p) atomic_or(p, 0)
+#define shared_load(p) atomic_or(p, 0)
+#endif
+#define count_bits(v) ((int)popcount((u32)(v)))
 FUNC int lowest_bit(u32 v) { return 31 - (int)clz(v & -v); }
 FUNC u32 pick_bytes(u32 a, u32 b, u32 which) {
   u32 picked = 0;
