@@ -34,6 +34,7 @@ def preprocessing(device, rng):
     options = {"format": "nv12", "fit": "pad", "dtype": np.float16, "device": device}
     return [
         glimt.preprocess(frame, (3, 6), **options),
+        glimt.preprocess(frame[:, :-2], (5, 40), **options),
         glimt.preprocess(frame[:, 1:-1], (4, 5), boxes=[[250.5, -2, 290, 8]], **options),
     ]
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import glimt
+from glimt.image.resample.resize import launch
 from glimt.runtime.kernel import Variant
 from tests.helpers import assert_same_bytes, assert_same_on_all_devices, random_image
 from tests.image.resample.references import grid, resized, transformed
@@ -79,6 +80,27 @@ def test_all_devices_give_the_same_bytes():
     assert_same_on_all_devices(lambda d: glimt.preprocess(IMAGE, (20, 33), device=d, **options))
     options |= {"format": "nv12", "dtype": np.float16}
     assert_same_on_all_devices(lambda d: glimt.preprocess(frame, (20, 33), device=d, **options))
+
+
+@pytest.mark.parametrize("format", ["nv12", "yuv422p"])
+def test_whole_yuv_frames_equal_a_box_around_them(device, format, monkeypatch):
+    """On a GPU they take different kernels. One walks down tiles, here made as tall as they get."""
+    monkeypatch.setattr(launch, "_BUSY_LANES", 1)
+    rng = np.random.default_rng(4)
+    for shape, skew in ((150, 1104), 0), ((150, 1104), 3), ((75, 1035), 0):
+        like = glimt.rgb_to_yuv(np.zeros((*shape, 3), np.uint8), format)
+        values = random_image(rng, (like.size + skew,), like.dtype)
+        frame = glimt.asarray(values, device=device)[skew:]
+        for size, more in (
+            ((25, 184), {}),
+            ((41, 150), {"fit": "pad"}),
+            ((27, 500), {"fit": "pad", "interpolation": "cubic"}),
+            ((17, 300), {"fit": "crop", "antialias": False}),
+            ((161, 1200), {}),
+        ):
+            options = {"format": format, "source_size": shape, "dtype": np.float16, **more}
+            boxed = glimt.preprocess(frame, size, boxes=[[0, 0, *shape[::-1]]], **options)
+            assert_same_bytes(glimt.preprocess(frame, size, **options).numpy(), boxed.numpy()[0])
 
 
 @pytest.mark.parametrize(

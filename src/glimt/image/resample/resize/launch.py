@@ -1,7 +1,7 @@
 """Launching the kernel that resizes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +13,24 @@ from glimt.image.color.frames import Geometry, Plane
 from glimt.image.resample.resize.taps import Taps
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
 from glimt.runtime.source import struct_type
 
 _FOLDER = "image/resample/resize"
 _ON_GPU = Kernel(f"{_FOLDER}/resize.c", "resize", gpu={"TEAM_X": 32})
+_YUV_ON_GPU = Kernel(
+    f"{_FOLDER}/resize_yuv.c",
+    "resize_yuv",
+    gpu={"TEAM_X": 128, "TILE_H": 2, "PIECES": 1, "GROUP": 1},
+)
 _ON_CPU = Kernel(f"{_FOLDER}/resize.cpu.c", "resize", gpu={}, cpu={"TILE_H": 16, "COLUMNS": 128})
 _HALVE = Kernel(f"{_FOLDER}/halve.cpu.c", "halve", gpu={}, cpu={"TILE_W": 2048, "TILE_H": 16})
+ALIGNMENT = 16  # bytes: the widest load
 # In longer windows plain sums could lose half a level: of uint8, and of uint16.
 _MOST_PLAIN_TAPS = 32768, 256
 _FEWEST_COLUMNS = 8  # narrower tiles would mostly redo their neighbours' taps
+# Taller YUV tiles convert fewer rows twice, but it takes this many lanes to keep a large GPU busy.
+_BUSY_LANES, _TALLEST_YUV_TILE = 400_000, 12
 
 
 class Source(NamedTuple):
@@ -99,13 +107,31 @@ def resize_launch(
     taps: Taps,
     count: int,
     by_boxes: bool = False,
+    is_aligned: bool = False,
 ) -> Launch:
-    """Makes `count` results: one from each frame, or else one from each table of `taps`."""
+    """Makes `count` results: one from each frame, or else one from each table of `taps`.
+
+    `is_aligned` promises that the addresses of `arrays` are multiples of `ALIGNMENT`.
+    """
     rows, columns = taps.shape.item()[:2]
     defines = _defines(source, result, max(taps.most))
+    finish = finish_record(0, np.zeros((3, 3)), False) if result.finish is None else result.finish
+    pointers = *(arrays[index] for index in source.arrays), target, taps.windows, taps.weights
+    arguments = *pointers, source.record, taps.shape, finish
     if device.traits.kind == "gpu":
         shape = _gpu_shape(source, defines["IN_INTEGERS"])
-        served = _columns_in_span(source, taps, shape)
+        lanes, run = _YUV_ON_GPU.shapes["gpu"]["TEAM_X"], shape["RUN"]
+        served = _columns_in_span(source, taps, lanes, run)
+        if source.format and not by_boxes and served >= _FEWEST_COLUMNS:
+            is_whole = is_aligned and _has_whole_pieces(source.format, source.record, run)
+            kernel = _YUV_ON_GPU.on(device, **defines, RUN=run, WHOLE_PIECES=is_whole)
+            across = ceil_div(columns, served)
+            tile_h = min(ceil_div(across * rows * count * lanes, _BUSY_LANES), _TALLEST_YUV_TILE)
+            tile_h = round_up(tile_h, kernel["TILE_H"])
+            tiles = across, ceil_div(rows, tile_h), count
+            return kernel(tiles, *arguments, tile_h, ceil_div(columns, across))
+        pieces = _ON_GPU.shapes["gpu"]["TEAM_X"] * shape["PIECES"]
+        served = _columns_in_span(source, taps, pieces, run)
         tile_w = min(max(served, _FEWEST_COLUMNS), shape["COLUMNS"])
         tile_w = ceil_div(columns, ceil_div(columns, tile_w))
         # Looping over spans costs registers. Boxes always may, so that new ones compile nothing.
@@ -115,9 +141,7 @@ def resize_launch(
         kernel = _ON_CPU.on(device, **defines, RUN=run, SPAN=192 if source.format else 384)
         tile_w = kernel["COLUMNS"]
     tiles = ceil_div(columns, tile_w), ceil_div(rows, kernel["TILE_H"]), count
-    finish = finish_record(0, np.zeros((3, 3)), False) if result.finish is None else result.finish
-    pointers = *(arrays[index] for index in source.arrays), target, taps.windows, taps.weights
-    return kernel(tiles, *pointers, source.record, taps.shape, finish, by_boxes, tile_w)
+    return kernel(tiles, *arguments, by_boxes, tile_w)
 
 
 def halving_launch(source: Array, target: Array, taps: Taps, count: int) -> Launch:
@@ -157,15 +181,20 @@ def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
 def _gpu_shape(source: Source, in_integers: bool) -> dict[str, int]:
     if source.format:
         run = 8 if source.dtype == np.uint8 else 4  # a piece of chroma is at most 16 bytes
-        return {"TEAM_Y": 2, "TILE_H": 6, "RUN": run, "PIECES": 8 // run, "GROUP": 2, "COLUMNS": 64}
+        return {"TEAM_Y": 4, "TILE_H": 4, "RUN": run, "PIECES": 8 // run, "GROUP": 2, "COLUMNS": 64}
     if in_integers and source.channels >= 3:
         return {"TEAM_Y": 4, "TILE_H": 4, "RUN": 8, "PIECES": 3, "GROUP": 2, "COLUMNS": 128}
     columns = 256 if source.channels < 3 else 128
     return {"TEAM_Y": 8, "TILE_H": 8, "RUN": 4, "PIECES": 4, "GROUP": 2, "COLUMNS": columns}
 
 
-def _columns_in_span(source: Source, taps: Taps, shape: Mapping[str, int]) -> int:
-    """How many result columns surely have all their taps within one span of resize.c."""
-    lanes, run = _ON_GPU.shapes["gpu"]["TEAM_X"], shape["RUN"]
-    pixels = (lanes * shape["PIECES"] - 1) * run // (1 if source.format else source.channels)
+def _columns_in_span(source: Source, taps: Taps, pieces: int, run: int) -> int:
+    """How many result columns surely have all their taps within a span of so many pieces."""
+    pixels = (pieces - 1) * run // (1 if source.format else source.channels)
     return math.floor((pixels - taps.most[1] - 1) / taps.scale) + 1
+
+
+def _has_whole_pieces(format: Format, frames: NDArray[np.void], run: int) -> bool:
+    samples = max(run * format.luma_step, (run >> format.half_x) * format.chroma_step)
+    places = np.concatenate([frames[field] for field in ("start", "stride", "pitch")])
+    return not (frames["width"] % run or (places % (samples * format.dtype.itemsize)).any())

@@ -16,6 +16,7 @@ from glimt.image.color.frames import Geometry, Plane, frame_on_device, locate
 from glimt.image.resample.options import INTERPOLATIONS, Size, checked_fill, checked_size
 from glimt.image.resample.resize.fitting import FITS, checked_boxes, fitted
 from glimt.image.resample.resize.launch import (
+    ALIGNMENT,
     Result,
     Source,
     finish_record,
@@ -288,16 +289,16 @@ class _Job:
         self.shape = (*geometry.batch, *settings.picture.shape(*settings.size))  # without boxes
         self.dtype = result.dtype
         self._arrays, self._stored_type = source.arrays, result.stored_type
-        self._template = resize_launch(
-            device, [None] * 3, None, source, result, taps, self.count, boxes is not None
-        )
+        planned = device, [None] * 3, None, source, result, taps, self.count, boxes is not None
+        self._template = functools.cache(functools.partial(resize_launch, *planned))
 
     def run(self, arrays: Sequence[Array], target: Array, offset: int) -> None:
         """The results start `offset` bytes into `target`."""
-        template, (y, u, v) = self._template, self._arrays
+        y, u, v = self._arrays
         pointers = arrays[y], arrays[u], arrays[v], target.part(offset, (), self._stored_type)
-        addresses = _ADDRESSES.pack(*[array.buffer.address + array.offset for array in pointers])
-        packed = addresses + template.packed[_ADDRESSES.size :]
+        addresses = [array.buffer.address + array.offset for array in pointers]
+        template = self._template(not (addresses[0] | addresses[1] | addresses[2]) % ALIGNMENT)
+        packed = _ADDRESSES.pack(*addresses) + template.packed[_ADDRESSES.size :]
         Launch(template.variant, template.tiles, (*pointers, *template.arguments[4:]), packed).run()
 
 

@@ -1,5 +1,5 @@
 // The first pass of resize.c. A row of lanes makes ROUNDS adjacent rows of `mid`, each SPAN units long, and a lane
-// PIECES pieces of each. There are three ways to the same sums.
+// PIECES pieces of each. There are two ways to the same sums.
 #include "image/resample/resize/pieces.h"
 #include "image/resample/resize/sums.h"
 #include "image/resample/resize/taps.h"
@@ -65,64 +65,15 @@ FUNC void sum_bytes(IN_SHARED float *line, Column column, Window window, GLOBAL 
   store_pieces(line, sums, PIECES);
 }
 
-// For YUV, where converting costs more than summing: `count` rows of `mid` in one walk down the source. A source row
-// also goes into the next window's sums, unless that starts too early. With a linear filter it is then converted once.
-FUNC void sum_sliding(IN_SHARED float *line, Column column, GLOBAL const Window *windows, GLOBAL const float *weights,
-                      int weights_pitch, int count, int how) {
-  Sum later[PIECES][VALUES];
-  UNROLLED(p, PIECES) UNROLLED(k, VALUES) later[p][k] = empty_sum();
-  Strip ahead[GROUP][PIECES][3];  // rows y, y + 1, ...
-  float tints[PIECES][VALUES];
-  int y = -1, tinted_row = -1;
-  bool has_begun = false;
-  Window next = windows[0];
-  ROLLED for (int j = 0; j < count; j++, line += SPAN * PARTS, weights += weights_pitch) {
-    const Window own = next;
-    next = windows[min(j + 1, count - 1)];
-    if (own.count && !has_begun && y != own.first) {
-      y = own.first;
-      UNROLLED(g, GROUP) load_pieces(ahead[g], column, y + g, PIECES, how);
-    }
-    const int end = own.count ? own.first + own.count : y;
-    const int shared_from = j + 1 < count && next.count && next.first >= y ? next.first : end;
-    Sum sums[PIECES][VALUES];
-    UNROLLED(p, PIECES) UNROLLED(k, VALUES) sums[p][k] = later[p][k], later[p][k] = empty_sum();
-
-    GLOBAL const float *own_weight = weights + (y - own.first), *next_weight = weights + weights_pitch + (y - next.first);
-    ROLLED for (; y < end; y++, own_weight++, next_weight++) {
-      const float weight = *own_weight, later_weight = y >= shared_from ? *next_weight : 0.0f;
-      if (y >> HALF_Y != tinted_row) {
-        tinted_row = y >> HALF_Y;
-        UNROLLED(p, PIECES) UNROLLED(k, VALUES) tints[p][k] = tint_of(ahead[0][p], column.frames, k / PARTS, k % PARTS);
-      }
-      float values[PIECES][VALUES];
-      UNROLLED(p, PIECES) UNROLLED(k, VALUES) values[p][k] = tinted(ahead[0][p], column.frames, k / PARTS, tints[p][k]);
-      UNROLLED(g, GROUP - 1) UNROLLED(p, PIECES) UNROLLED(s, 3) ahead[g][p][s] = ahead[g + 1][p][s];
-      load_pieces(ahead[GROUP - 1], column, y + GROUP, PIECES, how);
-      UNROLLED(p, PIECES) UNROLLED(k, VALUES) {
-        add_tap(&sums[p][k], weight, values[p][k], false);
-        add_tap(&later[p][k], later_weight, values[p][k], false);  // a weight of 0 leaves it empty
-      }
-    }
-    has_begun = shared_from < end;
-    store_pieces(line, sums, PIECES);
-  }
-}
-
 // `count` rows, whose windows and weights are given, for the span that starts at `from`.
 FUNC void sum_down(IN_SHARED float *lines, Planes planes, Frames frames, GLOBAL const Window *windows, GLOBAL const float *weights,
                    int weights_pitch, int count, int from) {
   const Column column = {planes, frames, from + LANE_X * PIECE};
   lines += LANE_X * VALUES;
-  if (YUV && has_room(frames, from + SPAN, windows[count - 1].first + windows[count - 1].count + GROUP)) {
-    if (is_aligned(planes, frames)) sum_sliding(lines, column, windows, weights, weights_pitch, count, ALIGNED);
-    else sum_sliding(lines, column, windows, weights, weights_pitch, count, INSIDE);
-    return;
-  }
   ROLLED for (int j = 0; j < count; j++, lines += SPAN * PARTS, weights += weights_pitch) {
     const Window window = windows[j];
     const bool is_inside = has_room(frames, from + SPAN, window.first + window.count);
-    if (YUV || !is_inside || (IN_INTEGERS && window.count > MOST_ROUNDED_TAPS)) {  // rare, so kept small
+    if (!is_inside || (IN_INTEGERS && window.count > MOST_ROUNDED_TAPS)) {  // rare, so kept small
       ROLLED for (int p = 0; p < PIECES; p++) {
         const Column one = {planes, frames, column.x + p * TEAM_X * PIECE};
         sum_taps(lines + p * TEAM_X * VALUES, one, window, weights, 1, is_inside ? INSIDE : CLAMPED);
