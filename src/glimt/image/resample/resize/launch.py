@@ -30,7 +30,7 @@ ALIGNMENT = 16  # bytes: the widest load
 _MOST_PLAIN_TAPS = 32768, 256
 _FEWEST_COLUMNS = 8  # narrower tiles would mostly redo their neighbours' taps
 # Taller YUV tiles convert fewer rows twice, but it takes this many lanes to keep a large GPU busy.
-_BUSY_LANES, _TALLEST_YUV_TILE = 400_000, 12
+_BUSY_LANES, _TALLEST_YUV_TILE = 400_000, 8
 
 
 class Source(NamedTuple):

@@ -72,10 +72,11 @@ FUNC void sum_across(GLOBAL OUT *out, IN_SHARED const float *values, GLOBAL cons
     const float weight = *advance(weights, t, 4 * shape.columns);
     UNROLLED(r, TILE_H) UNROLLED(c, KEPT) add_tap(&sums[r][c], weight, values[(r * SPAN + t) * PARTS + c], false);
   }
-  const i64 channel_step = PLANAR ? (i64)shape.rows * shape.columns : 1;
-  UNROLLED(r, TILE_H) UNROLLED(c, KEPT) {
-    const OUT pixel = as_pixels(finished(total_of(sums[r][c]), finish, c, count && has_rows >> r & 1));
-    if (r < rows) *advance(out + stored_channel(finish, c) * channel_step, r, shape.columns * PIXEL_STEP * OUT_BYTES) = pixel;
+  const i64 plane_step = PLANAR ? (i64)shape.rows * shape.columns : 1, channel_step = finish.reverses ? -plane_step : plane_step;
+  out += stored_channel(finish, 0) * plane_step;
+  UNROLLED(r, TILE_H) if (r == 0 || r < rows) {
+    GLOBAL OUT *pixel = advance(out, r, shape.columns * PIXEL_STEP * OUT_BYTES);
+    UNROLLED(c, KEPT) pixel[c * channel_step] = as_pixels(finished(total_of(sums[r][c]), finish, c, count && has_rows >> r & 1));
   }
 }
 
@@ -116,9 +117,10 @@ KERNEL(resize_yuv)(GLOBAL const IN *restrict src, GLOBAL const IN *restrict firs
 
     GLOBAL OUT *row = advance(dst, top, shape.columns * PIXEL_STEP * OUT_BYTES);
     ROLLED for (int x = x0 + LANE_X; x < end_x; x += TEAM_X) {
-      const Window across = windows[shape.rows + x];
+      Window across = {from, 0};
+      if (has_rows) across = windows[shape.rows + x];
       sum_across(row + x * PIXEL_STEP, mid[0] + (across.first - from) * PARTS, weights + weights_down(shape) + x,
-                 has_rows ? across.count : 0, rows, has_rows, shape, finish);
+                 across.count, rows, has_rows, shape, finish);
     }
     team_sync();  // before `mid` is written again
   }
