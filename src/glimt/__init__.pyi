@@ -63,6 +63,7 @@ from .io.reconstructions.files import write_reconstruction as write_reconstructi
 from .io.rgbd.sequences import RGBDFrame as RGBDFrame
 from .io.rgbd.sequences import RGBDSequence as RGBDSequence
 from .io.rgbd.sequences import read_rgbd as read_rgbd
+from .io.rgbd.trajectories import read_trajectory as read_trajectory
 from .io.rgbd.trajectories import write_trajectory as write_trajectory
 from .io.video.clips import VideoInfo as VideoInfo
 from .io.video.reading import read_video as read_video
