@@ -1,30 +1,78 @@
-"""Cases beside the main ones, to show steps in cost: other sizes, types, channels and widths."""
+"""Filters and erosion over sizes, types, channels and widths, to show the steps in their cost.
 
+    python -m benchmarks.beside [WORD ...] [--device cuda] [--peers]
+
+Each line is one step. Its added work explains the larger of two ratios: that of the bytes moved,
+and that of the arithmetic. A step that costs over 1.3 times as much is flagged. Times are for as
+many pixels as a 3840x2160 frame has, so that frames of any size compare.
+"""
+
+import argparse
 import functools
+import itertools
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 import glimt
-from benchmarks.images import HEIGHT, WIDTH, close_to
+from benchmarks.images import HEIGHT, WIDTH
 from benchmarks.timing import Case, Contender
+from glimt.runtime.discovery import get_device
+from glimt.util.threads import cores
 
-BATCH = 8  # on a GPU
+BATCH = 8  # times a frame's pixels, in one call on a GPU
 EDGE = {"borderType": cv2.BORDER_REPLICATE}
+STEEPEST = 1.3
+CHECKED, REACH = 128, 160  # the side of the corner that is checked, and the most that it reads past
+
+
+@dataclass(frozen=True)
+class Filter:
+    name: str
+    arithmetic: float  # for each value; only ratios within a family mean anything
+    ours: Callable[..., Any] = field(compare=False)
+    opencv: Callable[..., Any] = field(compare=False)
+
+
+class Frames(NamedTuple):
+    dtype: str
+    channels: int = 1
+    height: int = HEIGHT
+    width: int = WIDTH
+
+    def __str__(self):
+        size = f", {self.width}x{self.height}" * (self[2:] != (HEIGHT, WIDTH))
+        return f"{self.dtype}{f' x {self.channels}' * (self.channels > 1)}{size}"
+
+
+class Point(NamedTuple):
+    filter: Filter
+    frames: Frames
+
+    def __str__(self):
+        return f"{self.filter.name}, {self.frames}"
 
 
 def gaussian(sigma):
-    taps = (2 * int(4 * sigma + 0.5) + 1,) * 2
-    return (
+    taps = 2 * int(4 * sigma + 0.5) + 1
+    return Filter(
         f"Gaussian, sigma {sigma}",
+        2 * taps,
         functools.partial(glimt.gaussian_blur, sigma=sigma),
-        lambda frame, out=None: cv2.GaussianBlur(frame, taps, sigma, out, **EDGE),
+        lambda frame, out=None: cv2.GaussianBlur(frame, (taps, taps), sigma, out, **EDGE),
     )
 
 
 def box(side):
-    return (
+    return Filter(
         f"box {side}x{side}",
+        1,  # running sums cost the same for any size
         functools.partial(glimt.box_blur, size=side),
         lambda frame, out=None: cv2.blur(frame, (side, side), out, **EDGE),
     )
@@ -32,62 +80,204 @@ def box(side):
 
 def weights(side):
     values = np.random.default_rng(0).dirichlet(np.ones(side * side)).reshape(side, side)
-    return (
+    return Filter(
         f"{side}x{side} weights",
+        side * side,
         functools.partial(glimt.correlate, weights=values),
         lambda frame, out=None: cv2.filter2D(frame, -1, values, out, **EDGE),
     )
 
 
 def erosion(name, footprint):
+    """Each doubling of a run takes a minimum. So does each row, unless all rows are alike."""
     mask = np.ones(footprint, np.uint8) if isinstance(footprint, tuple) else np.uint8(footprint)
-    return (
+    height, width = mask.shape
+    return Filter(
         f"erode {name}",
+        math.ceil(math.log2(width)) + (math.ceil(math.log2(height)) if mask.all() else height - 1),
         functools.partial(glimt.erode, footprint=footprint),
         lambda frame, out=None: cv2.erode(frame, mask, out),
     )
 
 
+def square(side):
+    return erosion(f"{side}x{side}", (side, side))
+
+
+def disk(radius):
+    return erosion(f"disk of radius {radius}", glimt.disk(radius))
+
+
+def along_sizes(family, sizes, frames):
+    return itertools.pairwise(Point(family(size), frames) for size in sizes)
+
+
+def along_frames(each):
+    """From grey uint8 frames to other types, more channels, an odd width and small frames."""
+    grey = Frames("uint8")
+    paths = (
+        [grey, Frames("uint16"), Frames("float32"), Frames("float32", width=WIDTH - 1)],
+        [grey, Frames("uint8", 3), Frames("uint8", 4)],
+        [grey, Frames("uint8", width=WIDTH - 1)],
+        [grey, *(Frames("uint8", 1, *size) for size in ((480, 640), (192, 192), (192, 191)))],
+        [Frames("uint8", 1, side, side) for side in (192, 64, 32)],
+    )
+    for path in paths:
+        yield from itertools.pairwise(Point(each, frames) for frames in path)
+
+
+GREY, RGB, FLOATS = Frames("uint8"), Frames("uint8", 3), Frames("float32")
+CROSS = erosion("3x3 cross", glimt.disk(1))
+STEPS = [
+    *along_sizes(gaussian, (1.5, 3, 4, 6, 8, 9, 12, 16, 32), FLOATS),
+    *along_sizes(gaussian, (1.5, 3, 5, 6, 9), RGB),
+    *along_sizes(box, (3, 9, 17, 25, 33, 35, 65, 129, 301), FLOATS),
+    *along_sizes(box, (3, 9, 17, 25, 33, 35, 65), RGB),
+    *along_sizes(weights, (3, 5, 7, 9, 11, 13, 15, 17, 31), FLOATS),
+    *along_sizes(weights, (3, 5, 7, 11, 13), RGB),
+    *along_sizes(square, (3, 5, 7, 9, 15, 31, 33, 65, 101), GREY),
+    *along_sizes(disk, (1, 2, 3, 4, 7, 15, 32, 33, 40), GREY),
+    (Point(square(3), GREY), Point(CROSS, GREY)),
+    *along_frames(gaussian(1.5)),
+    *along_frames(weights(5)),
+    *along_frames(box(35)),
+    *along_frames(square(3)),
+    *along_frames(CROSS),
+    *along_frames(square(31)),
+]
+
+
+def points_of(steps):
+    """Those on the same frames come together, so that the frames are made once."""
+    points = dict.fromkeys(itertools.chain.from_iterable(steps))
+    return sorted(points, key=lambda point: point.frames)
+
+
+def explained(before, after):
+    """How many times as long `after` may take for the work that it adds."""
+    channels = after.frames.channels / before.frames.channels
+    itemsize = np.dtype(after.frames.dtype).itemsize / np.dtype(before.frames.dtype).itemsize
+    return channels * max(itemsize, after.filter.arithmetic / before.filter.arithmetic)
+
+
+@functools.lru_cache(maxsize=1)
+def on_host(frames):
+    """About as many pixels as one large frame has."""
+    dtype, channels, height, width = frames
+    shape = HEIGHT * WIDTH // (height * width), height, width, channels
+    noise = np.frombuffer(np.random.default_rng(0).bytes(math.prod(shape)), np.uint8)
+    # Noise erodes to all zeros, which any result would match. A slope keeps the check sharp.
+    down, across = (np.linspace(0, 120, side).astype(np.uint8) for side in (height, width))
+    return np.maximum(noise.reshape(shape), np.add.outer(down, across)[..., None]).astype(dtype)
+
+
 @functools.lru_cache(maxsize=2)
-def frame_of(dtype, channels, width):
-    slope = np.add.outer(np.arange(HEIGHT), np.arange(width))[..., None] // 24  # for erosion
-    noise = np.random.default_rng(0).integers(0, 256, (HEIGHT, width, channels), np.uint8)
-    return np.maximum(noise, slope.astype(np.uint8)).astype(dtype)
+def on_device(frames, device):
+    """A source and a target."""
+    once = glimt.asarray(on_host(frames), device=device)
+    repeated = np.tile(np.arange(len(once)), 1 if device.traits.host_memory else BATCH)
+    return once[repeated], once[repeated]
 
 
-def contenders(ours, reference, kind, devices):
-    frame = frame_of(*kind)
-    exact = reference(frame.astype(np.float32)).reshape(frame.shape)
-    expected = np.asarray(np.rint(exact) if kind[0] != "float32" else exact, kind[0])
-    check = close_to(expected, 1)
+def checker(point, tolerance):
+    """Checks the last frame's last corner against OpenCV's result in float32."""
+    corner = on_host(point.frames)[-1, -CHECKED - REACH :, -CHECKED - REACH :].astype(np.float32)
+    expected = point.filter.opencv(corner).reshape(corner.shape)[-CHECKED:, -CHECKED:]
+
+    def check(result):
+        found = result[-1, -CHECKED:, -CHECKED:]
+        found = found.numpy() if isinstance(found, glimt.Array) else found
+        np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=str(point))
+
+    return check
+
+
+def contenders(point, devices):
+    frames = on_host(point.frames)
+    share = frames[..., 0].size / (HEIGHT * WIDTH)
+    check = checker(point, 0.01 if point.frames.dtype == "float32" else 0.51)
     for device in devices:
-        count = 1 if device.traits.host_memory else BATCH
-        one = glimt.asarray(frame[None], device=device)
-        source, target = one[[0] * count], one[[0] * count]
-        run = functools.partial(ours, source, out=target)
+        source, target = on_device(point.frames, device)
+        run = functools.partial(point.filter.ours, source, out=target)
+        count = share * len(source) / len(frames)
         yield Contender(f"glimt {device}", run, check, device.synchronize, count)
     if any(device.traits.host_memory for device in devices):
+        results = np.empty_like(frames)
+
+        def with_opencv():
+            for frame, out in zip(frames, results, strict=True):
+                point.filter.opencv(frame, out)
+            return results
+
         # Its integer filters round more loosely.
-        yield Contender(
-            "OpenCV", functools.partial(reference, frame, frame.copy()), close_to(expected, 3)
-        )
+        yield Contender("OpenCV", with_opencv, checker(point, 3), items=share)
 
 
-def cases(operations, dtype, channels=1, width=WIDTH):
-    kind = f"{'RGB ' * (channels == 3)}{dtype}{f', width {width}' * (width != WIDTH)}"
-    for name, ours, reference in operations:
-        run = functools.partial(contenders, ours, reference, (dtype, channels, width))
-        yield Case(f"Beside: {name}, {kind}", "us", run)
-
-
-USUAL = gaussian(1.5), weights(5), erosion("3x5", (5, 3)), erosion("31x31", (31, 31))
 CASES = [
-    *cases(USUAL, "uint8"),
-    *cases([erosion(f"disk of radius {r}", glimt.disk(r)) for r in (3, 15, 40)], "uint8"),
-    *cases(USUAL, "uint8", width=3839),
-    *cases([*USUAL, gaussian(5), gaussian(6)], "uint8", channels=3),
-    *cases(USUAL, "uint16"),
-    *cases([*USUAL, *map(gaussian, (4, 8, 9, 16, 32))], "float32"),
-    *cases([*map(box, (33, 35, 301)), *map(weights, (11, 13, 31))], "float32"),
-    *cases(USUAL[:2], "float32", width=3839),
+    Case(f"Beside: {point}", "us", functools.partial(contenders, point))
+    for point in points_of(STEPS)
 ]
+
+
+def compile_ahead(points, device):
+    """Side by side, on images large enough to take the same kernels as the frames will."""
+
+    def run(point):
+        dtype, channels, height, width = point.frames
+        rows = min(height, 128)
+        shape = math.ceil(128 * WIDTH / (rows * width)), rows, width, channels
+        point.filter.ours(np.zeros(shape, dtype), device=device)
+
+    with ThreadPoolExecutor(cores()) as pool:
+        list(pool.map(run, points))
+
+
+def microseconds(contender, calls):
+    """The best of a few times. Calls that follow one another hide a GPU's launches."""
+    contender.check(contender.run())
+    best = math.inf
+    for _ in range(5):
+        start = time.perf_counter()
+        for _ in range(calls):
+            contender.run()
+        contender.wait()
+        best = min(best, time.perf_counter() - start)
+    return 1e6 * best / calls / contender.items
+
+
+def report(steps, device, peers):
+    points, times = points_of(steps), {}
+    compile_ahead(points, device)
+    for point in points:
+        found = itertools.islice(contenders(point, [device]), 2 if peers else 1)
+        times[point] = [microseconds(each, 1 if device.traits.host_memory else 4) for each in found]
+
+    print(f"\n| {device}: from | to | us | us | cost | explained | OpenCV, us | |")
+    print("|---|---|--:|--:|--:|--:|--:|---|")
+    steep = 0
+    for before, after in steps:
+        (old, *_), (new, *opencv) = times[before], times[after]
+        cost, allowed = new / old, explained(before, after)
+        is_steep = cost > STEEPEST * allowed
+        steep += is_steep
+        flags = ["STEEP"] * is_steep + ["SLOWER" for other in opencv if other < new]
+        changed = after.filter.name if before.frames == after.frames else after.frames
+        cells = before, changed, f"{old:,.1f}", f"{new:,.1f}", f"{cost:.2f}", f"{allowed:.2f}"
+        print("", *cells, "".join(f"{t:,.1f}" for t in opencv), " ".join(flags), "", sep="|")
+    print(f"\n{steep} of {len(steps)} steps cost over {STEEPEST} times what their work explains.")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.beside", description=__doc__)
+    parser.add_argument("words", nargs="*", help="run the steps whose names hold one of these")
+    parser.add_argument("--device", action="append", help="default: the best one; may be repeated")
+    parser.add_argument("--peers", action="store_true", help="time OpenCV too, beside `cpu`")
+    options = parser.parse_args()
+    words = [word.lower() for word in options.words or [""]]
+    steps = [step for step in STEPS if any(word in str(step[1]).lower() for word in words)]
+    for name in options.device or [None]:
+        report(steps, get_device(name), options.peers)
+
+
+if __name__ == "__main__":
+    main()
