@@ -1,0 +1,1 @@
+"""Choosing between two images, and mixing them."""

@@ -1,0 +1,222 @@
+"""`label`, and the operations that keep or fill some of a mask's connected components."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from glimt.image.segment.labels import forest
+from glimt.image.segment.labels.components import Components, Measures
+from glimt.image.segment.labels.forest import Forest
+from glimt.image.segment.planes import MASK_TYPES, byte_planes, mask_operation
+from glimt.runtime.array import Array
+from glimt.runtime.call import Call
+from glimt.runtime.device import Buffer, Device
+from glimt.runtime.interchange import view_of
+from glimt.runtime.kernel import Launch
+from glimt.runtime.layout import ChannelAxis, Layout, layout_of
+from glimt.runtime.operation import Operation, apply, remembered
+from glimt.runtime.plan import Plan, Scratch
+from glimt.util import arguments
+
+_LABEL = np.dtype(np.int32)
+
+
+def label(
+    mask: Any,
+    *,
+    connectivity: int = 8,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Components:
+    """Number a mask's connected components in the order of their first pixels, as SciPy does.
+
+    Parameters
+    ----------
+    mask : (H, W) or (H, W, 1) array, or a batch of them
+        bool, or any numbers, of which all but 0 are True. Each frame is numbered from 1.
+    connectivity : {8, 4}
+        With 4, pixels that touch only at a corner are apart. That is SciPy's default.
+    out : int32 array, optional
+        For the labels.
+    channel_axis, device, stream : optional
+        As in `correlate`.
+
+    Returns
+    -------
+    Components
+
+    Examples
+    --------
+    >>> glimt.label(np.array([[1, 0, 1], [0, 0, 1]])).labels.tolist()
+    [[1, 0, 2], [0, 0, 2]]
+    """
+    with Call(device, stream, mask, out=out) as call:
+        view, queue = view_of(mask, "mask"), call.device.queue_id()
+        given = call.device, queue, view.shape, view.dtype, channel_axis, connectivity
+        job = remembered(_label_job, given)
+        source = call.input(view)
+        labels = call.output(view.shape, _LABEL)
+        measures = job.run(source, labels, call.returns_numpy)
+        return Components(call.result(labels), measures, None if job.is_batch else 0)
+
+
+class _LabelJob:
+    """`label` for masks of one shape and type, on one queue."""
+
+    def __init__(
+        self,
+        device: Device,
+        queue: int,  # only for the cache
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        channel_axis: ChannelAxis,
+        connectivity: int,
+    ) -> None:
+        self._connectivity = _checked_connectivity(connectivity)
+        layout = layout_of(shape, channel_axis)
+        if layout.channels != 1:
+            raise ValueError(
+                f"mask has shape {shape}, with {layout.channels} channels; label takes one, or a "
+                "batch (N, H, W) with channel_axis=None"
+            )
+        forest.check_size(layout)
+        self.is_batch = len(shape) - (layout.channel_axis is not None) == 3
+        self._shape = layout[:3]
+        self._kinds = Forest.kinds(device, self._shape)
+        dtype = arguments.element_type("mask", dtype, MASK_TYPES)
+        self._plan = Plan(device, self._launches, (*self._shape, 1), dtype, self._shape, _LABEL)
+
+    def _launches(self, source: Array, target: Array, scratch: Scratch) -> list[Launch]:
+        # The forest outlives the call, so `run` gives its arrays as parameters.
+        def stand_in(shape: tuple[int, ...], dtype: Any) -> Array:
+            return Array(source.device, Buffer(None, 0), shape, np.dtype(dtype))
+
+        runs = Forest.within(stand_in, source.device, self._shape)
+        planes, launches = byte_planes(source, scratch)
+        launches += runs.connect(planes, forest.MASK, self._connectivity, scratch, numbered=True)
+        return [*launches, runs.paint_labels(target)]
+
+    def run(self, source: Array, labels: Array, returns_numpy: bool) -> Measures:
+        bits, parents, counts = Array.empty_together(source.device, *self._kinds)
+        self._plan.run(source, labels, {"bits": bits, "parents": parents, "counts": counts})
+        known = {} if math.prod(self._shape) else {"count": [0] * self._shape[0]}
+        return Measures(Forest(self._shape, bits, parents, counts), returns_numpy, **known)
+
+
+_label_job = functools.lru_cache(maxsize=64, typed=True)(_LabelJob)
+
+
+def remove_small(
+    mask: Any,
+    area: float,
+    *,
+    connectivity: int = 8,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """Clear the connected components that have fewer than `area` pixels.
+
+    Parameters
+    ----------
+    mask : (H, W), (H, W, C) or (N, H, W, C) array
+        bool, or any numbers, of which all but 0 are True. Each channel is a mask of its own.
+    area : number
+        The least that is kept.
+    connectivity : {8, 4}
+        As in `label`.
+    channel_axis, out, device, stream : optional
+        As in `correlate`.
+
+    Returns
+    -------
+    A bool array of the mask's shape.
+
+    Examples
+    --------
+    >>> glimt.remove_small(np.array([[1, 0, 1, 1]]), 2).tolist()
+    [[False, False, True, True]]
+    """
+    least = {"least_area": min(math.ceil(arguments.number("area", area, 0)), forest.MOST_PIXELS)}
+    options = (connectivity,)
+    return apply(_remove_small, options, mask, None, channel_axis, out, device, stream, least)
+
+
+def _remove_small(connectivity: int) -> Operation:
+    connectivity = _checked_connectivity(connectivity)
+
+    def launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
+        runs = Forest.within(scratch, source.device, source.shape)
+        areas, frames = scratch(runs.parents.shape, np.int32), len(source)
+        return [
+            *runs.connect(source, forest.MASK, connectivity, scratch, numbered=True, areas=areas),
+            runs.add_up(np.arange(frames) * (areas.size // frames), areas),
+            runs.paint_mask(target, forest.LARGE_ONES, areas),
+        ]
+
+    return mask_operation(launches, bool)._replace(result_shape=_checked_shape)
+
+
+def fill_holes(
+    mask: Any,
+    *,
+    connectivity: int = 8,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """Set the False pixels from which no path of False pixels leads to the frame's edge.
+
+    Parameters
+    ----------
+    mask : (H, W), (H, W, C) or (N, H, W, C) array
+        bool, or any numbers, of which all but 0 are True. Each channel is a mask of its own.
+    connectivity : {8, 4}
+        Of the True pixels, as in `label`. With 8, those that touch at corners close a hole, as in
+        SciPy's ``binary_fill_holes``. With 4, the path may slip between them.
+    channel_axis, out, device, stream : optional
+        As in `correlate`.
+
+    Returns
+    -------
+    A bool array of the mask's shape.
+
+    Examples
+    --------
+    >>> glimt.fill_holes(np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]))[1].tolist()
+    [True, True, True]
+    """
+    return apply(_fill_holes, (connectivity,), mask, None, channel_axis, out, device, stream)
+
+
+def _fill_holes(connectivity: int) -> Operation:
+    of_background = 4 if _checked_connectivity(connectivity) == 8 else 8
+
+    def launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
+        runs = Forest.within(scratch, source.device, source.shape)
+        return [
+            *runs.connect(source, forest.BACKGROUND, of_background, scratch),
+            runs.paint_mask(target, forest.ALL_BUT_SEEDED),
+        ]
+
+    return mask_operation(launches, bool)._replace(result_shape=_checked_shape)
+
+
+def _checked_shape(shape: tuple[int, ...], layout: Layout) -> tuple[int, ...]:
+    forest.check_size(layout)
+    return shape
+
+
+def _checked_connectivity(given: Any) -> int:
+    if arguments.integer("connectivity", given) not in (4, 8):
+        raise ValueError(
+            f"connectivity={given!r} must be 8 or 4, the number of a pixel's neighbours "
+            "(scikit-image's 2 and 1)"
+        )
+    return int(given)

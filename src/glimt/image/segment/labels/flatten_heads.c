@@ -1,0 +1,27 @@
+// The third step of labelling: makes each head's parent its root, so that no run is over two steps from it.
+// Only the roots stay in `heads`, and `totals` gets their number in each block.
+// A team takes one BLOCK of the words of frame TILE_Y.
+#include "image/segment/labels/forest.h"
+
+KERNEL(flatten_heads)(GLOBAL int *parents, GLOBAL u32 *restrict heads, GLOBAL int *restrict totals, int words) {
+  SHARED int total[1];
+  const Forest forest = {parents + (i64)TILE_Y * words * RUNS, words};
+  heads += (i64)TILE_Y * words;
+  if (LANE == 0) total[0] = 0;
+  team_sync();
+
+  FOR_TEAM(i, min(BLOCK, words - TILE_X * BLOCK)) {
+    const int index = TILE_X * BLOCK + i;
+    const u32 found = heads[index];
+    u32 roots = 0;
+    for (u32 rest = found; rest; rest &= rest - 1) {
+      const int head = index * RUNS + lowest_bit(rest), root = root_of(forest, head);
+      if (root == head) roots |= rest & -rest;
+      else lower_parent(forest, head, root);
+    }
+    if (roots != found) heads[index] = roots;
+    if (roots) shared_add(total, count_bits(roots));
+  }
+  team_sync();
+  if (LANE == 0) totals[(i64)TILE_Y * TILES_X + TILE_X] = total[0];
+}

@@ -1,0 +1,139 @@
+"""The launches that find connected components: union-find on runs, in tiles and then between them.
+
+After Komura 2015 and Hennequin et al. 2018. runs.h has the layout.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, round_up
+from glimt.runtime.layout import Layout
+from glimt.runtime.plan import Scratch
+
+MASK, BACKGROUND, PACKED = range(3)  # sources.h's SOURCE
+SEEDED_ONES, ALL_BUT_SEEDED, LARGE_ONES = range(3)  # paint_mask.c's KEEPS
+MOST_PIXELS = (1 << 31) - 1  # in a frame whose rows are rounded up to 64 pixels
+
+_TILES = {
+    "gpu": {"WORD_BITS": 32, "TILE_COLUMNS": 8, "TILE_ROWS": 32},
+    "cpu": {"WORD_BITS": 64, "TILE_COLUMNS": 16, "TILE_ROWS": 64},
+}
+_BLOCKS: dict[str, Any] = {"gpu": {"TEAM_X": 256, "BLOCK": 256}, "cpu": {"BLOCK": 16384}}
+
+
+def _kernel(name: str, gpu: dict[str, int], cpu: dict[str, int], suffix: str = ".c") -> Kernel:
+    path = f"image/segment/labels/{name}{suffix}"
+    return Kernel(path, name, gpu={**_TILES["gpu"], **gpu}, cpu={**_TILES["cpu"], **cpu})
+
+
+_UNITE_IN_TILES = {
+    "gpu": _kernel("unite_in_tiles", {"TEAM_X": 256, "DIRECT": 0}, {}),
+    "cpu": _kernel("unite_in_tiles", {"TEAM_X": 1}, {}, ".cpu.c"),
+}
+_UNITE_TILES = _kernel("unite_tiles", {"TEAM_X": 96, "SHARES": 8}, {"SHARES": 1})
+_FLATTEN_HEADS = _kernel("flatten_heads", **_BLOCKS)
+_NUMBER_ROOTS = _kernel("number_roots", **_BLOCKS)
+_PAINT_LABELS = {
+    "gpu": _kernel("paint_labels", {"TEAM_X": 256}, {}),
+    "cpu": _kernel("paint_labels", {"TEAM_X": 1}, {"TILE_COLUMNS": 256, "TILE_ROWS": 16}, ".cpu.c"),
+}
+_PAINT_MASK = _kernel(
+    "paint_mask", {"TEAM_X": 128, "TILE": 128, "AT_ONCE": 4}, {"TILE": 4096, "AT_ONCE": 2}
+)
+_ADD_UP_RUNS = _kernel(
+    "add_up_runs", {"TEAM_X": 128, "STRIP": 2, "SLOTS": 128}, {"STRIP": 64, "SLOTS": 512}
+)
+
+
+def check_size(layout: Layout) -> None:
+    height, width = layout.height, layout.width
+    if height * round_up(width, 64) > MOST_PIXELS:
+        raise ValueError(
+            f"a frame has {height:,} x {width:,} pixels; the limit is {MOST_PIXELS:,}, with its "
+            "width rounded up to a multiple of 64"
+        )
+
+
+class Forest(NamedTuple):
+    """The runs of a mask of (frames, height, width), and the launches that work on them."""
+
+    shape: tuple[int, ...]
+    bits: Array
+    parents: Array
+    counts: Array  # of each frame's components, once they are numbered
+
+    @staticmethod
+    def kinds(device: Device, shape: tuple[int, ...]) -> list[tuple[tuple[int, ...], Any]]:
+        """The shapes and types of its arrays."""
+        bits = _TILES[device.traits.kind]["WORD_BITS"]
+        words = *shape[:2], ceil_div(shape[2], bits)
+        return [(words, f"u{bits // 8}"), ((*words, bits // 2), np.int32), (shape[:1], np.int32)]
+
+    @classmethod
+    def within(cls, scratch: Scratch, device: Device, shape: tuple[int, ...]) -> "Forest":
+        return cls(shape, *(scratch(*kind) for kind in cls.kinds(device, shape)))
+
+    def connect(
+        self,
+        source: Array,
+        kind: int,
+        connectivity: int,
+        scratch: Scratch,
+        *,
+        numbered: bool = False,
+        areas: Array | None = None,
+    ) -> list[Launch]:
+        """Find each run's root. Numbering them also clears their `areas`."""
+        (frames, height, columns), width = self.bits.shape, self.shape[2]
+        bits, parents, words = self.bits, self.parents, height * columns
+        inside = self._variant(_UNITE_IN_TILES[bits.device.traits.kind], SOURCE=kind)
+        between = self._variant(_UNITE_TILES)
+        flatten, number = self._variant(_FLATTEN_HEADS), self._variant(_NUMBER_ROOTS)
+        tiles, blocks = self._tiles(inside), (ceil_div(words, flatten["BLOCK"]), frames)
+        heads, totals = scratch(bits.shape, np.uint32), scratch(blocks, np.int32)
+        launches = [
+            inside(tiles, source, bits, parents, heads, width, height, columns, connectivity),
+            between(tiles, bits, parents, height, columns, connectivity),
+            flatten(blocks, parents, heads, totals, words),
+        ]
+        if numbered:
+            launches.append(number(blocks, parents, heads, totals, self.counts, areas, words))
+        return launches
+
+    def paint_labels(self, target: Array) -> Launch:
+        kernel = self._variant(_PAINT_LABELS[target.device.traits.kind])
+        return kernel(self._tiles(kernel), self.bits, self.parents, target, *self._sizes())
+
+    def paint_mask(self, target: Array, keeps: int, areas: Array | None = None) -> Launch:
+        """Its parameter `least_area` is left for the plan to fill in."""
+        kernel, (frames, height, columns) = self._variant(_PAINT_MASK, KEEPS=keeps), self.bits.shape
+        tiles = ceil_div(height * columns, kernel["TILE"]), frames
+        pixels = target.part(0, (), np.uint8)
+        return kernel(tiles, self.bits, self.parents, areas, pixels, *self._sizes(), 0)
+
+    def add_up(
+        self,
+        firsts: np.ndarray[Any, Any],
+        areas: Array,
+        boxes: Array | None = None,
+        sums: Array | None = None,
+    ) -> Launch:
+        """Measure numbered components. Frame i's go from entry `firsts[i]` on."""
+        kernel = self._variant(_ADD_UP_RUNS, AREAS_ONLY=boxes is None)
+        starts = constant(areas.device, firsts.astype(np.int64))
+        arrays = self.bits, self.parents, starts, areas, boxes, sums
+        return kernel(self._tiles(kernel), *arrays, *self.bits.shape[1:])
+
+    def _variant(self, kernel: Kernel, **defines: int) -> Variant:
+        return kernel.on(self.bits.device, WORD=self.bits.dtype, **defines)
+
+    def _tiles(self, kernel: Variant) -> tuple[int, int, int]:
+        frames, height, columns = self.bits.shape
+        across = ceil_div(columns, kernel["TILE_COLUMNS"])
+        return across, ceil_div(height, kernel["TILE_ROWS"]), frames
+
+    def _sizes(self) -> tuple[int, int, int]:
+        return self.shape[2], self.shape[1], self.bits.shape[2]

@@ -1,0 +1,1 @@
+"""Operations on each value of an array alone: comparisons, logic and conversions."""
