@@ -2,8 +2,9 @@
 // Appends to `candidates` each pixel whose difference of Gaussians passes `threshold` in
 // size and is at least as extreme as its 26 neighbours.
 //
-// A lane walks down VECTOR columns for RUN rows, reading each level once, and compares each pixel with
-// the 8 neighbours in its own column. The few that pass are then checked against the columns beside.
+// A lane walks down VECTOR columns for RUN rows, and compares each pixel with its neighbours in that column.
+// The time goes into reading, so this leaves out the first and the last level, which hold no candidates.
+// The few pixels that pass are then checked against all their neighbours.
 // A team covers TILE_W x (TEAM_Y * RUN) pixels. `levels` begins at octave `first_octave`, and TILE_Z counts
 // frames, then octaves.
 #include "features/sift/sift.h"
@@ -14,11 +15,11 @@ FUNC void sieve(Ints *passed, GLOBAL const float *column, i64 plane, int pitch, 
   UNROLLED(l, LAYERS) passed[l] = splat_int(0);
   UNROLLED(t, RUN + 2) {
     const int row = min(y + t - 1, height - 1);
-    Floats level[LAYERS + 3];
-    UNROLLED(l, LAYERS + 3) level[l] = load_floats(advance(column + l * plane, row, 4 * pitch));
+    Floats level[LAYERS + 1];
+    UNROLLED(l, LAYERS + 1) level[l] = load_floats(advance(column + (l + 1) * plane, row, 4 * pitch));
+    UNROLLED(l, LAYERS) value[t][l] = level[l + 1] - level[l];
     UNROLLED(l, LAYERS) {
-      const Floats below = level[l + 1] - level[l], above = level[l + 3] - level[l + 2];
-      value[t][l] = level[l + 2] - level[l + 1];
+      const Floats below = value[t][max(l - 1, 0)], above = value[t][min(l + 1, LAYERS - 1)];
       highest[t][l] = max(max(below, value[t][l]), above);
       lowest[t][l] = min(min(below, value[t][l]), above);
       if (t >= 2) {
@@ -31,13 +32,15 @@ FUNC void sieve(Ints *passed, GLOBAL const float *column, i64 plane, int pitch, 
   }
 }
 
-FUNC bool beats_columns_beside(GLOBAL const float *pixel, i64 plane, int pitch) {
+FUNC bool is_extremum(GLOBAL const float *pixel, i64 plane, int pitch) {
   const float centre = difference_at(pixel, plane), sign = centre > 0.0f ? 1.0f : -1.0f;
   // Most candidates fail against their left and right neighbours, so those come first.
   if (max(sign * difference_at(pixel - 1, plane), sign * difference_at(pixel + 1, plane)) > fabs(centre)) return 0;
   float rival = 0.0f;
-  UNROLLED(l, 3) UNROLLED(j, 3) UNROLLED(side, 2)
-    rival = max(rival, sign * difference_at(pixel + (l - 1) * plane + (j - 1) * pitch + 2 * side - 1, plane));
+  UNROLLED(j, 2) UNROLLED(i, 2) rival = max(rival, sign * difference_at(pixel + (2 * j - 1) * pitch + 2 * i - 1, plane));
+  if (rival > fabs(centre)) return 0;
+  UNROLLED(l, 2) UNROLLED(j, 3) UNROLLED(i, 3)
+    rival = max(rival, sign * difference_at(pixel + (2 * l - 1) * plane + (j - 1) * pitch + i - 1, plane));
   return rival <= fabs(centre);
 }
 
@@ -73,7 +76,7 @@ KERNEL(find_extrema)(GLOBAL const float *restrict levels, GLOBAL const i64 *rest
         if (layers_left == 1) left &= left - 1;
 
         const Place place = {first + k, y + row, layer, octave};
-        if (beats_columns_beside(levels + layer * plane + (i64)place.y * pitch + place.x, plane, pitch)) {
+        if (is_extremum(levels + layer * plane + (i64)place.y * pitch + place.x, plane, pitch)) {
           const int slot = global_add(status + CANDIDATES, 1);
           if ((u32)slot < (u32)capacity) candidates[slot] = packed_place(place);
         }
