@@ -39,6 +39,11 @@ def pinned(devices):
         yield Contender(f"glimt {device}", run, check)
 
 
+def unnamed(_):
+    yield Contender("glimt", functools.partial(glimt.erode, FRAME, SHAPE), check)
+    yield Contender("OpenCV", functools.partial(cv2.erode, FRAME, np.ones(SHAPE, np.uint8)), check)
+
+
 def ordinary(devices):
     for device in devices:
         yield Contender(
@@ -55,4 +60,5 @@ CASES = [
     Case("One call: `glimt.Array` in and out, back to back", "us", on_device),
     Case("One call: pinned arrays in and out", "us", pinned),
     Case("One call: NumPy arrays in and out", "us", ordinary),
+    Case("One call: NumPy arrays in and out, no device named", "us", unnamed),
 ]

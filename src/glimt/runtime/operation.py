@@ -18,6 +18,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, Layout, layout_of
+from glimt.runtime.placement import is_open, quickest
 from glimt.runtime.plan import Parameters, Plan, Scratch
 from glimt.runtime.staging import MOST_STAGED_BYTES, Band, bands_of, run_in_bands
 from glimt.util import arguments
@@ -37,6 +38,9 @@ class Operation(NamedTuple):
     result_type: DTypeLike | None = None  # unless `dtype=` or `out=` says; by default the image's
     converts: bool = True  # may the caller choose the result's type?
     result_shape: Callable[[tuple[int, ...], Layout], tuple[int, ...]] | None = None
+    # One CPU core's nanoseconds for each value of the image, or of the result if that is larger.
+    # With it, a call on NumPy arrays may stay on the host; None is for heavy work.
+    cost: float | None = None
 
 
 class Values(NamedTuple):
@@ -89,7 +93,14 @@ def apply(
                 job.plan(image.device, image.shape).run(image, target, parameters)
                 return target
 
-    with Call(device, stream, image, *(arrays or {}).values(), out=out) as call:
+    inputs = image, *(arrays or {}).values()
+    if is_open(device, stream, (*inputs, out)):
+        image = view_of(image, "image")
+        out_type = out.dtype if isinstance(out, np.ndarray) else None
+        job = _job(describe, options, image.shape, image.dtype, dtype, out_type, channel_axis)
+        device = quickest(*job.load)
+
+    with Call(device, stream, *inputs, out=out) as call:
         view, out_view = view_of(image, "image"), call.out_view()
         out_type = None if out_view is None else out_view.dtype
         job = _job(describe, options, view.shape, view.dtype, dtype, out_type, channel_axis)
@@ -147,6 +158,14 @@ class _Job:
         if out_type is not None and out_type.newbyteorder("=") != self.result_type:
             raise ValueError(f"out has type {out_type}; it must have {self.result_type}")
         self._plans: dict[tuple[Device, int, tuple[int, ...]], Plan] = {}
+
+    @functools.cached_property
+    def load(self) -> tuple[float, int]:
+        """One CPU core's nanoseconds, and the bytes that a GPU would need copied."""
+        read, written = math.prod(self._shape), math.prod(self.result_shape)
+        cost = self._operation.cost
+        nbytes = read * self._image_type.itemsize + written * self.result_type.itemsize
+        return math.inf if cost is None else cost * max(read, written), nbytes
 
     @functools.cached_property
     def bands(self) -> list[Band]:

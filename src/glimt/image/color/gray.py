@@ -8,6 +8,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, Layout, layout_of
+from glimt.runtime.placement import for_conversion
 from glimt.util import arguments
 
 _TO_GRAY = Kernel(
@@ -45,6 +46,7 @@ def to_gray(
     array([[76,  9]], dtype=uint8)
     """
     is_bgr = arguments.choice("order", order, ("rgb", "bgr", "rgba", "bgra")) % 2 == 1
+    device = for_conversion(device, stream, (image, out))
     with Call(device, stream, image, out=out) as call:
         view = view_of(image, "image")
         layout = gray_layout(view.shape, channel_axis)

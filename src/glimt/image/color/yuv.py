@@ -32,6 +32,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.layout import layout_of
 from glimt.runtime.operation import remembered
+from glimt.runtime.placement import for_conversion
 from glimt.util import arguments
 
 
@@ -145,6 +146,7 @@ def _decode(
         return target
 
     given = tuple(frame) if isinstance(frame, tuple | list) else (frame,)
+    device = for_conversion(device, stream, (*given, out))
     with Call(device, stream, *given, out=out) as call:
         out_type = None if out is None else view_of(out, "out").dtype
         decoder, size = remembered(_checked, (call.device, out_type, *options))
@@ -231,6 +233,7 @@ def rgb_to_yuv(
     standards.check(matrix, range, siting)
     arguments.choice("order", order, ORDERS)
     planar = arguments.choice("layout", layout, ("hwc", "chw"))
+    device = for_conversion(device, stream, (image, out))
     with Call(device, stream, image, out=out) as call:
         view = view_of(image, "image")
         if not planar and view.ndim > 2 and view.shape[-1] > 4:

@@ -45,8 +45,9 @@ class Pixels(NamedTuple):
 
 
 def resampling(
-    resampler: Resampler, layout: Layout, size: Size, pixels: Pixels, *, blends: bool
+    resampler: Resampler, layout: Layout, size: Size, pixels: Pixels, *, blends: bool, cost: float
 ) -> Operation:
+    """`cost` is the `Operation`'s, for channels that blend evenly."""
     if layout.frames and layout.channels and not (layout.height and layout.width):
         raise ValueError(f"image is {layout.height} x {layout.width}; it has no pixel to resample")
     if size[1] * layout.channels > LONGEST_AXIS or size[0] > LONGEST_AXIS:
@@ -65,7 +66,9 @@ def resampling(
         return _through_planes(resampler, source, target, scratch, layout, cval, weighting, hole)
 
     result_shape = functools.partial(_result_shape, size)
-    return Operation(launches, None, (*PIXEL_TYPES, *_CARRIERS), result_shape=result_shape)
+    cost = cost if weighting == _EVENLY else 3 * cost
+    types = *PIXEL_TYPES, *_CARRIERS
+    return Operation(launches, None, types, result_shape=result_shape, cost=cost)
 
 
 def _result_shape(size: Size, shape: tuple[int, ...], layout: Layout) -> tuple[int, ...]:

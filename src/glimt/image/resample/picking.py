@@ -76,7 +76,7 @@ def _padding(layout: Layout, width: Any, mode: str, cval: Any) -> Operation:
         body = left_right[0], left_right[0] + layout.width
         return [_pick_launch(source, target, fill, rows, columns, body)]
 
-    return resampling(resampler, layout, size, Pixels(cval), blends=False)
+    return resampling(resampler, layout, size, Pixels(cval), blends=False, cost=0.2)
 
 
 def nearest_launches(source: Array, target: Array, fill: NDArray[np.float32]) -> list[Launch]:

@@ -87,9 +87,8 @@ def _resizing(
     blends = filter != NEAREST and size != (layout.height, layout.width)
     resampler = functools.partial(_launches, filter, bool(antialias))
     pixels = Pixels(0, alpha, hole)
-    return resampling(
-        resampler if blends else nearest_launches, layout, size, pixels, blends=blends
-    )
+    chosen, cost = resampler if blends else nearest_launches, 0.2 + 0.15 * (filter % AREA)
+    return resampling(chosen, layout, size, pixels, blends=blends, cost=cost)
 
 
 def _launches(

@@ -33,6 +33,7 @@ from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import layout_of
 from glimt.runtime.operation import are_ready, remembered
+from glimt.runtime.placement import is_open, quickest
 from glimt.util import arguments
 
 LONGEST_RESULT_SIDE = 1 << 16
@@ -131,8 +132,13 @@ def preprocess(
     settings = remembered(_settings, (*options, *picture))
     is_list = isinstance(frame, list) or (isinstance(frame, tuple) and settings.format is None)
     frames = [f if isinstance(f, tuple) else (f,) for f in (frame if is_list else [frame])]
-    with Call(device, stream, *(part for f in frames for part in f), out=out) as call:
-        inputs = [_on_device(call, parts, settings) for parts in frames]
+    parts = [part for f in frames for part in f]
+    if boxes is None and is_open(device, stream, (*parts, out)):
+        nbytes = sum(getattr(part, "nbytes", 0) for part in parts)
+        nbytes += len(frames) * 3 * math.prod(settings.size) * settings.picture.dtype.itemsize
+        device = quickest(nbytes * (0.3 if settings.format is None else 0.9), nbytes)
+    with Call(device, stream, *parts, out=out) as call:
+        inputs = [_on_device(call, planes, settings) for planes in frames]
         if is_list and any(given.geometry.batch for given in inputs):
             raise ValueError("frame is a list that holds a batch; a list must hold single frames")
         has_one = not is_list and not inputs[0].geometry.batch

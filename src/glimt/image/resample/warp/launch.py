@@ -55,7 +55,8 @@ def warping(
             f"is {LONGEST_SIDE:,} a side"
         )
     resampler = functools.partial(_launches, mapping, max(2 * filter, 1), border)
-    return resampling(resampler, layout, size, Pixels(cval, alpha, hole), blends=filter != NEAREST)
+    pixels, cost = Pixels(cval, alpha, hole), 0.6 + 0.6 * filter**2
+    return resampling(resampler, layout, size, pixels, blends=filter != NEAREST, cost=cost)
 
 
 def _launches(
