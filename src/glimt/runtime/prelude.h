@@ -32,6 +32,8 @@
 //   fma sqrt fabs floor rint        exact, on scalars and vectors; rint takes halves to even
 //   min max                         unspecified for NaN, and between -0 and +0
 //   min_halves(a, b)                the minima of Ints taken as pairs of u16; the CPU also has min_bytes
+//   max_halves(a, b), max_bytes     the maxima
+//   add_difference(sum, a, b)       on a GPU, sum + |a - b| of ints, in one instruction
 //   bytes_from(low, high, shift)    on a GPU, the word that starts `shift` bytes into two words
 //   saturate(v)                     v, which is not NaN, brought into 0..1; free on a GPU
 //   half_bits(v)                    the bits of the float16 nearest to v, which is not NaN

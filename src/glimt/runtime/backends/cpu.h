@@ -119,12 +119,13 @@ static __attribute__((overloadable, noinline, const)) Floats fma(Floats a, Float
 OVERLOAD float fma(float a, float b, float c) { return fma(splat(a), splat(b), splat(c))[0]; }
 #endif
 
-#define MIN_AS(name, type)                                             \
+#define IN_PARTS(name, which, type)                                    \
   FUNC Ints name(Ints a, Ints b) {                                     \
     typedef type Parts __attribute__((vector_size(4 * VECTOR)));       \
-    return (Ints)__builtin_elementwise_min((Parts)a, (Parts)b);        \
+    return (Ints)__builtin_elementwise_##which((Parts)a, (Parts)b);    \
   }
-MIN_AS(min_bytes, u8) MIN_AS(min_halves, u16)
+IN_PARTS(min_bytes, min, u8) IN_PARTS(min_halves, min, u16)
+IN_PARTS(max_bytes, max, u8) IN_PARTS(max_halves, max, u16)
 
 #define saturate(v) min(max(v, splat(0)), splat(1))
 // Adding a power of two 13 places above v's last kept bit makes the adder do the rounding.

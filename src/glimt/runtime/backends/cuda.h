@@ -72,6 +72,8 @@ FUNC int half_bits(float v) {
 
 #define bytes_from(low, high, shift) ((int)__funnelshift_r(low, high, 8 * (shift)))
 #define min_halves(a, b) ((int)__vminu2(a, b))
+#define max_halves(a, b) ((int)__vmaxu2(a, b))
+#define add_difference(sum, a, b) ((int)__sad(a, b, sum))
 
 #define SATURATED(type, ptx)                                             \
   FUNC int saturated_##type(float v) {                                   \

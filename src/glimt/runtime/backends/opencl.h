@@ -86,6 +86,22 @@ FUNC int min_halves(int a, int b) {
   return (int)(min((u32)a & 0xffffu, (u32)b & 0xffffu) | min((u32)a & 0xffff0000u, (u32)b & 0xffff0000u));
 #endif
 }
+FUNC int max_halves(int a, int b) {
+#if NVIDIA_GENERATION >= 9
+  __asm__("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return a ^ b ^ min_halves(a, b);
+#endif
+}
+FUNC int add_difference(int sum, int a, int b) {
+#if NVIDIA_GENERATION >= 7
+  __asm__("sad.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return sum + (int)abs(a - b);
+#endif
+}
 
 #define DOT_WIDTH 4
 #define DOT_BIAS 0

@@ -1,0 +1,201 @@
+// The bilateral filter (Tomasi and Manduchi 1998): a mean that weights each pixel by a Gaussian of its distance, and by
+// a Gaussian of its difference from the centre, summed over the channels. The `falloff`s give these as 2^(falloff * x^2).
+//
+// A team makes TILES tiles of TILE_W x TILE_H pixels of frame TILE_Z, one under another. A lane makes RUN rows of VECTOR
+// pixels. It takes the window's columns from the left, and in each the centre row, then the pairs of rows around it.
+//
+// HALO is the radius if UNROLLS, and otherwise at least that. With a HALO of 0 there is no tile, for windows too large
+// for one. With COPIES, the pixels are bytes without holes, and a GPU looks the weights of their differences up.
+#include "primitives/maths/elementary.h"
+#include "primitives/pixels/border.h"
+#include "primitives/pixels/store.h"
+
+#define SPAN ((TILE_W + 2 * HALO + VECTOR - 1) / VECTOR * VECTOR)
+#define ROWS (TILE_H + 2 * HALO)
+// Bytes are summed as they are. Other types are summed as differences from the centre, so that flat areas stay exact.
+#define SUMS_DIFFERENCES (OUT_HIGHEST != 255)
+// A hole becomes a value so far from all others that its weight is exactly 0.
+#define LARGEST_VALUE 1e30f
+#define FAR 4e30f
+
+#if COPIES
+// The tile holds integers, scaled so that a difference is an offset into the table. Each lane of a warp may have its
+// own copy of the table, in a bank of its own.
+typedef int Stored, Values;
+#define SCALE (4 * COPIES)
+#define LEVELS (255 * CHANNELS + 1)
+#define load_values load_ints
+#else
+typedef float Stored;
+typedef Floats Values;
+#define SCALE 1
+#define load_values load_floats
+#endif
+
+typedef struct { Values of[CHANNELS]; } Pixels;
+typedef struct { Floats weight, of[CHANNELS]; } Sums;
+typedef struct { int width, height, mode; float cval, hole; } Frame;
+
+#define STEP (PLANAR ? 1 : CHANNELS)  // from a pixel to the next
+#define PLACE_IN(image, y, x, channel) \
+  advance(image + (x) * STEP + (PLANAR ? (i64)(channel) * frame.height * frame.width : channel), y, frame.width * STEP * (int)sizeof(OUT))
+
+// 2^(falloff * distance^2), or 0 where that is negligible, which also keeps denormals out of the sums.
+FUNC Floats gaussian(Floats distance, float falloff) {
+  const Floats exponent = distance * distance * falloff;
+  return exponent > -36.0f ? power_of_two(exponent) : splat(0);
+}
+
+// Pixels as a tile holds them.
+FUNC Pixels prepared(Pixels pixels, Frame frame) {
+#if COPIES
+  UNROLLED(c, CHANNELS) pixels.of[c] *= SCALE;
+#else
+  Ints is_marked = splat_int(-1), is_sound = splat_int(-1);
+  UNROLLED(c, CHANNELS) is_marked &= pixels.of[c] == frame.hole, is_sound &= fabs(pixels.of[c]) <= LARGEST_VALUE;
+  UNROLLED(c, CHANNELS) pixels.of[c] = (is_sound & ~is_marked) != 0 ? pixels.of[c] : splat(FAR);
+#endif
+  return pixels;
+}
+
+// VECTOR pixels from x on, all within the frame.
+FUNC Pixels inner_pixels(GLOBAL const OUT *src, Frame frame, int y, int x) {
+  Pixels pixels;
+  UNROLLED(c, CHANNELS) {
+    GLOBAL const OUT *first = PLACE_IN(src, y, x, c);
+    OUT channel[VECTOR];
+    UNROLLED(k, VECTOR) channel[k] = first[k * STEP];
+    pixels.of[c] = load_values(channel);
+  }
+  return prepared(pixels, frame);
+}
+
+FUNC Pixels any_pixels(GLOBAL const OUT *src, Frame frame, int y, int x) {
+  const int row = border_index(y, frame.height, frame.mode);
+  if (VECTOR > 1 && row >= 0 && x >= 0 && x + VECTOR <= frame.width) return inner_pixels(src, frame, row, x);
+  Pixels pixels;
+  ROLLED for (int k = 0; k < VECTOR; k++) {
+    const int column = border_index(x + k, frame.width, frame.mode);
+    UNROLLED(c, CHANNELS) element(pixels.of[c], k) = (row | column) < 0 ? (Stored)frame.cval : *PLACE_IN(src, row, column, c);
+  }
+  return prepared(pixels, frame);
+}
+
+// From the pixel at (top, left).
+FUNC void fill_tile(IN_SHARED Stored *tile, GLOBAL const OUT *src, Frame frame, int top, int left) {
+  enum { ACROSS = SPAN / VECTOR, COUNT = ROWS * ACROSS };
+  if (VECTOR == 1 && top >= 0 && left >= 0 && top + ROWS <= frame.height && left + SPAN <= frame.width) {
+    _Pragma("unroll 12") for (int done = 0; done < COUNT; done += TEAM) {  // with no branch, the loads overlap
+      const u32 k = min(done + LANE, COUNT - 1);
+      const Pixels pixels = inner_pixels(src, frame, top + k / ACROSS, left + k % ACROSS);
+      UNROLLED(c, CHANNELS) if (done + LANE < COUNT) store_floats(tile + c * ROWS * SPAN + k, pixels.of[c]);
+    }
+    return;
+  }
+  ROLLED FOR_TEAM(k, COUNT) {
+    const Pixels pixels = any_pixels(src, frame, top + k / ACROSS, left + k % ACROSS * VECTOR);
+    UNROLLED(c, CHANNELS) store_floats(tile + c * ROWS * SPAN + k * VECTOR, pixels.of[c]);
+  }
+}
+
+FUNC Pixels tile_pixels(IN_SHARED const Stored *first) {
+  Pixels pixels;
+  UNROLLED(c, CHANNELS) pixels.of[c] = load_values(first + c * ROWS * SPAN);
+  return pixels;
+}
+
+// A neighbour's weight by its difference alone, and what that weight multiplies.
+FUNC Sums term_of(Pixels pixels, Pixels centre, IN_SHARED const float *table, float falloff) {
+  Sums term;
+#if COPIES
+  int offset = LANE % COPIES * 4;
+  UNROLLED(c, CHANNELS) offset = add_difference(offset, pixels.of[c], centre.of[c]);
+  term.weight = *(IN_SHARED const float *)((IN_SHARED const u8 *)table + offset);
+  UNROLLED(c, CHANNELS) term.of[c] = (float)pixels.of[c];
+#else
+  Floats distance = pixels.of[0] - centre.of[0];
+  UNROLLED(c, CHANNELS - 1) distance = fabs(distance) + fabs(pixels.of[c + 1] - centre.of[c + 1]);
+  term.weight = gaussian(distance, falloff);
+  UNROLLED(c, CHANNELS) term.of[c] = SUMS_DIFFERENCES ? pixels.of[c] - centre.of[c] : pixels.of[c];
+#endif
+  return term;
+}
+
+FUNC void add_one(Sums *sums, Sums term, float nearness) {
+  const Floats weight = term.weight * nearness;
+  sums->weight += weight;
+  UNROLLED(c, CHANNELS) sums->of[c] = fma(weight, term.of[c], sums->of[c]);
+}
+
+// Two neighbours at the same distance share the multiplication by its weight.
+FUNC void add_pair(Sums *sums, Sums a, Sums b, float nearness) {
+  sums->weight = fma(a.weight + b.weight, splat(nearness), sums->weight);
+  UNROLLED(c, CHANNELS) sums->of[c] = fma(fma(a.weight, a.of[c], b.weight * b.of[c]), splat(nearness), sums->of[c]);
+}
+
+FUNC void store_means(GLOBAL OUT *dst, GLOBAL const OUT *src, Frame frame, int y, int x, Sums sums, Pixels centre) {
+  const int count = VECTOR == 1 ? 1 : min(VECTOR, frame.width - x);
+  UNROLLED(c, CHANNELS) {
+    GLOBAL OUT *out = PLACE_IN(dst, y, x, c);
+    Floats means = sums.of[c] / (sums.weight * SCALE);
+#if !COPIES
+    if (SUMS_DIFFERENCES) means += centre.of[c];
+    if (any_of(centre.of[0] == FAR))
+      for (int k = 0; k < count; k++) if (element(centre.of[0], k) == FAR) element(means, k) = *PLACE_IN(src, y, x + k, c);
+#endif
+    if (STEP == 1) store_some(out, means, count);
+    else for (int k = 0; k < count; k++) out[k * STEP] = element(to_pixels(means), k);
+  }
+}
+
+KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int width, int height, int radius, int mode,
+                  float cval, float hole, float space_falloff, float value_falloff) {
+  SHARED Stored tile[HALO ? CHANNELS * ROWS * SPAN : 1];
+  SHARED float nearness[(HALO ? HALO : LARGEST_RADIUS) + 1];
+  const Frame frame = {width, height, mode, cval, hole};
+  const int x0 = TILE_X * TILE_W, tile_w = min(TILE_W, width - x0);
+  if (UNROLLS) radius = HALO;
+  src += (i64)TILE_Z * height * width * CHANNELS;
+  dst += (i64)TILE_Z * height * width * CHANNELS;
+  FOR_TEAM(k, radius + 1) nearness[k] = element(gaussian(splat(k), space_falloff), 0);
+#if COPIES
+  SHARED float table[LEVELS * COPIES];
+  FOR_TEAM(level, LEVELS) {
+    const float weight = gaussian((float)level, value_falloff);
+    UNROLLED(k, COPIES) table[level * COPIES + (level + k) % COPIES] = weight;  // lanes start in different banks
+  }
+#else
+  IN_SHARED const float *table = nearness;  // unused
+#endif
+
+  ROLLED for (int y0 = TILE_Y * TILES * TILE_H; y0 < min(height, (TILE_Y + 1) * TILES * TILE_H); y0 += TILE_H) {
+    const int tile_h = min(TILE_H, height - y0);
+#if HALO
+    fill_tile(tile, src, frame, y0 - HALO, x0 - HALO);
+#define PIXELS_AT(dy, dx) tile_pixels(tile + (HALO + j * RUN + (dy)) * SPAN + HALO + i * VECTOR + (dx))
+#else
+#define PIXELS_AT(dy, dx) any_pixels(src, frame, y0 + j * RUN + (dy), x0 + i * VECTOR + (dx))
+#endif
+    team_sync();
+
+    ROLLED FOR_Y(j, (tile_h + RUN - 1) / RUN) ROLLED FOR_X_UP_TO(i, (tile_w + VECTOR - 1) / VECTOR, TILE_W / VECTOR) {
+      Pixels centres[RUN];
+      Sums sums[RUN] = {0};
+      UNROLLED(r, RUN) centres[r] = PIXELS_AT(r, 0);
+#define TERM(r, dy, dx) term_of(PIXELS_AT((r) + (dy), dx), centres[r], table, value_falloff)
+      ROLLED for (int dx = -radius; dx <= radius; dx++) {
+        const float across = nearness[dx < 0 ? -dx : dx];
+        UNROLLED(r, RUN) add_one(&sums[r], TERM(r, 0, dx), across);
+#if UNROLLS
+        _Pragma("unroll")
+#endif
+        for (int dy = 1; dy <= radius; dy++) {
+          if (DISK && dx * dx + dy * dy > radius * radius) break;
+          UNROLLED(r, RUN) add_pair(&sums[r], TERM(r, -dy, dx), TERM(r, dy, dx), across * nearness[dy]);
+        }
+      }
+      UNROLLED(r, RUN) if (j * RUN + r < tile_h) store_means(dst, src, frame, y0 + j * RUN + r, x0 + i * VECTOR, sums[r], centres[r]);
+    }
+    team_sync();  // the next tile overwrites this one
+  }
+}

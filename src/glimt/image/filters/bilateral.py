@@ -1,0 +1,160 @@
+"""The bilateral filter (Tomasi and Manduchi 1998)."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glimt.primitives.pixels.border import CONSTANT, Border, checked_border
+from glimt.runtime.array import Array
+from glimt.runtime.device import Device
+from glimt.runtime.interchange import view_of
+from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
+from glimt.runtime.layout import ChannelAxis, layout_of
+from glimt.runtime.operation import Operation, apply
+from glimt.runtime.plan import Scratch
+from glimt.util import arguments
+
+LARGEST_RADIUS = 255
+WINDOWS = "square", "disk"
+
+_BILATERAL = Kernel(
+    "image/filters/bilateral.c",
+    "bilateral",
+    gpu={"TEAM_X": 64, "TEAM_Y": 4, "TILE_W": 64, "TILE_H": 32, "RUN": 8, "TILES": 4},
+    cpu={"TILE_W": 256, "TILE_H": 32, "RUN": 2, "TILES": 1},
+)
+# For several channels or a wide halo, which need more registers and a larger tile for each pixel.
+_BILATERAL_NARROW = Kernel(
+    "image/filters/bilateral.c",
+    "bilateral",
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE_W": 32, "TILE_H": 16, "RUN": 4, "TILES": 1},
+    cpu={"TILE_W": 64, "TILE_H": 32, "RUN": 2, "TILES": 1},
+)
+_LARGEST_UNROLLED = 7
+_CPU_TILE_BYTES = 200_000
+_BANKS = 32
+
+
+def bilateral_blur(
+    image: Any,
+    sigma_space: float,
+    sigma_value: float,
+    *,
+    radius: int | None = None,
+    window: str = "square",
+    hole: float | None = None,
+    mode: str = "nearest",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """Blur among pixels of similar value, which smooths noise and keeps edges.
+
+    A neighbour's weight is a Gaussian of its distance times a Gaussian of its difference from the
+    centre. Up to 4 channels share one weight: their absolute differences are added, as in OpenCV.
+    The other arguments are those of `correlate`.
+
+    Parameters
+    ----------
+    sigma_space : float
+        The standard deviation of distances, in pixels.
+    sigma_value : float
+        The standard deviation of differences, in the image's own units.
+    radius : int, optional
+        Where the window ends; by default ``ceil(2 * sigma_space)``. At most 255.
+    window : {"square", "disk"}
+        OpenCV's is the disk.
+    hole : float, optional
+        The value that means "no reading", such as 0 in a depth image. A pixel that has it in every
+        channel stays as it is, and has no weight in any other's mean. NaN and infinity always do so.
+
+    Examples
+    --------
+    >>> depth = np.array([[1000, 1010, 0, 1000, 2000, 2010]], np.uint16)
+    >>> glimt.bilateral_blur(depth, 2, 30, hole=0).tolist()
+    [[1002, 1002, 0, 1003, 2007, 2008]]
+    """
+    sigma_space = arguments.positive("sigma_space", sigma_space)
+    if radius is None:
+        radius = math.ceil(2 * arguments.positive("sigma_space", sigma_space, LARGEST_RADIUS / 2))
+    parameters = {
+        "space_falloff": _falloff(sigma_space),
+        "value_falloff": _falloff(arguments.positive("sigma_value", sigma_value, 1e15)),
+    }
+    planes = 1
+    if channel_axis not in ("auto", None):
+        layout = layout_of(view_of(image, "image").shape, channel_axis)
+        planes = layout.channels if layout.planar else 1
+    options = radius, window, hole, mode, cval, planes
+    return apply(_bilateral, options, image, None, channel_axis, out, device, stream, parameters)
+
+
+def _falloff(sigma: float) -> float:
+    """A Gaussian is ``2 ** (falloff * x**2)``."""
+    return -0.5 * math.log2(math.e) / min(max(sigma, 1e-15), 1e15) ** 2
+
+
+class _Options(NamedTuple):
+    radius: int
+    is_disk: bool
+    hole: float  # NaN, which no pixel equals, if none was given
+    border: Border
+    planes: int  # the channels of a planar image, which arrive as frames
+
+
+def _bilateral(radius: Any, window: str, hole: Any, mode: str, cval: Any, planes: int) -> Operation:
+    largest = float(np.finfo(np.float32).max)
+    is_implied = hole is None or (isinstance(hole, float | np.floating) and not np.isfinite(hole))
+    options = _Options(
+        arguments.integer("radius", radius, 0, LARGEST_RADIUS),
+        WINDOWS[arguments.choice("window", window, WINDOWS)] == "disk",
+        math.nan if is_implied else arguments.number("hole", hole, -largest, largest),
+        checked_border(mode, cval),
+        planes,
+    )
+    return Operation(
+        functools.partial(_launches, options),
+        options.border.reach(options.radius + 1),
+        converts=False,
+        # A result with a shape of its own is never made in bands, which would part the planes.
+        result_shape=(lambda shape, _: shape) if planes > 1 else None,
+    )
+
+
+def _launches(options: _Options, source: Array, target: Array, _: Scratch) -> list[Launch]:
+    device, (frames, height, width, channels) = source.device, source.shape
+    radius, is_disk, hole, border, planes = options
+    frames, channels = frames // planes, channels * planes
+    if channels > 4:
+        raise ValueError(
+            f"image has {channels} channels; bilateral_blur weighs at most 4 together. To filter "
+            "each on its own, pass (N, H, W) with channel_axis=None"
+        )
+    unrolls = 0 < radius <= _LARGEST_UNROLLED
+    kernel = _BILATERAL if unrolls and channels == 1 else _BILATERAL_NARROW
+    shape, halo = kernel.shape(device), radius if unrolls else round_up(max(radius, 1), 4)
+    room = _CPU_TILE_BYTES if device.traits.kind == "cpu" else device.traits.team_memory - 1024
+    room -= 4 * channels * (shape["TILE_W"] + 2 * halo) * (shape["TILE_H"] + 2 * halo)
+
+    copies = 0
+    has_levels = math.isnan(hole) and (border.mode != CONSTANT or border.cval in range(256))
+    if device.traits.kind == "gpu" and source.dtype == np.uint8 and has_levels:
+        copies = next((n for n in (_BANKS, 1) if n * 1024 * channels <= room), 0)
+    variant = kernel.on(
+        device,
+        OUT=source.dtype,
+        CHANNELS=channels,
+        PLANAR=planes > 1,
+        HALO=halo if room >= 0 else 0,
+        UNROLLS=unrolls,
+        DISK=is_disk,
+        COPIES=copies,
+        LARGEST_RADIUS=LARGEST_RADIUS,
+    )
+    down = ceil_div(height, shape["TILES"] * shape["TILE_H"])
+    tiles = ceil_div(width, shape["TILE_W"]), down, frames
+    return [variant(tiles, source, target, width, height, radius, *border, hole, 0, 0)]

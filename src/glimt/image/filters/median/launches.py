@@ -1,0 +1,125 @@
+"""Which kernel finds the medians, and its launches. All give the same, exact result."""
+
+import numpy as np
+
+from glimt.image.morphology.keys import key_size, keys_for
+from glimt.primitives.pixels.border import CONSTANT, Border
+from glimt.primitives.pixels.padding import padding
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.plan import Scratch
+
+Size = tuple[int, int]
+
+_SMALL = Kernel(
+    "image/filters/median/small.c",
+    "small_median",
+    gpu={"TEAM_X": 64, "TEAM_Y": 2, "TILE_W": 256, "TILE_H": 32, "RUN": 16, "STEPS": 8},
+    cpu={"TILE_W": 1024, "TILE_H": 24, "RUN": 24, "STEPS": 1},
+)
+_BY_COLUMNS = Kernel(
+    "image/filters/median/columns.cpu.c",
+    "median_by_columns",
+    gpu={},
+    cpu={"TILE_W": 512, "MOST_TAPS": 255},
+)
+_SLIDING = Kernel("image/filters/median/sliding.c", "sliding_median", gpu={"TEAM_X": 32})
+_BY_BISECTION = Kernel(
+    "image/filters/median/bisection.c",
+    "median_by_bisection",
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 4},
+    cpu={"RUN": 4},
+)
+_LARGEST_NETWORK = 7
+
+
+def median_launches(
+    size: Size, border: Border, source: Array, target: Array, scratch: Scratch
+) -> list[Launch]:
+    if source.dtype.kind == "b":
+        border = Border(border.mode, float(border.cval != 0))
+        source, target = (array.part(0, array.shape, np.uint8) for array in (source, target))
+    elif source.dtype.kind != "f":
+        border = Border(border.mode, _nearest_level(border.cval, np.iinfo(source.dtype)))
+    is_odd = size[0] % 2 and size[1] % 2
+    if is_odd and size[0] > 1 and max(size) <= _LARGEST_NETWORK and source.shape[3] <= 4:
+        return [_small(size, border, source, target)]
+    if source.dtype != np.uint8:
+        return _by_bisection(size, border, source, target, scratch)
+    if max(size) <= _BY_COLUMNS.shape(source.device).get("MOST_TAPS", 0):
+        return [_by_columns(size, border, source, target)]
+    return _sliding(size, border, source, target, scratch)
+
+
+def _nearest_level(value: float, levels: np.iinfo) -> float:
+    """NaN sorts above every number."""
+    return levels.max if np.isnan(value) else round(min(max(value, levels.min), levels.max))
+
+
+def _small(size: Size, border: Border, source: Array, target: Array) -> Launch:
+    device, (frames, height, width, channels) = source.device, source.shape
+    keys = keys_for(source.dtype, border, dilates=False)
+    kernel = _SMALL.on(
+        device,
+        **key_size(source.dtype),
+        **({"STEPS": 1} if max(size) > 3 else {}),
+        TAPS_Y=size[0],
+        TAPS_X=size[1],
+        CHANNELS=channels,
+        FLIP=keys.flip,
+        USES_CVAL=border.mode == CONSTANT,
+    )
+    across = ceil_div(source.strides[1], kernel["TILE_W"])
+    return kernel(
+        (across, ceil_div(height, kernel["TILE_H"]), frames),
+        *(array.part(0, (), np.uint8) for array in (source, target)),
+        *(width, height, border.mode, keys.outside),
+    )
+
+
+def _rows_in_a_run(size: Size) -> int:
+    """A run starts by counting a whole window's rows, so a taller window needs a longer one."""
+    return max(64, 2 * size[0])
+
+
+def _by_columns(size: Size, border: Border, source: Array, target: Array) -> Launch:
+    (frames, height, width, channels), run = source.shape, _rows_in_a_run(size)
+    kernel = _BY_COLUMNS.on(source.device)
+    tiles = ceil_div(width, kernel["TILE_W"]), ceil_div(height, run), frames * channels
+    sizes = *size, width, height, channels
+    return kernel(tiles, source, target, *sizes, border.mode, int(border.cval), run)
+
+
+def _padded(
+    size: Size, border: Border, source: Array, scratch: Scratch, block: Size
+) -> tuple[Launch, Array, tuple[int, ...]]:
+    """The launch, its result, and the sizes that both kernels for padded images take."""
+    _, height, width, channels = source.shape
+    anchor = size[0] // 2, size[1] // 2
+    pad, padded = padding(
+        source, scratch, size, anchor, block, border.mode, np.float32(border.cval)
+    )
+    return pad, padded, (*size, width * channels, height, channels, *padded.shape[:0:-1])
+
+
+def _sliding(
+    size: Size, border: Border, source: Array, target: Array, scratch: Scratch
+) -> list[Launch]:
+    (frames, height, width, channels), run = source.shape, _rows_in_a_run(size)
+    kernel = _SLIDING.on(source.device, PER_WORD=2 if size[0] * size[1] < 1 << 16 else 1)
+    pad, padded, sizes = _padded(size, border, source, scratch, (1, 1))
+    tiles = ceil_div(width * channels, kernel["TEAM_X"]), ceil_div(height, run), frames
+    return [pad, kernel(tiles, padded, target, *sizes, run)]
+
+
+def _by_bisection(
+    size: Size, border: Border, source: Array, target: Array, scratch: Scratch
+) -> list[Launch]:
+    device, (frames, height, width, channels) = source.device, source.shape
+    kernel = _BY_BISECTION.on(device, OUT=target.dtype)
+    pad, padded, sizes = _padded(
+        size, border, source, scratch, (kernel["RUN"], device.traits.vector)
+    )
+    across = ceil_div(width * channels, kernel["TEAM_X"] * device.traits.vector)
+    down = ceil_div(height, kernel["TEAM_Y"] * kernel["RUN"])
+    return [pad, kernel((across, down, frames), padded, target, *sizes)]

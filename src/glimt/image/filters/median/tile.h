@@ -1,0 +1,85 @@
+// Filling a tile with the keys of ROWS rows, from byte x0 - REACH to x0 + tile_w + REACH of each. A row of the tile has
+// SPAN bytes, and byte x0 lies MARGIN bytes into it. `rows` holds border_index of each; `outside` is a word of keys.
+#include "image/morphology/packs.h"
+#include "primitives/pixels/border.h"
+
+#define CHUNK (VECTOR == 1 ? 16 : PACK)
+#define MARGIN ((REACH + CHUNK - 1) / CHUNK * CHUNK)
+#define SPAN (TILE_W + 2 * MARGIN)
+#define KEY_BYTES (BITS / 8)
+
+typedef struct { int start, end; } Bytes;
+
+// Each of these copies what wide loads can reach of a row, and returns which bytes those are.
+#if VECTOR == 1
+FUNC Bytes copy_aligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int pitch, int outside, int flip) {
+  enum { ACROSS = SPAN / CHUNK, LOADS = (ROWS * ACROSS + TEAM - 1) / TEAM };
+  int4 chunks[LOADS];  // all loads start before the first is needed
+  UNROLLED(n, LOADS) {
+    const u32 k = min(n * TEAM + LANE, ROWS * ACROSS - 1);
+    const int x = max(0, min(x0 - MARGIN + (int)(k % ACROSS) * CHUNK, pitch - CHUNK));
+    chunks[n] = *(GLOBAL const int4 *)advance(src + x, max(rows[k / ACROSS], 0), pitch);
+  }
+  UNROLLED(n, LOADS) {
+    const u32 k = n * TEAM + LANE;
+    if (k >= ROWS * ACROSS) continue;
+    int4 keys = chunks[n];
+    keys.x = keys_of(keys.x, flip), keys.y = keys_of(keys.y, flip), keys.z = keys_of(keys.z, flip), keys.w = keys_of(keys.w, flip);
+    if (USES_CVAL && rows[k / ACROSS] < 0) keys.x = outside, keys.y = outside, keys.z = outside, keys.w = outside;
+    ((IN_SHARED int4 *)tile)[k] = keys;
+  }
+  const Bytes copied = {0, pitch};
+  return copied;
+}
+
+// A word comes from the two aligned words that it straddles, which must both lie within the row.
+FUNC Bytes copy_unaligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int pitch, int outside, int flip) {
+  const Bytes copied = {4, max(4, pitch / 4 * 4 - 4)};
+  _Pragma("unroll 4") FOR_TEAM(k, ROWS * SPAN / 4) {
+    const int row = rows[k / (SPAN / 4)], x = x0 - MARGIN + k % (SPAN / 4) * 4;
+    if (x < copied.start || x >= copied.end) continue;
+    GLOBAL const u8 *first = advance(src + x, max(row, 0), pitch);
+    const int shift = (int)((u64)first % 4);
+    GLOBAL const int *words = (GLOBAL const int *)(first - shift);
+    tile[k] = row < 0 ? outside : keys_of(bytes_from(words[0], words[1], shift), flip);
+  }
+  return copied;
+}
+#else
+FUNC Bytes copy_unaligned(int *tile, const u8 *src, const int *rows, int x0, int pitch, int outside, int flip) {
+  const int start = max(0, x0 - MARGIN), end = min(pitch, x0 + TILE_W + MARGIN);
+  if (end - start < PACK) return (Bytes){0, 0};
+  for (int t = 0; t < ROWS; t++) for (int next = start; next < end; next += PACK) {
+    const int x = min(next, end - PACK);  // the last pack moves back to end with the row
+    const Ints keys = keys_of(load_ints((const int *)advance(src + x, max(rows[t], 0), pitch)), flip);
+    store_ints((int *)((u8 *)tile + t * SPAN + MARGIN + x - x0), USES_CVAL && rows[t] < 0 ? splat_int(outside) : keys);
+  }
+  return (Bytes){0, pitch};
+}
+#define copy_aligned copy_unaligned
+#endif
+
+// Ends with a barrier.
+FUNC void fill_tile(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int tile_w, int width,
+                    int mode, int outside, int flip) {
+  const int pitch = width * CHANNELS * KEY_BYTES;
+  const bool is_aligned = ((u64)src | pitch) % CHUNK == 0;
+  const Bytes copied = is_aligned ? copy_aligned(tile, src, rows, x0, pitch, outside, flip)
+                                  : copy_unaligned(tile, src, rows, x0, pitch, outside, flip);
+  team_sync();  // what follows overwrites the junk that copy_aligned leaves beside the image
+
+  const int start = x0 - REACH, end = x0 + tile_w + REACH;
+  const int before = max(0, min(copied.start, end) - start), after = max(0, end - max(copied.end, start));
+  ROLLED FOR_TEAM(k, (before + after) / KEY_BYTES * ROWS) {
+    const int t = k % ROWS, nth = k / ROWS * KEY_BYTES;
+    const int x = nth < before ? start + nth : end - after + nth - before;
+    const int column = border_element(x / KEY_BYTES, width, CHANNELS, mode);
+    int key = outside;
+    if ((column | rows[t]) >= 0) {
+      const UNIT pixel = ((GLOBAL const UNIT *)advance(src, rows[t], pitch))[column];
+      key = element(keys_of(splat_int((int)pixel), flip), 0);
+    }
+    ((IN_SHARED UNIT *)tile)[(t * SPAN + MARGIN + x - x0) / KEY_BYTES] = (UNIT)key;
+  }
+  team_sync();
+}
