@@ -66,7 +66,9 @@ def test_a_window_may_be_too_large_for_a_tile(device):
 def test_the_disk_is_opencvs_filter(device):
     photo = pytest.importorskip("skimage.data").chelsea()[:100]
     result = glimt.bilateral_blur(photo, 3, 30, radius=2, window="disk", device=device)
-    assert cv2.norm(result, cv2.bilateralFilter(photo, 5, 30, 3, None, cv2.BORDER_REPLICATE), 1) <= 1
+    assert (
+        cv2.norm(result, cv2.bilateralFilter(photo, 5, 30, 3, None, cv2.BORDER_REPLICATE), 1) <= 1
+    )
 
 
 def test_holes_in_depth_stay_and_pull_nothing_down(device):

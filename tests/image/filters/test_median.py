@@ -99,7 +99,9 @@ def test_arrays_may_start_at_any_byte(device):
 @pytest.mark.parametrize("width", [1, 3, 5, 7, 9])
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
 def test_every_network(device, height, width, dtype):
-    frames = random_image(np.random.default_rng(7), (1, 200, 300, 1 + (height + width) // 2 % 4), dtype)
+    frames = random_image(
+        np.random.default_rng(7), (1, 200, 300, 1 + (height + width) // 2 % 4), dtype
+    )
     result = glimt.median_blur(frames, (height, width), device=device)
     assert_same_bytes(result, by_sorting(frames, (height, width)))
 

@@ -40,10 +40,18 @@ typedef struct { int width, height, mode; float cval, hole; } Frame;
 #define PLACE_IN(image, y, x, channel) \
   advance(image + (x) * STEP + (PLANAR ? (i64)(channel) * frame.height * frame.width : channel), y, frame.width * STEP * (int)sizeof(OUT))
 
-// 2^(falloff * distance^2), or 0 where that is negligible, which also keeps denormals out of the sums.
+// 2^(falloff * distance^2) within 3e-6 relatively, or 0 where it is under 2^-36, which keeps denormals out of the sums.
+// Most of the time goes here, so this has a shorter polynomial than power_of_two.
 FUNC Floats gaussian(Floats distance, float falloff) {
-  const Floats exponent = distance * distance * falloff;
-  return exponent > -36.0f ? power_of_two(exponent) : splat(0);
+  const Floats square = distance * distance, rounded = fma(square, splat(falloff), splat(ROUNDER));
+  const Floats fraction = fma(square, splat(falloff), ROUNDER - rounded);
+  Floats p = splat(0.00958285306f);
+  p = fma(p, fraction, splat(0.0559064247f));
+  p = fma(p, fraction, splat(0.240240986f));
+  p = fma(p, fraction, splat(0.693124193f));
+  p = fma(p, fraction, splat(1.0f));
+  const Floats weight = bits_float(float_bits(p) + (float_bits(rounded) << 23));
+  return rounded > ROUNDER - 36.0f ? weight : splat(0);
 }
 
 // Pixels as a tile holds them.
@@ -151,13 +159,13 @@ FUNC void store_means(GLOBAL OUT *dst, GLOBAL const OUT *src, Frame frame, int y
 KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int width, int height, int radius, int mode,
                   float cval, float hole, float space_falloff, float value_falloff) {
   SHARED Stored tile[HALO ? CHANNELS * ROWS * SPAN : 1];
-  SHARED float nearness[(HALO ? HALO : LARGEST_RADIUS) + 1];
+  SHARED float nearness[2 * (HALO ? HALO : LARGEST_RADIUS) + 1];
   const Frame frame = {width, height, mode, cval, hole};
   const int x0 = TILE_X * TILE_W, tile_w = min(TILE_W, width - x0);
   if (UNROLLS) radius = HALO;
   src += (i64)TILE_Z * height * width * CHANNELS;
   dst += (i64)TILE_Z * height * width * CHANNELS;
-  FOR_TEAM(k, radius + 1) nearness[k] = element(gaussian(splat(k), space_falloff), 0);
+  FOR_TEAM(k, 2 * radius + 1) nearness[k] = element(gaussian(splat(k - radius), space_falloff), 0);
 #if COPIES
   SHARED float table[LEVELS * COPIES];
   FOR_TEAM(level, LEVELS) {
@@ -184,14 +192,14 @@ KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int 
       UNROLLED(r, RUN) centres[r] = PIXELS_AT(r, 0);
 #define TERM(r, dy, dx) term_of(PIXELS_AT((r) + (dy), dx), centres[r], table, value_falloff)
       ROLLED for (int dx = -radius; dx <= radius; dx++) {
-        const float across = nearness[dx < 0 ? -dx : dx];
+        const float across = nearness[radius + dx];
         UNROLLED(r, RUN) add_one(&sums[r], TERM(r, 0, dx), across);
 #if UNROLLS
         _Pragma("unroll")
 #endif
         for (int dy = 1; dy <= radius; dy++) {
           if (DISK && dx * dx + dy * dy > radius * radius) break;
-          UNROLLED(r, RUN) add_pair(&sums[r], TERM(r, -dy, dx), TERM(r, dy, dx), across * nearness[dy]);
+          UNROLLED(r, RUN) add_pair(&sums[r], TERM(r, -dy, dx), TERM(r, dy, dx), across * nearness[radius + dy]);
         }
       }
       UNROLLED(r, RUN) if (j * RUN + r < tile_h) store_means(dst, src, frame, y0 + j * RUN + r, x0 + i * VECTOR, sums[r], centres[r]);

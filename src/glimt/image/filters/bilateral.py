@@ -69,8 +69,8 @@ def bilateral_blur(
     window : {"square", "disk"}
         OpenCV's is the disk.
     hole : float, optional
-        The value that means "no reading", such as 0 in a depth image. A pixel that has it in every
-        channel stays as it is, and has no weight in any other's mean. NaN and infinity always do so.
+        The value that means "no reading", such as 0 in a depth image. A pixel with it in every
+        channel stays as it is, and has no weight in any mean. NaN and infinity are always holes.
 
     Examples
     --------

@@ -188,7 +188,9 @@ def box_blur(
     >>> glimt.box_blur(np.array([[0, 0, 90, 0, 0]], np.uint8), 3).tolist()
     [[0, 30, 30, 30, 0]]
     """
-    return apply(_box, (size, anchor, mode, cval), image, dtype, channel_axis, out, device, stream)
+    return apply(
+        box_operation, (size, anchor, mode, cval), image, dtype, channel_axis, out, device, stream
+    )
 
 
 def sobel(
@@ -230,7 +232,7 @@ def _correlation(given: Values, anchor: Any, mirrors: bool, mode: str, cval: flo
         weights, row, column = weights[::-1, ::-1], height - 1 - row, width - 1 - column
     if 1 in weights.shape:
         taps = np.ones(1, np.float32), weights.ravel()
-        return _separable(*(taps if height == 1 else taps[::-1]), (row, column), border)
+        return separable_operation(*(taps if height == 1 else taps[::-1]), (row, column), border)
     launches = functools.partial(correlation_launches, weights, (row, column), border)
     return Operation(launches, border.reach(height))
 
@@ -239,7 +241,7 @@ def _separable_filter(
     down: Values, across: Values, anchor: Any, mode: str, cval: float
 ) -> Operation:
     taps = _checked_taps("weights_y", down), _checked_taps("weights_x", across)
-    return _separable(*taps, anchor, checked_border(mode, cval))
+    return separable_operation(*taps, anchor, checked_border(mode, cval))
 
 
 def _checked_taps(name: str, given: Values) -> NDArray[np.float32]:
@@ -256,7 +258,7 @@ def _gaussian(sigma: Any, radius: Any, mode: str, cval: float) -> Operation:
     down, across = map(
         _gaussian_taps, arguments.pair("sigma", sigma), arguments.pair("radius", radius)
     )
-    return _separable(down, across, None, checked_border(mode, cval))
+    return separable_operation(down, across, None, checked_border(mode, cval))
 
 
 def _gaussian_taps(sigma: Any, radius: Any) -> NDArray[np.float32]:
@@ -267,14 +269,14 @@ def _gaussian_taps(sigma: Any, radius: Any) -> NDArray[np.float32]:
     return gaussian_weights(arguments.number("sigma", sigma, 0), radius)
 
 
-def _box(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
+def box_operation(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
     height, width = (
         arguments.integer("size", n, 1, LONGEST_WEIGHTS) for n in arguments.pair("size", size)
     )
     border = checked_border(mode, cval)
     if max(height, width) <= _LONGEST_SMALL_BOX:
         down, across = (np.full(n, 1 / n, np.float32) for n in (height, width))
-        return _separable(down, across, anchor, border)
+        return separable_operation(down, across, anchor, border)
     anchor = checked_anchor(anchor, (height, width))
     return Operation(functools.partial(box_launches, (height, width), anchor, border), None)
 
@@ -282,12 +284,12 @@ def _box(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
 def _sobel(axis: str, mode: str, cval: float) -> Operation:
     taps = np.array([[1, 2, 1], [-1, 0, 1]], np.float32)
     down, across = taps[::-1] if arguments.choice("axis", axis, ("x", "y")) else taps
-    return _separable(down, across, None, checked_border(mode, cval))._replace(
+    return separable_operation(down, across, None, checked_border(mode, cval))._replace(
         result_type=np.float32
     )
 
 
-def _separable(
+def separable_operation(
     down: NDArray[np.float32], across: NDArray[np.float32], anchor: Any, border: Border
 ) -> Operation:
     weights = Weights(down, across, checked_anchor(anchor, (len(down), len(across))))

@@ -15,7 +15,7 @@ _SMALL = Kernel(
     "image/filters/median/small.c",
     "small_median",
     gpu={"TEAM_X": 64, "TEAM_Y": 2, "TILE_W": 256, "TILE_H": 32, "RUN": 16, "STEPS": 8},
-    cpu={"TILE_W": 1024, "TILE_H": 24, "RUN": 24, "STEPS": 1},
+    cpu={"TILE_W": 4096, "TILE_H": 32, "RUN": 32, "STEPS": 1},
 )
 _BY_COLUMNS = Kernel(
     "image/filters/median/columns.cpu.c",
@@ -30,7 +30,6 @@ _BY_BISECTION = Kernel(
     gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 4},
     cpu={"RUN": 4},
 )
-_LARGEST_NETWORK = 7
 
 
 def median_launches(
@@ -42,7 +41,9 @@ def median_launches(
     elif source.dtype.kind != "f":
         border = Border(border.mode, _nearest_level(border.cval, np.iinfo(source.dtype)))
     is_odd = size[0] % 2 and size[1] % 2
-    if is_odd and size[0] > 1 and max(size) <= _LARGEST_NETWORK and source.shape[3] <= 4:
+    # For bytes, a GPU holds two networks at once, and so has registers only for smaller ones.
+    largest = 7 if source.dtype == np.uint8 and source.device.traits.kind == "gpu" else 9
+    if is_odd and size[0] > 1 and max(size) <= largest and source.shape[3] <= 4:
         return [_small(size, border, source, target)]
     if source.dtype != np.uint8:
         return _by_bisection(size, border, source, target, scratch)

@@ -1,0 +1,89 @@
+"""Counting the values of frames, or of regions of them: what histograms, Otsu and CLAHE share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glimt.runtime.array import Array
+from glimt.runtime.base_array import BaseArray
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.plan import Scratch
+from glimt.runtime.source import struct_type
+
+MOST_BINS = 1 << 16
+_MOST_PIXELS = (1 << 32) - 1  # counts have 32 bits
+
+_CLEAR = Kernel(
+    "image/contrast/clear_counts.c",
+    "clear_counts",
+    gpu={"TEAM_X": 256, "TILE": 2048},
+    cpu={"TILE": 1 << 18},
+)
+_COUNT_BYTES = Kernel(
+    "image/contrast/count_bytes.c", "count_bytes", gpu={"TEAM_X": 32, "TEAM_Y": 8}
+)
+_COUNT_VALUES = Kernel(
+    "image/contrast/count_values.c",
+    "count_values",
+    gpu={"TEAM_X": 32, "TEAM_Y": 8, "SLOTS": 4096},
+    cpu={"SLOTS": MOST_BINS},
+)
+_TEAMS_PER_PROCESSOR = {"gpu": 16, "cpu": 2}
+
+
+class Grid(NamedTuple):
+    """Regions of one size that cover a frame."""
+
+    down: int
+    across: int
+    height: int
+    width: int
+
+
+def levels_of(dtype: np.dtype[np.generic]) -> int:
+    return 1 << 8 * dtype.itemsize
+
+
+def counting(
+    source: Array, scratch: Scratch, grid: Grid | None = None, edges: BaseArray | None = None
+) -> tuple[list[Launch], Array]:
+    """The launches, and their uint32 counts shaped (frames, regions, channels, bins).
+
+    Without `edges`, each level of an integer type is a bin. They are (bins + 1,), or have such a
+    row for each channel of each frame.
+    """
+    device, (frames, height, width, channels) = source.device, source.shape
+    grid = grid or Grid(1, 1, height, width)
+    if grid.height * grid.width > _MOST_PIXELS:
+        raise ValueError(
+            f"image has {grid.height:,} x {grid.width:,} pixels for one histogram; the limit is "
+            f"{_MOST_PIXELS:,}"
+        )
+    count = grid.down * grid.across
+    bins = levels_of(source.dtype) if edges is None else edges.shape[-1] - 1
+    counts = scratch((frames, count, channels, bins), np.uint32)
+    clear = _CLEAR.on(device)
+    clearing = clear((ceil_div(counts.size, clear["TILE"]),), counts, counts.size)
+    if not source.size:
+        return [clearing], counts
+
+    # Enough teams to fill the device, each with more pixels to count than bins to hand in.
+    teams = _TEAMS_PER_PROCESSOR[device.traits.kind] * max(device.traits.processors, 1)
+    run = ceil_div(grid.height, ceil_div(teams, frames * count))
+    run = max(run, ceil_div(max(1 << 13, bins), grid.width))
+    parts = ceil_div(grid.height, run)
+    regions = np.array(
+        (width, height, channels, grid.width, grid.height, grid.across, count, run),
+        struct_type("image/contrast/regions.h", "Regions"),
+    )
+    if edges is None and source.dtype == np.uint8 and channels <= 4:
+        kernel = _COUNT_BYTES.on(device, CHANNELS=channels)
+        launch = kernel((parts, count, frames), source, counts, regions)
+        return [clearing, launch] if parts > 1 else [launch], counts
+    slots = _COUNT_VALUES.shape(device)["SLOTS"]
+    kernel = _COUNT_VALUES.on(
+        device, IN=source.dtype, BINNED=edges is not None, SLOTS=slots if bins <= slots else 0
+    )
+    stride = bins + 1 if edges is not None and len(edges.shape) > 1 else 0
+    tiles = parts, count, frames * channels
+    return [clearing, kernel(tiles, source, edges, counts, regions, bins, stride)], counts

@@ -1,0 +1,18 @@
+// The least and the greatest of some floats, and a float's neighbours.
+#define INFINITE bits_float(0x7f800000)
+
+// The float after `value`, or with a `step` of -1 the one before.
+FUNC float next_float(float value, int step) {
+  if (value == 0) return step * bits_float(1);
+  return bits_float(float_bits(value) + (value < 0 ? -step : step));
+}
+
+typedef struct { float low, high; } Extremes;
+
+// Those of all lanes. Every lane must call it.
+FUNC Extremes team_extremes(IN_SHARED float *scratch, Extremes mine) {
+  scratch[LANE] = mine.low, scratch[TEAM + LANE] = mine.high;
+  team_sync();
+  for (int lane = 0; lane < TEAM; lane++) mine.low = min(mine.low, scratch[lane]), mine.high = max(mine.high, scratch[TEAM + lane]);
+  return mine;
+}
