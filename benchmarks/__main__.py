@@ -14,7 +14,9 @@ from benchmarks import (
     features,
     fusion,
     images,
+    masks,
     neighbors,
+    nonlinear,
     pairs,
     poses,
     resampling,
@@ -28,7 +30,7 @@ from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
 TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
-TOPICS += tracking, video, resampling, poses, bundle, fusion
+TOPICS += tracking, video, resampling, poses, bundle, fusion, nonlinear, masks
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap", "av", "PyNvVideoCodec")
