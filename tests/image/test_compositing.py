@@ -36,6 +36,12 @@ def test_the_type_of_a_number(cpu):
         assert_same_bytes(glimt.where(MASK[0], a, b, device=cpu), expected)
 
 
+def test_big_endian_pixels_and_colours(cpu):
+    color, image = np.array([1, 2, 300], ">u2"), A.astype(">u2")
+    expected = np.where(MASK[..., None], color, image).astype(np.uint16)
+    assert_same_bytes(glimt.where(MASK, color, image, device=cpu), expected)
+
+
 def test_out_may_be_an_input(device):
     a = glimt.asarray(A, device=device)
     assert glimt.where(MASK, a[::-1], a, out=a) is a

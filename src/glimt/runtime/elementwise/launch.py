@@ -22,7 +22,7 @@ _ELEMENTWISE = Kernel(
 )
 _FULL, _PER_PIXEL, _CONSTANT = range(3)
 _ENCODINGS: dict[np.dtype[Any], int] = {np.dtype(t): n for n, t in enumerate("?be", start=1)}
-_UNUSED = np.zeros((), np.uint8)
+_UNUSED = ((), np.dtype(np.uint8), True)  # the kind of an operand that is not given
 _MOST_CHANNELS = 4
 _SHORTEST_FRAME = 1024  # pixels; shorter ones would leave most of a team idle
 
@@ -42,21 +42,19 @@ def run_elementwise(
     """Fill a plain `target` by the header's COMBINE, from up to three operands."""
     if not target.size:
         return
-    device, operands = target.device, (*operands, _UNUSED, _UNUSED)[:3]
-    kinds = tuple((x.shape, x.dtype, isinstance(x, np.ndarray)) for x in operands)
+    device = target.device
+    kinds = tuple([(x.shape, x.dtype, isinstance(x, np.ndarray)) for x in operands])
     job = _job(device, header, target.shape, target.dtype, kinds, *defines.items())
-    constants = np.zeros((), job.kernel.parameters[-1].dtype)
+    constants = np.zeros((), job.constants_type)
     constants["option"] = option
-    arrays: list[BaseArray | None] = []
-    for name, operand, shape in zip("abc", operands, job.shapes, strict=True):
-        stored = stored_type(operand.dtype.newbyteorder("="))
-        if shape is not None:
-            arrays.append(_spread(device, operand, shape).part(0, (), stored))
-            continue
-        arrays.append(None)
-        if operand is not _UNUSED:
-            pixel = np.asarray(operand, operand.dtype.newbyteorder("=")).ravel()
-            constants[name][: job.kernel["CHANNELS"]] = pixel.view(stored)
+    arrays: list[BaseArray | None] = [None] * 3
+    for number, operand in enumerate(operands):
+        shape, stored = job.shapes[number], job.kernel.parameters[number].dtype
+        if shape is None:
+            pixel = np.asarray(operand).view(stored.newbyteorder(operand.dtype.byteorder))
+            constants["abc"[number]][: pixel.size if pixel.size > 1 else None] = pixel.ravel()
+        else:
+            arrays[number] = _spread(device, operand, shape).part(0, (), stored)
     results = target.part(0, (), stored_type(target.dtype))
     job.kernel(job.tiles, *arrays, results, job.pixels, *job.steps, constants).run()
 
@@ -66,7 +64,7 @@ def _spread(device: Device, operand: Operand, shape: Shape) -> BaseArray:
     if isinstance(operand, np.ndarray):
         values = np.asarray(operand, operand.dtype.newbyteorder("="), order="C")
         operand = BaseArray.from_host(device, values)
-    if operand.size == math.prod(shape):
+    if operand.shape == shape or operand.size == math.prod(shape):
         return plain(operand)
     steps = [step * (n > 1) for n, step in zip(operand.shape, operand.strides, strict=True)]
     strides = (0,) * (len(shape) - operand.ndim) + tuple(steps)
@@ -89,7 +87,7 @@ class _Job:
         kinds: tuple[tuple[Shape, np.dtype[Any], bool], ...],
         *given: tuple[str, int | np.dtype[Any]],
     ) -> None:
-        shape = shape or (1,)
+        shape, kinds = shape or (1,), (*kinds, _UNUSED, _UNUSED)[:3]
         shapes = [(1,) * (len(shape) - len(own)) + own for own, _, _ in kinds]
         partial = [own for own in shapes if 1 < math.prod(own) < math.prod(shape)]
         has_channels = shape[-1] <= _MOST_CHANNELS and any(
@@ -127,6 +125,7 @@ class _Job:
         group = 16 // max(element.itemsize for element in types) if is_gpu else 1
         tile = 2 * group * _ELEMENTWISE.shape(device)["TEAM_X"] if is_gpu else 1 << 17
         self.kernel = _ELEMENTWISE.on(device, header, GROUP=group, TILE=tile, **defines)
+        self.constants_type = self.kernel.parameters[-1].dtype
         self.tiles = ceil_div(self.pixels, tile), frames
 
 

@@ -1,5 +1,6 @@
 """What `glimt.Array`'s comparisons, logic, `astype`, `all` and `any` do."""
 
+import functools
 import math
 import numbers
 from typing import Any
@@ -16,6 +17,7 @@ from glimt.runtime.kernel import Kernel, ceil_div
 LESS, EQUAL, GREATER, UNORDERED = 1, 2, 4, 8  # compare.h's outcomes
 AND, XOR, OR = range(3)  # logic.h's options
 
+_NUMBERS = int, float, np.bool_, numbers.Real  # the quick checks first
 _FOLDER = "runtime/elementwise/"
 _FIND_TRUTH = Kernel(
     _FOLDER + "find_truth.c", "find_truth", gpu={"TEAM_X": 256, "TILE": 8192}, cpu={"TILE": 1 << 18}
@@ -23,8 +25,9 @@ _FIND_TRUTH = Kernel(
 
 
 def is_number(x: object) -> bool:
-    is_scalar = isinstance(x, np.ndarray) and not x.ndim and x.dtype.kind in "biuf"
-    return is_scalar or isinstance(x, numbers.Real | np.bool_)
+    if isinstance(x, np.ndarray):
+        return not x.ndim and x.dtype.kind in "biuf"
+    return isinstance(x, _NUMBERS)
 
 
 def is_operand(x: object) -> bool:
@@ -36,22 +39,21 @@ def compare(array: AnyArray, other: Any, outcomes: int) -> AnyArray:
     """True where comparing the two has one of these outcomes."""
     with array.device.scope():
         if is_number(other):
-            operand, outcomes = _in_own_type(array.dtype, other, outcomes)
+            number = other[()] if isinstance(other, np.ndarray) else other
+            operand, outcomes = _in_own_type(array.dtype, number, outcomes)
         else:
             operand = _operand(array, other)
-        common = np.result_type(array.dtype, operand.dtype)
-        mixed_signs = common.kind == "f" and {array.dtype.kind, operand.dtype.kind} == {"i", "u"}
-        common = np.dtype(np.uint64) if mixed_signs else _in_kernels(common)
         result = array.empty(array.device, _common_shape(array, operand), bool)
-        defines = {"COMMON": common, "MIXED_SIGNS": mixed_signs}
+        defines = _comparing(array.dtype, operand.dtype)
         run_elementwise(_FOLDER + "compare.h", result, (array, operand), outcomes, **defines)
         return result
 
 
+@functools.lru_cache(maxsize=64, typed=True)
 def _in_own_type(dtype: np.dtype[Any], number: Any, outcomes: int) -> tuple[Operand, int]:
     """The same comparison, with the largest value of the type that is not above the number."""
     is_python = type(number) in (bool, int, float)
-    number = number.item() if isinstance(number, np.generic | np.ndarray) else number
+    number = number.item() if isinstance(number, np.generic) else number
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             nearest = np.array(number, dtype)
@@ -70,9 +72,14 @@ def _in_own_type(dtype: np.dtype[Any], number: Any, outcomes: int) -> tuple[Oper
     return value, outcomes | EQUAL if outcomes & LESS else outcomes & ~EQUAL
 
 
-def _in_kernels(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """A type that has a C name, and holds all of this one's values."""
-    return np.dtype({"?": np.uint8, "b": np.int16, "e": np.float32}.get(dtype.char, dtype))
+@functools.cache
+def _comparing(first: np.dtype[Any], second: np.dtype[Any]) -> dict[str, Any]:
+    """compare.h's defines. The common type must have a C name."""
+    common = np.result_type(first, second)
+    if common.kind == "f" and {first.kind, second.kind} == {"i", "u"}:
+        return {"COMMON": np.dtype(np.uint64), "MIXED_SIGNS": True}
+    wider = {"?": np.uint8, "b": np.int16, "e": np.float32}.get(common.char, common)
+    return {"COMMON": np.dtype(wider), "MIXED_SIGNS": False}
 
 
 def logic(array: AnyArray, other: Any, option: int) -> AnyArray:

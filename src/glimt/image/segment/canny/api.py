@@ -1,5 +1,6 @@
 """Canny's edge detector (1986). Hysteresis is a labelling of weak edges, seeded by the strong."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,7 @@ def canny(
     return apply(_describe, (), image, None, channel_axis, out, device, stream, parameters)
 
 
+@functools.lru_cache(maxsize=64)
 def _rounded_down(level: float) -> float:
     """A float32 exceeds this just when it exceeds `level`."""
     nearest = np.float32(min(level, _LARGEST_FLOAT))

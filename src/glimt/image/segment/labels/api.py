@@ -199,11 +199,7 @@ def _fill_holes(connectivity: int) -> Operation:
     of_background = 4 if _checked_connectivity(connectivity) == 8 else 8
 
     def launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
-        runs = Forest.within(scratch, source.device, source.shape)
-        return [
-            *runs.connect(source, forest.BACKGROUND, of_background, scratch),
-            runs.paint_mask(target, forest.ALL_BUT_SEEDED),
-        ]
+        return forest.filling_launches(source, target, of_background, scratch)
 
     return mask_operation(launches, bool)._replace(result_shape=_checked_shape)
 

@@ -46,6 +46,7 @@ _PAINT_MASK = _kernel(
 _ADD_UP_RUNS = _kernel(
     "add_up_runs", {"TEAM_X": 128, "STRIP": 2, "SLOTS": 128}, {"STRIP": 64, "SLOTS": 512}
 )
+_FLOOD = _kernel("flood_background", {"TEAM_X": 1}, {"SOURCE": BACKGROUND}, ".cpu.c")
 
 
 def check_size(layout: Layout) -> None:
@@ -137,3 +138,20 @@ class Forest(NamedTuple):
 
     def _sizes(self) -> tuple[int, int, int]:
         return self.shape[2], self.shape[1], self.bits.shape[2]
+
+
+def filling_launches(
+    source: Array, target: Array, connectivity: int, scratch: Scratch
+) -> list[Launch]:
+    """Set all but the background that reaches the frame's edge with this connectivity."""
+    device, (frames, height, width) = source.device, source.shape
+    if device.traits.kind == "gpu":
+        runs = Forest.within(scratch, device, source.shape)
+        connecting = runs.connect(source, BACKGROUND, connectivity, scratch)
+        return [*connecting, runs.paint_mask(target, ALL_BUT_SEEDED)]
+    flood = _FLOOD.on(device)
+    columns = ceil_div(width, flood["WORD_BITS"])
+    size = (height + 2) * (columns + 1) + 1
+    spare = scratch((frames, 3, size), np.uint64), scratch((frames, size), np.int32)
+    pixels = target.part(0, (), np.uint8)
+    return [flood((frames,), source, pixels, *spare, width, height, columns, connectivity)]
