@@ -17,12 +17,6 @@ typedef struct {
 #define EDGE_BITS 0xffffffu
 #define CUBE_SHIFT 24
 
-FUNC int count_bits(u32 v) {
-  v -= v >> 1 & 0x55555555u;
-  v = (v & 0x33333333u) + (v >> 2 & 0x33333333u);
-  return ((v + (v >> 4)) & 0x0f0f0f0fu) * 0x01010101u >> 24;
-}
-
 // Which neighbour holds a voxel whose coordinates, from -8 to 15, count from the middle block's first.
 FUNC int neighbor_at(int x, int y, int z) { return ((x + SIDE) >> 3) + 3 * ((y + SIDE) >> 3) + 9 * ((z + SIDE) >> 3); }
 FUNC int row_in_block(int y, int z) { return (y & 7) + SIDE * (z & 7); }
