@@ -41,6 +41,7 @@ class Operation(NamedTuple):
     # One CPU core's nanoseconds for each value of the image, or of the result if that is larger.
     # With it, a call on NumPy arrays may stay on the host; None is for heavy work.
     cost: float | None = None
+    cost_is_per_byte: bool = False  # of the image, for work on packed values
 
 
 class Values(NamedTuple):
@@ -164,8 +165,9 @@ class _Job:
         """One CPU core's nanoseconds, and the bytes that a GPU would need copied."""
         read, written = math.prod(self._shape), math.prod(self.result_shape)
         cost = self._operation.cost
+        size = self._image_type.itemsize if self._operation.cost_is_per_byte else 1
         nbytes = read * self._image_type.itemsize + written * self.result_type.itemsize
-        return math.inf if cost is None else cost * max(read, written), nbytes
+        return math.inf if cost is None else cost * size * max(read, written), nbytes
 
     @functools.cached_property
     def bands(self) -> list[Band]:

@@ -62,8 +62,23 @@ def describe(
     chains = [[dilates for dilates in chain for _ in range(iterations)] for chain in _CHAINS[name]]
     reach = border.reach((footprint.shape[0] - 1) * max(map(len, chains)) + 1)
     return Operation(
-        _Composition(footprint, border, chains).launches, reach, _TYPES, converts=False
+        _Composition(footprint, border, chains).launches,
+        reach,
+        _TYPES,
+        converts=False,
+        cost=_cost(footprint) * sum(map(len, chains)) + 0.15 * (len(chains) - 1),
+        cost_is_per_byte=footprint.heights is None,
     )
+
+
+def _cost(footprint: Footprint) -> float:
+    """One CPU core's nanoseconds for an erosion, as measured on 1080p frames."""
+    if footprint.mask is None:
+        return 0.14 if max(footprint.shape) <= 7 else 0.35
+    if footprint.heights is not None:
+        return 0.5 + 0.1 * int(footprint.mask.sum())
+    runs = np.diff(footprint.mask, axis=0, prepend=False) & footprint.mask
+    return 0.5 + 0.04 * int(runs.sum())
 
 
 @dataclass(frozen=True)
