@@ -11,6 +11,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.copying import copy_into, plain
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
+from glimt.runtime.foreign import is_read_only
 from glimt.runtime.interchange import View, home_of, is_plain_host, plain_host, view_of, wrap_host
 
 
@@ -120,12 +121,11 @@ def _writable_view(out: object) -> View:
         raise TypeError(f"out must be a NumPy or device array, not a {type(out).__name__}")
     view = view_of(out, "out")
     if isinstance(view, np.ndarray):
-        writable = view.flags.writeable
+        is_dense, writable = view.flags.c_contiguous, view.flags.writeable
     else:
-        repeats = not view.is_plain and any(
-            n > 1 and not step for n, step in zip(view.shape, view.strides, strict=True)
-        )
-        writable = not repeats and not hasattr(out, "at")  # JAX updates through .at, never in place
-    if not writable:
+        is_dense = view.is_plain
+        writable = not (view.buffer.foreign and is_read_only(view.buffer.owner[1]))
+    steps = () if is_dense else zip(view.shape, view.strides, strict=True)
+    if not writable or any(length > 1 and not step for length, step in steps):
         raise ValueError("out is read-only or broadcast; pass an array that can be written")
     return view

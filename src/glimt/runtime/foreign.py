@@ -1,5 +1,6 @@
 """Taking arrays from other libraries, by DLPack, the CUDA array interface or `np.asarray`."""
 
+import ctypes
 import os
 import sys
 from typing import Any
@@ -10,6 +11,11 @@ from numpy.typing import NDArray
 from glimt.runtime.base_array import AnyArray, BaseArray
 from glimt.runtime.device import DLPACK_CUDA, DLPACK_CUDA_MANAGED, Device
 from glimt.runtime.discovery import get_device
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_FLAGS_OFFSET, _READ_ONLY = 24, 1  # in a DLManagedTensorVersioned
 
 
 def home_of(x: Any) -> Device | None:
@@ -45,6 +51,22 @@ def shared_as(kind: type[AnyArray], x: object, name: str) -> AnyArray | NDArray[
         raise ValueError(f"{name} is not an array: its rows must be of one length") from None
     require_numbers(values.dtype, f"{name} (a {type(x).__name__})")
     return values
+
+
+def is_read_only(x: Any) -> bool:
+    """Whether another library forbids writing to its array, by either protocol."""
+    if type(x).__module__ in ("cupy", "torch"):  # they have no such arrays, and asking is slow
+        return False
+    if hasattr(x, "at"):  # JAX updates through .at, never in place
+        return True
+    if hasattr(x, "__cuda_array_interface__") and x.__cuda_array_interface__["data"][1]:
+        return True
+    try:
+        capsule = x.__dlpack__(max_version=(1, 0))
+        tensor = _capsule_pointer(capsule, b"dltensor_versioned")
+    except (AttributeError, TypeError, ValueError):  # before version 1, DLPack had no flags
+        return False
+    return bool(ctypes.c_uint64.from_address(tensor + _FLAGS_OFFSET).value & _READ_ONLY)
 
 
 def _plain_values(x: Any, name: str) -> Any:
