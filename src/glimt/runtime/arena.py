@@ -20,5 +20,9 @@ class Arena:
 
     def __call__(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         array = Array(self._device, self.buffer, shape, np.dtype(dtype), self.nbytes)
-        self.nbytes += round_up(math.prod(shape) * array.dtype.itemsize, 256)
+        self.nbytes += self.size_of(shape, dtype)
         return array
+
+    @staticmethod
+    def size_of(shape: tuple[int, ...], dtype: DTypeLike) -> int:
+        return round_up(math.prod(shape) * np.dtype(dtype).itemsize, 256)

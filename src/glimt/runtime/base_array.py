@@ -53,6 +53,8 @@ class BaseArray:
             dtype = np.dtype(element)
             places.append((shape, dtype, end))
             end += math.prod(shape) * dtype.itemsize + _ALIGNMENT - 1 & -_ALIGNMENT
+        if end > device.traits.largest_allocation:
+            return [cls.empty(device, *kind) for kind in kinds]
         buffer = device.allocate(end)
         return [cls(device, buffer, *place) for place in places]
 

@@ -1,4 +1,4 @@
-"""The one exception that glimt defines."""
+"""The one public exception that glimt defines."""
 
 from glimt.util.public import public
 
@@ -13,3 +13,14 @@ def out_of_memory(device: object, nbytes: int) -> DeviceError:
         f"{device} cannot allocate {nbytes:,} bytes: free some of its memory, "
         "use a smaller input, or choose another device"
     )
+
+
+class AllocationLimitError(DeviceError):
+    """A device has the memory, but not in one piece."""
+
+    @classmethod
+    def of(cls, device: object, nbytes: int, limit: int) -> "AllocationLimitError":
+        return cls(
+            f"{device} cannot allocate {nbytes:,} bytes of memory in one piece, only {limit:,}: "
+            "use a smaller input, or the device 'cpu'"
+        )

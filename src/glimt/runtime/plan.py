@@ -40,18 +40,27 @@ class Plan:
         target_type: np.dtype[Any],
     ) -> None:
         self._device = device
-        scratch = Arena(device)
-        self._stand_ins = [Buffer(None, 0), Buffer(None, 0), scratch.buffer]
-        source = Array(device, self._stand_ins[0], source_shape, source_type)
-        target = Array(device, self._stand_ins[1], target_shape, target_type)
-        launches = planner(source, target, scratch) if target.size else []
-        self._scratch_bytes = scratch.nbytes
+        self._arenas = [Arena(device)]
+        source = Array(device, Buffer(None, 0), source_shape, source_type)
+        target = Array(device, Buffer(None, 0), target_shape, target_type)
+        launches = planner(source, target, self._temporary) if target.size else []
+        self._stand_ins = [source.buffer, target.buffer, *(arena.buffer for arena in self._arenas)]
+        self._scratch_bytes, *self._more_bytes = (arena.nbytes for arena in self._arenas)
         self._steps = [(launch, self._open_slots(launch), _places(launch)) for launch in launches]
+
+    def _temporary(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        """They share one allocation, unless that would be too large for the device."""
+        used, added = self._arenas[-1].nbytes, Arena.size_of(shape, dtype)
+        if used and used + added > self._device.traits.largest_allocation:
+            self._arenas.append(Arena(self._device))
+        return self._arenas[-1](shape, dtype)
 
     def run(self, source: Array, target: Array, parameters: Parameters | None = None) -> None:
         """All arrays are plain, and none overlaps `target`."""
         device, nbytes = self._device, self._scratch_bytes
-        real = source, target, kept_memory(device, "scratch", nbytes) if nbytes else target
+        real = [source, target, kept_memory(device, "scratch", nbytes) if nbytes else target]
+        for more in self._more_bytes:
+            real.append(Array.empty(device, (more,), np.uint8))
         for launch, slots, places in self._steps:
             arguments, packed = list(launch.arguments), bytearray(launch.packed)
             for index, position, role, offset, dtype in slots:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import os
 import threading
+import warnings
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -26,6 +27,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
+from glimt.runtime.errors import AllocationLimitError
 from glimt.runtime.interchange import view_of
 from glimt.runtime.layout import ChannelAxis
 from glimt.util import arguments
@@ -217,10 +219,10 @@ class SIFT:
         )
         results: list[Features] = []
         with Call(self._device, stream, *inputs) as call, self._turn():
-            extractor, first_octave = self._extractor_on(call.device), self._settings.first_octave
+            first_octave = self._settings.first_octave
             for frames, *both in runs_of(call, images, mask, depth, channel_axis, first_octave):
                 gate = Gate(frames.size, frames.count, both[0], both[1], depth_scale, depth_range)
-                results += extractor.features(call, frames, gate, describes=True, timed=timings)
+                results += self._extract(call, frames, gate, describes=True, timed=timings)
         return results
 
     def describe(
@@ -329,8 +331,22 @@ class SIFT:
     ) -> Features:
         with Call(self._device, stream, _pixels_of(image), *gating[:2]) as call, self._turn():
             source = self._source(image, channel_axis)
-            gate, extractor = Gate(source.size, None, *gating), self._extractor_on(call.device)
-            return extractor.features(call, source, gate, describes=describes, timed=timed)[0]
+            gate = Gate(source.size, None, *gating)
+            return self._extract(call, source, gate, describes=describes, timed=timed)[0]
+
+    def _extract(self, call: Call, source: Source, gate: Gate, **how: bool) -> list[Features]:
+        try:
+            return self._extractor_on(call.device).features(call, source, gate, **how)
+        except AllocationLimitError:
+            if not call.returns_numpy:
+                raise
+        warnings.warn(
+            f"SIFT runs on cpu for an image this large, since {call.device} allocates at most "
+            f"{call.device.traits.largest_allocation:,} bytes in one piece",
+            stacklevel=2,
+        )
+        with Call("cpu", None) as instead:
+            return Extractor(instead.device, self._settings).features(instead, source, gate, **how)
 
     def _source(self, image: Any, channel_axis: ChannelAxis) -> Source:
         if isinstance(image, ScaleSpace):

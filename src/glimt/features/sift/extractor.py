@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from glimt.features.sift.block import Copy, no_features
-from glimt.features.sift.budget import TABLE_BYTES, Budget, first_budget, larger_budget
+from glimt.features.sift.budget import TABLE_BYTES, Budget, budget_for, first_budget, larger_budget
 from glimt.features.sift.detection import BAD_FRAME, CANDIDATES, COUNTERS, FEATURES
 from glimt.features.sift.gate import Gate
 from glimt.features.sift.pyramid import Extent
@@ -97,6 +97,9 @@ class Extractor:
             if needed <= workspace.capacity:
                 break
             budget = larger_budget(budget.extent, needed, settings, self._may_skip(source))
+            if budget.nbytes > self.device.traits.largest_allocation:
+                alone = budget.extent._replace(frames=1)
+                budget = budget_for(alone, settings, budget.capacity)
 
         total = sum(counts)
         if copy is None or not total <= copy.total <= 2 * total:
@@ -167,7 +170,11 @@ class Extractor:
         if not extent.octaves:
             return None
         frames = min(frames_left, frames_at_once(self.device, extent))
-        return first_budget(extent, self._settings, frames, self._may_skip(source))
+        budget = first_budget(extent, self._settings, frames, self._may_skip(source))
+        while budget.nbytes > self.device.traits.largest_allocation and frames > 1:
+            frames //= 2
+            budget = first_budget(extent, self._settings, frames, self._may_skip(source))
+        return budget
 
     def _workspace_for(self, budget: Budget) -> Workspace:
         extent, capacity, nbytes = budget
@@ -191,7 +198,7 @@ class Extractor:
         try:
             self._memory = Array.empty(self.device, (nbytes,), np.uint8)
         except DeviceError as error:
-            raise DeviceError(
+            raise type(error)(
                 f"{error}; or give SIFT a higher first_octave, or a memory_limit with "
                 "too_large='skip'"
             ) from None

@@ -40,7 +40,7 @@ class Resident(NamedTuple):
 
 def resident_features(store: Store, device: Device) -> Resident | None:
     """None if they are too many."""
-    if store.feature_count() > _MOST_RESIDENT:
+    if store.feature_count() > min(_MOST_RESIDENT, device.traits.largest_allocation // 128):
         return None
     ids = sorted(photo.image_id for photo in store.photos().values())
     xy, descriptors = zip(*map(store.features, ids), strict=True)

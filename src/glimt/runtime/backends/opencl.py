@@ -26,7 +26,7 @@ from glimt.runtime.device import (
     Region,
     Traits,
 )
-from glimt.runtime.errors import DeviceError, out_of_memory
+from glimt.runtime.errors import AllocationLimitError, DeviceError, out_of_memory
 
 _COPIES_IN_FLIGHT = 16
 _LANES_NEEDED = 256
@@ -90,6 +90,7 @@ class OpenCLDevice(Device):
             float64="cl_khr_fp64" in handle.extensions,
             flushes_denormals=not floats & cl.device_fp_config.DENORM,
             exact_division=bool(floats & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
+            largest_allocation=handle.max_mem_alloc_size,
         )
         super().__init__(name, handle.name.strip(), traits)
         self._options = ["-cl-std=CL1.2", "-w"]
@@ -97,7 +98,7 @@ class OpenCLDevice(Device):
             self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         if "cl_nv_device_attribute_query" in handle.extensions:
             self._options.append(f"-DNVIDIA_GENERATION={handle.compute_capability_major_nv}")
-        self._largest_buffer = handle.max_mem_alloc_size
+        self._memory_bytes = handle.global_mem_size
         self._context = cl.Context([handle])
         self._queue = cl.CommandQueue(self._context)
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
@@ -114,9 +115,15 @@ class OpenCLDevice(Device):
         self._queue.finish()
 
     def allocate(self, nbytes: int) -> Buffer:
-        if nbytes > self._largest_buffer:
+        largest = self.traits.largest_allocation
+        if nbytes > self._memory_bytes:
             raise out_of_memory(self, nbytes)
+        if nbytes > largest:
+            raise AllocationLimitError.of(self, nbytes, largest)
         try:
+            if nbytes > largest * 7 // 8:  # the pool could round it up, past the limit
+                self._pool.free_held()
+                return Buffer(cl.Buffer(self._context, cl.mem_flags.READ_WRITE, nbytes), 0)
             return Buffer(self._pool.allocate(max(nbytes, 1)), 0)
         except (cl.Error, MemoryError):
             raise out_of_memory(self, nbytes) from None

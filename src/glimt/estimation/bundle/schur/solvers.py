@@ -109,8 +109,11 @@ Solver = DenseSolver | BandedSolver | IterativeSolver
 
 def solver_for(system: Elimination) -> Solver:
     seen, pairs = system.seen, int(pair_counts(system.seen).sum())
-    is_small = seen.photos * system.unknowns.block <= _MOST_DENSE_VALUES[seen.device.traits.kind]
-    has_few_pairs = pairs <= min(_MOST_PAIRS_AN_OBSERVATION * seen.count, _MOST_PAIRS)
+    side, traits = seen.photos * system.unknowns.block, seen.device.traits
+    fits = (side + PANEL) ** 2 * REAL.itemsize <= traits.largest_allocation
+    is_small = fits and side <= _MOST_DENSE_VALUES[traits.kind]
+    most_pairs = min(_MOST_PAIRS, traits.largest_allocation // 4)
+    has_few_pairs = pairs <= min(_MOST_PAIRS_AN_OBSERVATION * seen.count, most_pairs)
     if not has_few_pairs:
         return IterativeSolver(system)
     return DenseSolver(system) if is_small else banded_solver(system) or IterativeSolver(system)
