@@ -33,6 +33,9 @@ def colmap(
         Path | None,
         typer.Option(metavar="FILE", help=f"The match graph. Default: DATABASE{PICTURE_ENDING}"),
     ] = None,
+    export_colmap3: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a copy that COLMAP 3 can open.")
+    ] = None,
     update: shared.Update = False,
     as_json: shared.AsJson = False,
     pairs: Annotated[
@@ -93,16 +96,18 @@ def colmap(
             picture=picture,
             map=map,
             mapper=mapper,
+            export_colmap3=export_colmap3,
             workers=workers,
             scheduler=scheduler,
             device=device,
             progress=progress,
         )
     if as_json:
-        typer.echo(json.dumps(dataclasses.asdict(report), default=str))
+        say(json.dumps(dataclasses.asdict(report), default=str))
     else:
         say(*_summary(report))
-    note(f"Wrote {database} and {picture}")
+    copy = f", {export_colmap3} for COLMAP 3" if export_colmap3 else ""
+    note(f"Wrote {database}{copy} and {picture}")
     if timings:
         shared.print_stages(report.seconds, report.background_seconds)
     if map is not None and not report.models:

@@ -4,7 +4,9 @@ import errno
 import io
 import os
 import shutil
+import stat
 import sys
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,6 +16,8 @@ from typing import BinaryIO
 PathLike = str | os.PathLike[str]
 
 _unfinished: set[Path] = set()
+# In seconds. On Windows an open file cannot move, and a virus scanner opens each new one.
+_WAITS_FOR_OPEN_FILES = (0.02, 0.1, 0.4, 1.5) if sys.platform == "win32" else ()
 
 
 def path_or_none(given: PathLike | None) -> Path | None:
@@ -45,6 +49,20 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def replace_file(written: Path, target: Path) -> None:
+    """Moves a file over another, and names that one if it may not."""
+    for wait in (*_WAITS_FOR_OPEN_FILES, None):
+        try:
+            written.replace(target)
+            return
+        except PermissionError as error:
+            if wait is None:
+                in_use = "it is read-only, or another program has it open"
+                reason = in_use if _WAITS_FOR_OPEN_FILES else error.strerror
+                raise PermissionError(error.errno, reason, os.fspath(target)) from None
+            time.sleep(wait)
+
+
 class _CheckedFile(io.BufferedRandom):
     """Hides its descriptor: Pillow and NumPy write straight to one, and miss a full disk."""
 
@@ -63,7 +81,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             with _CheckedFile(io.FileIO(partial, "x+")) as file:
                 yield file
             _prepare_to_replace(partial, target)
-            partial.replace(target)
+            replace_file(partial, target)
         except OSError as error:
             if error.errno is None or str(error.filename or partial) != str(partial):
                 raise  # about another file, such as an input
@@ -122,9 +140,16 @@ def locked(folder: Path, names: Sequence[str] = ()) -> Iterator[None]:
     with ExitStack() as stack:
         if sys.platform == "win32":
             try:
-                stack.callback(os.close, os.open(marker, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY))
+                marker.unlink(missing_ok=True)  # a killed run's; one that is open cannot go
+            except PermissionError:
+                raise busy from None
+            try:
+                with errors_naming(folder, marker):
+                    handle = os.open(marker, os.O_CREAT | os.O_EXCL)
             except FileExistsError:
                 raise busy from None
+            stack.callback(_remove, marker)
+            stack.callback(os.close, handle)
         else:
             import fcntl
 
@@ -165,6 +190,9 @@ def temporary_in(folder: Path) -> Iterator[Path]:
 
 def _remove(path: Path) -> None:
     with suppress(OSError):
+        if sys.platform == "win32":  # which removes nothing that is read-only
+            for each in (path, *path.rglob("*")):
+                each.chmod(stat.S_IWRITE)
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     _unfinished.discard(path)
 
@@ -180,4 +208,4 @@ def _prepare_to_replace(written: Path, target: Path) -> None:
 def _move(moves: dict[Path, Path]) -> None:
     for written, target in moves.items():
         if written.exists():
-            written.replace(target)
+            replace_file(written, target)

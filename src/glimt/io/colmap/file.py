@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from glimt.io.colmap.library import pycolmap, quiet
+from glimt.util.files import replace_file
 
 FORMAT = 1
 APPLICATION_ID = b"glmt"  # at byte 68 of SQLite's header, so it can be read without opening
@@ -104,7 +105,7 @@ class DatabaseFile:
                 raise OSError(f"cannot write {self.path}: its disk may be full") from None
             # SQLite would replay into this file the log that a killed run left of a deleted one.
             _remove(self.real_path)
-            draft.replace(self.real_path)
+            replace_file(draft, self.real_path)
         finally:
             _remove(draft)
 
@@ -180,6 +181,11 @@ def _is_open(path: Path) -> bool:
     return False
 
 
-def _remove(path: Path) -> None:
-    for suffix in ("-wal", "-shm", "-journal", ""):
+def remove_logs(path: Path) -> None:
+    for suffix in ("-wal", "-shm", "-journal"):
         path.with_name(path.name + suffix).unlink(missing_ok=True)
+
+
+def _remove(path: Path) -> None:
+    remove_logs(path)
+    path.unlink(missing_ok=True)

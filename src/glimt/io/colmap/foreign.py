@@ -1,10 +1,12 @@
 """A database that COLMAP or hloc made, of any version, for reading only. It needs no pycolmap."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +27,18 @@ def is_foreign_database(path: Path) -> bool:
     return header.startswith(_SQLITE_SIGNATURE) and header[68:] != APPLICATION_ID
 
 
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a URI with a host, so that of a Windows share goes into the path."""
+    escaped = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{escaped}" if escaped.startswith("/") else f"file:///{escaped}"
+
+
 @contextmanager
 def open_foreign_database(path: Path) -> Iterator["ForeignDatabase"]:
     real = path.resolve()
     # Even to read, SQLite would leave a log's files beside a database that has none.
     is_in_use = any(real.with_name(real.name + end).exists() for end in ("-wal", "-journal"))
-    address = f"{real.as_uri()}?{'mode=ro' if is_in_use else 'immutable=1'}"
+    address = f"{sqlite_uri(real)}?{'mode=ro' if is_in_use else 'immutable=1'}"
     try:
         with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as sql:
             sql.execute("BEGIN")

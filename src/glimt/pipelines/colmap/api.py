@@ -34,6 +34,7 @@ def build_colmap_database(
     picture: PathLike | None = None,
     map: PathLike | None = None,
     mapper: str = "incremental",
+    export_colmap3: PathLike | None = None,
     workers: int | None = None,
     scheduler: Any = None,
     device: Device | str | None = None,
@@ -92,6 +93,8 @@ def build_colmap_database(
         Run a mapper, and write its models to this folder.
     mapper : {"incremental", "global", "glimt"}
         One of pycolmap's two, or the far quicker one of `reconstruct`.
+    export_colmap3 : str or path, optional
+        Also write a copy here that COLMAP 3 can open. It replaces only an earlier such copy.
     workers : int, optional
         Start so many Dask workers here, with the GPUs dealt out among them (extra ``dask``). Each
         imports the calling script, which therefore needs ``if __name__ == "__main__":``.
@@ -149,4 +152,5 @@ def build_colmap_database(
         scheduler=scheduler,
         device=device,
     )
-    return build_database(options, path_or_none(picture), path_or_none(map), mapper, progress)
+    drawn, models, export = (path_or_none(path) for path in (picture, map, export_colmap3))
+    return build_database(options, drawn, models, mapper, export, progress)

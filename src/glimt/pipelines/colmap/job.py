@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from glimt.io.colmap import version3
 from glimt.io.colmap.records import pair_ids
 from glimt.io.images.files import image_format
 from glimt.pipelines.collection import resuming
@@ -29,12 +30,16 @@ def build_database(
     picture: Path | None,
     models: Path | None,
     mapper: str,
+    export: Path | None,
     progress: Progress | None,
 ) -> CollectionReport:
     arguments.choice("mapper", mapper, MAPPERS)
     if models is None and mapper != MAPPERS[0]:
         raise ValueError(f"the mapper {mapper} needs a folder for its models: give one with --map")
-    options.check_outputs([picture, models])
+    options.check_outputs([picture, models, export])
+    if export is not None:
+        version3.check_models([options.for_photos.camera_model])
+        version3.check_target(export)
     if models is not None:
         check_models_folder(models)
     if picture is not None:
@@ -59,6 +64,9 @@ def build_database(
             graph = ViewGraph(front_end.ids, matched, inliers)
             if picture is not None:
                 graph.draw(picture, folder)
+        if export is not None:
+            with meter.stage("database"):
+                version3.write_copy(database, export)
         made: tuple[SparseModel, ...] = ()
         if models is not None:
             with meter.stage("mapping"):
