@@ -10,6 +10,7 @@ from glimt.io.clouds.columns import from_fields
 from glimt.io.clouds.headers import bytes_left, require_count
 from glimt.io.clouds.names import COLOR, POSITION, Choice
 from glimt.spatial.cloud import Cloud
+from glimt.util.extras import how_to_install
 
 _START = struct.Struct("<4s92xII")  # the signature, where the points begin, and how many VLRs
 _VLR_HEADER = 54  # bytes
@@ -36,7 +37,7 @@ def read_las(file: BinaryIO, choice: Choice) -> Cloud:
             fit = min((size - start) // stride, header.point_count)
             require_count(fit if header.point_count else max(held, 0), header.point_count)
         elif not find_spec("lazrs"):
-            raise ImportError("LAZ files need lazrs: pip install 'glimt[laz]'")
+            raise ImportError(f"LAZ files need lazrs: {how_to_install('laz')}")
         has = {*POSITION, *header.point_format.dimension_names}
         extras = [
             name for name in header.point_format.extra_dimension_names if "normal" in name.lower()

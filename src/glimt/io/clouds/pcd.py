@@ -172,7 +172,7 @@ def _binary_blocks(file: BinaryIO, fields: list[_Field], points: int) -> _Blocks
 
 def _compressed_blocks(file: BinaryIO, fields: list[_Field], points: int) -> _Blocks:
     """One LZF stream, which holds all values of the first field, then of the second, and so on."""
-    import lzf
+    import imagecodecs
 
     data: bytes | None = b""
     if points:
@@ -184,8 +184,8 @@ def _compressed_blocks(file: BinaryIO, fields: list[_Field], points: int) -> _Bl
             fields = _unpadded(fields)
         require_count(whole // sum(field.nbytes for field in fields), points)
         try:
-            data = lzf.decompress(file.read(packed), whole)
-        except ValueError:
+            data = bytes(imagecodecs.lzf_decode(file.read(packed), out=whole))
+        except imagecodecs.LzfError:
             data = None
         if data is None or len(data) != whole:
             raise ValueError("its compressed points are damaged or cut short")

@@ -9,13 +9,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from glimt.util.extras import how_to_install
+
 
 def pycolmap() -> Any:
     is_first = "pycolmap" not in sys.modules
     try:
         import pycolmap
     except ImportError:
-        raise ImportError("a COLMAP database needs pycolmap: pip install 'glimt[colmap]'") from None
+        raise ImportError(f"a COLMAP database needs pycolmap: {how_to_install('colmap')}") from None
     if tuple(map(int, pycolmap.__version__.split(".")[:2])) < (4, 2):
         raise ImportError(f"pycolmap {pycolmap.__version__} is too old: glimt needs 4.2 or later")
     if is_first:  # it takes over SIGTERM, to print a stack trace as if for a crash

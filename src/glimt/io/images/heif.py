@@ -15,6 +15,7 @@ from glimt.io.images.stored import (
     straight_alpha,
     to_16_bits,
 )
+from glimt.util.extras import how_to_install
 
 
 class HeifImage(StoredImage):
@@ -26,7 +27,7 @@ class HeifImage(StoredImage):
         try:
             import pi_heif
         except ImportError:
-            raise ImportError("reading HEIC needs libheif: pip install 'glimt[heic]'") from None
+            raise ImportError(f"reading HEIC needs libheif: {how_to_install('heic')}") from None
         images = pi_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
         self._image = images[images.primary_index]
         self.size = self._image.size[::-1]

@@ -19,6 +19,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.copying import copy_into
 from glimt.runtime.device import Buffer, Device
 from glimt.runtime.errors import DeviceError
+from glimt.util.extras import how_to_install
 
 
 class _Codec(NamedTuple):
@@ -82,7 +83,7 @@ def _library() -> Any:
     try:
         import PyNvVideoCodec
     except ImportError:
-        raise ImportError("NVDEC needs PyNvVideoCodec: pip install 'glimt[nvdec]'") from None
+        raise ImportError(f"NVDEC needs PyNvVideoCodec: {how_to_install('nvdec')}") from None
     except RuntimeError as error:
         reason = str(error).partition("\n")[0]
         raise DeviceError(
