@@ -1,0 +1,45 @@
+"""Stand-ins for NVIDIA's libraries, compiled here, so that the real loading code runs."""
+
+import sys
+
+import pytest
+
+from glimt.runtime.backends import clang, cuda_driver, host
+
+EXPORT = "__declspec(dllexport)" if sys.platform == "win32" else ""
+DRIVER = """
+EXPORT int cuInit(int flags) { return STATUS; }
+EXPORT int cuDriverGetVersion(int *version) { *version = VERSION; return 0; }
+EXPORT int cuDeviceGetCount(int *count) { *count = 1; return 0; }
+EXPORT int cuDeviceGet(int *handle, int index) { *handle = 7; return 0; }
+EXPORT int cuGetErrorName(int status, const char **name) { *name = "CUDA_ERROR"; return 0; }
+EXPORT int cuDeviceGetName(char *name, int size, int handle) {
+  __builtin_memcpy(name, "NVIDIA Toy", 11);
+  return 0;
+}
+EXPORT int cuDeviceGetAttribute(int *value, int which, int handle) {
+  *value = handle != 7 ? 0 : which == 75 ? CAPABILITY / 10 : CAPABILITY % 10;
+  return 0;
+}
+"""
+
+
+def compiled(text, **defines):
+    lines = [f"#define {name} {value}\n" for name, value in {"EXPORT": EXPORT, **defines}.items()]
+    return clang.shared_library("a stand-in", "".join(lines) + text, host.target())
+
+
+@pytest.fixture
+def nvidia_driver(cpu, monkeypatch):
+    """With a version of None there is no driver."""
+
+    def install(version, capability=90, status=0):
+        path = "absent-library"
+        if version:
+            number = version[0] * 1000 + version[1] * 10
+            path = compiled(DRIVER, VERSION=number, CAPABILITY=capability, STATUS=status)
+        monkeypatch.setattr(cuda_driver, "LIBRARY", str(path))
+        cuda_driver.library.cache_clear()
+
+    yield install
+    cuda_driver.library.cache_clear()
