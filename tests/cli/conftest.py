@@ -1,8 +1,11 @@
+import re
 from dataclasses import dataclass
 
 import pytest
 
 from glimt.cli.main import run
+
+ABOUT_THE_MACHINE = re.compile("Compiling|glimt: note: the .* is unused: ")
 
 
 @dataclass
@@ -20,7 +23,7 @@ def command(capsys, tmp_path, monkeypatch):
     def call(*arguments):
         status = run([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
-        lines = [line for line in err.splitlines(True) if not line.startswith("Compiling")]
+        lines = [line for line in err.splitlines(True) if not ABOUT_THE_MACHINE.match(line)]
         return Outcome(status, out, "".join(lines))
 
     return call

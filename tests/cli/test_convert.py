@@ -68,7 +68,8 @@ def test_compressed_video_to_upright_grey(command, tmp_path):
 def test_images_to_raw_yuv_in_the_order_of_their_numbers(command, shots, sources):
     options = "--format", "P010", "--matrix", "bt709", "--frames", "1:"
     outcome = command("convert", *sources, "out.yuv", *options)
-    assert outcome.err == "Wrote out.yuv: 11 frames of 70x48 p010le, bt709, limited range\n"
+    said = "Wrote out.yuv: 11 frames of 70x48 p010le, bt709, limited range"
+    assert outcome.err == f"{said}, on {glimt.get_device()}\n"
     expected = glimt.rgb_to_yuv(IMAGES[1:], "p010", matrix="bt709")
     assert Path("out.yuv").read_bytes() == expected.tobytes()
 

@@ -1,13 +1,19 @@
 """Options and output that the commands share."""
 
+import glob
+import os
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
 from glimt.pipelines.monitor import Monitor
 from glimt.util.files import check_output as check_output
+from glimt.util.name_order import name_order
 from glimt.util.stopwatch import Stopwatch
 
 T = TypeVar("T")
@@ -24,6 +30,9 @@ TimingsOption = Annotated[bool, typer.Option("--timings", help="Show the time of
 
 # Control codes, line separators, marks that reorder text, and a name's undecodable bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_IS_WINDOWS = sys.platform == "win32"
+_LONGEST_SAFE_PATH = 220  # Windows allows 260, and drafts have longer names than their results
+_listeners: list[Callable[[str], None]] = []
 
 
 def printable(text: str) -> str:
@@ -33,18 +42,53 @@ def printable(text: str) -> str:
 
 def say(*lines: str) -> None:
     """Results, on standard output."""
-    typer.echo("\n".join(map(printable, lines)))
+    _echo(lines, err=False)
 
 
 def note(*lines: str) -> None:
     """For the person watching, on standard error."""
-    typer.echo("\n".join(map(printable, lines)), err=True)
+    _echo(lines, err=True)
+
+
+def _echo(lines: Iterable[str], err: bool) -> None:
+    text = "\n".join(map(printable, lines))
+    typer.echo(text, err=err)
+    for listener in _listeners:
+        listener(text)
+
+
+@contextmanager
+def overhearing(listener: Callable[[str], None]) -> Iterator[None]:
+    """`listener` gets all that is said and noted."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
 
 
 def one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename}: {error.strerror}"
+        return f"{error.filename}: {error.strerror}{_about_long_paths(error)}"
     return str(error).strip().replace("\n", " ") or "out of memory"
+
+
+def _about_long_paths(error: OSError) -> str:
+    """Windows reports a path that is too long as one that does not exist."""
+    if not (_IS_WINDOWS and isinstance(error, FileNotFoundError)):
+        return ""
+    is_long = len(os.path.abspath(str(error.filename))) > _LONGEST_SAFE_PATH
+    return "; the path may be too long: shorten it, or turn on Windows's long paths" * is_long
+
+
+def expanded(paths: list[Path]) -> list[Path]:
+    """Windows's shells leave `*.jpg` to the program. No name there can hold a `*` or a `?`."""
+    found = []
+    for path in paths:
+        is_pattern = _IS_WINDOWS and re.search(r"[*?]", str(path).removeprefix("\\\\?\\"))
+        matches = glob.glob(str(path).replace("[", "[[]")) if is_pattern else []
+        found += [*map(Path, sorted(matches, key=name_order))] or [path]
+    return found
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:

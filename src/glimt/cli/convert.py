@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, note
+from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, expanded, note
 from glimt.cli.sequences import parse_frames
 from glimt.cli.video_options import (
     DecoderOption,
@@ -64,7 +64,7 @@ def convert(
     timings: TimingsOption = False,
 ) -> None:
     """Turn a video or raw YUV into images, or images into a video or raw YUV."""
-    numbers = parse_frames(frames)
+    numbers, sources = parse_frames(frames), expanded(sources)
     chosen = get_device(device)
     monitor = TerminalMonitor(chosen, timed=timings)
     target, to_folder = Path(out), out.endswith(("/", os.sep))
@@ -85,7 +85,7 @@ def convert(
         yuv = images_to_video(sources, target, numbers, format, colors, rate, chosen, monitor)
         count = "1 frame" if yuv.frames == 1 else f"{yuv.frames:,} frames"
         kind = f"{sides(yuv.size)} {yuv.format.name}, {yuv.matrix}, {yuv.range} range"
-        note(f"Wrote {target}: {count} of {kind}")
+        note(f"Wrote {target}: {count} of {kind}, on {chosen}")
     else:
         source, *others = sources
         if others or source.is_dir():
@@ -112,7 +112,8 @@ def convert(
             bits=bits,
             to_folder=to_folder,
         )
-        note(f"Wrote {last}" if written == 1 else f"Wrote {written:,} frames, {first} to {last}")
+        files = last if written == 1 else f"{written:,} frames, {first} to {last}"
+        note(f"Wrote {files}, on {chosen}")
     monitor.finish()
 
 

@@ -2,6 +2,7 @@
 
 import typer
 
+from glimt.cli.device_notice import note_unused_gpu
 from glimt.runtime.discovery import DeviceStatus, survey
 
 
@@ -12,6 +13,7 @@ def devices() -> None:
         typer.echo(f"{status.name:<10}{remarks(status)}")
     if statuses[0].device is None:
         raise typer.Exit(1)
+    note_unused_gpu(statuses[0].device)
 
 
 def remarks(status: DeviceStatus) -> str:

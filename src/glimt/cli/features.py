@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, say
+from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, expanded, say
 from glimt.cli.sequences import parse_frames
 from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
 from glimt.features.sift.api import DEPTH_RANGE, SIFT
@@ -77,7 +77,9 @@ def features(
         too_large=too_large,
         device=chosen,
     )
-    inputs = Inputs(sources, depth, out, parse_frames(frames), video_options(size, format, decoder))
+    inputs = Inputs(
+        expanded(sources), depth, out, parse_frames(frames), video_options(size, format, decoder)
+    )
     monitor = TerminalMonitor(chosen, timed=timings)
     writer = FeatureWriter(sift, chosen, monitor, draw, draw_scale_space)
     result = extract_features(inputs, Gate(mask, depth_scale, depth_range), writer)

@@ -1,4 +1,4 @@
-"""Signals that stop a command: Ctrl-C, SIGTERM and SIGHUP all raise KeyboardInterrupt."""
+"""Signals that stop a command: Ctrl-C, Ctrl-Break, SIGTERM and SIGHUP raise KeyboardInterrupt."""
 
 import math
 import os
@@ -22,7 +22,7 @@ def interrupted_status() -> int:
 
 def handle_stop_signals() -> None:
     """A command cleans up as usual, unless a driver holds the main thread: then it just exits."""
-    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     # One that is ignored, as under nohup, stays so.
     stopping = {n for n in map(signal.Signals.__getitem__, names) if not _is_ignored(n)}
     heard, last = threading.Event(), -math.inf

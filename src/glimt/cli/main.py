@@ -1,5 +1,6 @@
 """The entry point: the commands, and failures as one line."""
 
+import functools
 import importlib
 import logging
 import sys
@@ -98,8 +99,7 @@ def run(arguments: list[str]) -> int:
         ):
             warnings.filterwarnings("ignore", module="PIL")  # what matters there is an error too
             warnings.showwarning = _show_warning
-            app = build_app(_commands_needed(arguments))
-            status = int(app(arguments, prog_name="glimt", standalone_mode=False) or 0)
+            status = _run_command(arguments)
         for line in decoders.lines:
             note(line)
         return status
@@ -113,6 +113,23 @@ def run(arguments: list[str]) -> int:
             raise
         note(f"glimt: {' '.join(error.format_message().split())} (see --help)")
         return 2
+
+
+def _run_command(arguments: list[str]) -> int:
+    commands = _commands_needed(arguments)
+    app = functools.partial(
+        build_app(commands), arguments, prog_name="glimt", standalone_mode=False
+    )
+    if not commands:
+        return int(app() or 0)
+    from glimt.cli.device_notice import DeviceNotice  # it loads NumPy
+
+    notice = DeviceNotice()
+    with notice.listening():
+        status = int(app() or 0)
+    if status != INTERRUPTED:
+        notice.finish()
+    return status
 
 
 def _commands_needed(arguments: list[str]) -> Iterable[str]:

@@ -125,7 +125,7 @@ def reconstruct_command(
             progress=progress,
         )
     if as_json:
-        typer.echo(json.dumps(json.loads((out / "report.json").read_bytes())))
+        say(json.dumps(json.loads((out / "report.json").read_bytes())))
     else:
         say(*_summary(report, out))
     note(f"Wrote {out}; {out / 'scene.png'} shows it")

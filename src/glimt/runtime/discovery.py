@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import copyreg
+import importlib.util
 import os
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from glimt.runtime.device import Candidate, Device, forked_error
@@ -15,11 +18,13 @@ from glimt.util.public import public
 
 _BACK_ENDS = ("cuda", "opencl", "cpu")
 _EXTRAS = {"cuda": "the 'cuda12' or 'cuda13' extra", "opencl": "the 'opencl' extra"}
+_PACKAGES = {"cuda": "cupy", "opencl": "pyopencl"}
 
 # Each holds a result, or the reason why there is none.
 _listed: dict[str, list[Candidate] | str] = {}
 _opened: dict[str, Device | str] = {}
 _best: list[Device] = []
+_listeners: list[Callable[[Device, bool], None]] = []
 _lock = threading.RLock()
 
 
@@ -78,11 +83,25 @@ def get_device(device: Device | str | None = None) -> Device:
     if isinstance(device, Device):
         return device
     if device is None:
-        chosen = os.environ.get("GLIMT_DEVICE", "").strip()
-        return _named(chosen, "GLIMT_DEVICE") if chosen else _best_device()
-    if not isinstance(device, str):
+        name = os.environ.get("GLIMT_DEVICE", "").strip()
+        chosen = _named(name, "GLIMT_DEVICE") if name else _best_device()
+    elif isinstance(device, str):
+        name, chosen = device, _named(device, "device")
+    else:
         raise TypeError(f"device={device!r} must be a name such as 'cuda:0', or from devices()")
-    return _named(device, "device")
+    for listener in _listeners:
+        listener(chosen, not name)
+    return chosen
+
+
+@contextmanager
+def reporting_choices(listener: Callable[[Device, bool], None]) -> Iterator[None]:
+    """`listener` gets each device that `get_device` looks up, and whether nobody had named it."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
 
 
 def with_float64(device: Device | str | None) -> Device:
@@ -93,8 +112,19 @@ def with_float64(device: Device | str | None) -> Device:
 
 def names_of_its_kind(device: Device) -> list[str]:
     """The GPUs of a GPU's back end, without opening them; any other device stands alone."""
-    gpus = [c.name for c in _candidates(device.name.partition(":")[0]) if c.is_gpu]
+    gpus = [c.name for c in candidates_of(device.name.partition(":")[0]) if c.is_gpu]
     return gpus if device.name in gpus else [device.name]
+
+
+def is_installed(back_end: str) -> bool:
+    return importlib.util.find_spec(_PACKAGES[back_end]) is not None
+
+
+def problem_of(back_end: str) -> str | None:
+    """Why the back end, or its first device, is unusable."""
+    listed = _list(back_end)
+    found = listed if isinstance(listed, str) else _open(listed[0])
+    return found if isinstance(found, str) else None
 
 
 def _named(name: str, argument: str) -> Device:
@@ -131,13 +161,13 @@ def _best_device() -> Device:
 
 def _ranked_candidates() -> Iterator[Candidate]:
     """Lazily, so that no driver starts once a better device is found."""
-    yield from _candidates("cuda")
-    yield from (candidate for candidate in _candidates("opencl") if candidate.is_gpu)
-    yield from _candidates("cpu")
-    yield from (candidate for candidate in _candidates("opencl") if not candidate.is_gpu)
+    yield from candidates_of("cuda")
+    yield from (candidate for candidate in candidates_of("opencl") if candidate.is_gpu)
+    yield from candidates_of("cpu")
+    yield from (candidate for candidate in candidates_of("opencl") if not candidate.is_gpu)
 
 
-def _candidates(back_end: str) -> list[Candidate]:
+def candidates_of(back_end: str) -> list[Candidate]:
     listed = _list(back_end)
     return [] if isinstance(listed, str) else listed
 
@@ -158,6 +188,8 @@ def _list(back_end: str) -> list[Candidate] | str:
 def _lister_of(back_end: str) -> Callable[[], list[Candidate]]:
     """Importing a back end loads its driver, so each waits until it is needed."""
     if back_end == "cuda":
+        if sys.platform == "darwin":
+            raise DeviceError("there is no CUDA for macOS: the 'opencl' extra uses a Mac's GPU")
         from glimt.runtime.backends.cuda import candidates
     elif back_end == "opencl":
         from glimt.runtime.backends.opencl import candidates
