@@ -8,9 +8,10 @@ import pytest
 import glimt
 from glimt.cli import main
 from glimt.cli.common import say
-from glimt.runtime import discovery
+from glimt.runtime import discovery, placement
 from glimt.runtime.backends import adapters
 from glimt.runtime.device import Candidate
+from tests.pretend import Pretend
 
 
 @pytest.fixture
@@ -89,6 +90,58 @@ def test_whoever_names_the_cpu_hears_nothing(machine, stderr_of, monkeypatch):
     assert stderr_of(lambda: summary("cpu")) == []
     monkeypatch.setenv("GLIMT_DEVICE", "cpu")
     assert stderr_of(summary) == []
+
+
+def light_work():
+    for _ in range(2):
+        glimt.erode(np.zeros((32, 32), np.uint8), (3, 3))
+
+
+def test_a_command_of_light_calls_hears_of_the_idle_gpu_too(machine, stderr_of):
+    machine(["NVIDIA"], (13, 0))
+    warning, device = stderr_of(light_work)
+    assert EXTRA.format("cuda13") in warning
+    assert device == "Ran on cpu"
+    assert stderr_of(lambda: (summary("cpu"), light_work())) == []
+
+
+@pytest.fixture
+def working_gpu(machine, monkeypatch):
+    machine(["NVIDIA"], (13, 0))
+    gpu = Pretend(processors=132)
+    gpu.name = "cuda:0"
+    monkeypatch.setattr(discovery, "_best", [gpu])
+    placement._usable_cpu.cache_clear()
+    return gpu
+
+
+def test_beside_a_working_gpu_the_device_that_ran_is_named(working_gpu, stderr_of):
+    def heavy_work():
+        glimt.gaussian_blur(np.zeros((1080, 1920), np.uint8), 20)
+
+    assert stderr_of(heavy_work) == ["Ran on cuda:0"]
+    assert stderr_of(light_work) == ["Ran on cpu"]
+    assert stderr_of(lambda: (summary(), light_work())) == ["Ran on cuda:0 and cpu"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "morph erode in.png out.png",
+        "filter in.png out.png -f sharpen",
+        "resize in.png out.png --size 20x16",
+        "convert in.png out.y4m",
+    ],
+)
+def test_a_light_command_runs_where_its_summary_says(
+    working_gpu, cpu, command, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cpu, "launch", lambda launch: pytest.fail(f"{launch} ran on cpu"))
+    glimt.write_image("in.png", np.zeros((32, 40, 3), np.uint8))
+    assert main.run(command.split()) == 0
+    assert "".join(capsys.readouterr()).endswith(", on cuda:0\n")
+    assert working_gpu.variants
 
 
 def test_the_list_of_devices_gives_the_same_fix(machine, capsys):

@@ -13,8 +13,7 @@ class DeviceNotice:
     """Warns once of a GPU that lies idle, and sees to it that the summary names the device."""
 
     def __init__(self) -> None:
-        self._is_named: dict[str, bool] = {}  # for each device that the command was given
-        self._has_looked = False
+        self._is_named: dict[str, bool] = {}  # for each device that the command has chosen
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -26,9 +25,11 @@ class DeviceNotice:
             note(f"Ran on {' and '.join(self._is_named)}")
 
     def _chosen(self, device: Device, is_by_default: bool) -> None:
-        if is_by_default and not self._has_looked:
-            self._has_looked = True
-            note_unused_gpu(device, f" Running on {device}; --device {device} hides this note.")
+        # The first choice tells whether the user named a device. A light call takes `cpu` even
+        # beside a GPU that works, so it is the best device that shows whether one lies idle.
+        if is_by_default and not self._is_named:
+            ending = f" Running on {device}; --device {device} hides this note."
+            note_unused_gpu(discovery.best_device(), ending)
         self._is_named.setdefault(device.name, False)
 
     def _said(self, text: str) -> None:

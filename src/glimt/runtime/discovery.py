@@ -84,19 +84,24 @@ def get_device(device: Device | str | None = None) -> Device:
         return device
     if device is None:
         name = os.environ.get("GLIMT_DEVICE", "").strip()
-        chosen = _named(name, "GLIMT_DEVICE") if name else _best_device()
+        chosen = named_device(name, "GLIMT_DEVICE") if name else best_device()
     elif isinstance(device, str):
-        name, chosen = device, _named(device, "device")
+        name, chosen = device, named_device(device)
     else:
         raise TypeError(f"device={device!r} must be a name such as 'cuda:0', or from devices()")
+    return reported(chosen, is_by_default=not name)
+
+
+def reported(chosen: Device, *, is_by_default: bool) -> Device:
+    """Tells the listeners that work is about to run on this device."""
     for listener in _listeners:
-        listener(chosen, not name)
+        listener(chosen, is_by_default)
     return chosen
 
 
 @contextmanager
 def reporting_choices(listener: Callable[[Device, bool], None]) -> Iterator[None]:
-    """`listener` gets each device that `get_device` looks up, and whether nobody had named it."""
+    """`listener` gets each device that is chosen, and whether nobody had named it."""
     _listeners.append(listener)
     try:
         yield
@@ -127,7 +132,7 @@ def problem_of(back_end: str) -> str | None:
     return found if isinstance(found, str) else None
 
 
-def _named(name: str, argument: str) -> Device:
+def named_device(name: str, argument: str = "device") -> Device:
     if isinstance(known := _opened.get(name), Device):
         return known
     parts = re.fullmatch(r"(cuda|opencl|cpu)(?::(\d{1,4}))?", name.strip().lower())
@@ -148,7 +153,7 @@ def _named(name: str, argument: str) -> Device:
     return opened
 
 
-def _best_device() -> Device:
+def best_device() -> Device:
     if not _best:
         usable = (d for d in map(_open, _ranked_candidates()) if isinstance(d, Device))
         best = next(usable, None)

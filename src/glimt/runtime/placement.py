@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 
 from glimt.runtime.device import Device
-from glimt.runtime.discovery import get_device
+from glimt.runtime.discovery import named_device, reported
 from glimt.runtime.errors import DeviceError
 from glimt.runtime.foreign import home_of
 
@@ -15,19 +15,21 @@ _FOR_A_CALL, _FOR_A_BYTE = 60_000, 0.1
 _MOST_USEFUL_CORES = 6  # the host's memory bounds what more of them gain
 
 
-def quickest(nanoseconds: float, nbytes: int) -> str | None:
+def quickest(nanoseconds: float, nbytes: int) -> Device | None:
     """`cpu`, or None for the best device: for one core's work, with so many bytes in and out."""
     if math.isinf(nanoseconds) or (cpu := _usable_cpu()) is None:
         return None
     cores = min(cpu.traits.processors, _MOST_USEFUL_CORES)
-    return "cpu" if nanoseconds / cores < _FOR_A_CALL + _FOR_A_BYTE * nbytes else None
+    is_quicker = nanoseconds / cores < _FOR_A_CALL + _FOR_A_BYTE * nbytes
+    return reported(cpu, is_by_default=True) if is_quicker else None
 
 
 def for_conversion(
     device: Device | str | None, stream: object, arrays: Iterable[object]
 ) -> Device | str | None:
     """The device for a pass over the pixels that even one core makes as fast as the copies."""
-    return "cpu" if is_open(device, stream, arrays) and _usable_cpu() else device
+    cpu = _usable_cpu() if is_open(device, stream, arrays) else None
+    return device if cpu is None else reported(cpu, is_by_default=True)
 
 
 def is_open(device: Device | str | None, stream: object, arrays: Iterable[object]) -> bool:
@@ -40,7 +42,7 @@ def is_open(device: Device | str | None, stream: object, arrays: Iterable[object
 @functools.cache
 def _usable_cpu() -> Device | None:
     try:
-        cpu = get_device("cpu")
+        cpu = named_device("cpu")
     except DeviceError:
         return None
     return None if cpu.traits.emulates_fma else cpu

@@ -111,9 +111,9 @@ def test_a_full_disk_keeps_the_earlier_copy(folder, tmp_path):
 
     export(folder, tmp_path / "old.db")
     before = (tmp_path / "old.db").read_bytes()
-    with closing(Database(folder / "new.db")) as database, full_disk(100_000):
-        with pytest.raises(OSError, match=r"cannot write .*old\.db"):
-            write_copy(database, tmp_path / "old.db")
+    refused = pytest.raises(OSError, match=r"cannot write .*old\.db")
+    with closing(Database(folder / "new.db")) as database, full_disk(100_000), refused:
+        write_copy(database, tmp_path / "old.db")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
