@@ -25,6 +25,10 @@ class Stopwatch:
             self._device.synchronize()
         return time.perf_counter()
 
+    def restart(self) -> None:
+        """The next lap begins now."""
+        self._lap_start = self._now()
+
     def lap(self, name: str) -> None:
         """Count the time since the last lap, or since the start, in a stage."""
         start, self._lap_start = self._lap_start, self._now()

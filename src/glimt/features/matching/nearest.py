@@ -1,5 +1,6 @@
 """Brute-force search for the two nearest descriptors. nearest.h gives its results' layout."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
 _TILE = 64
 _PACK = Kernel(
@@ -32,6 +33,8 @@ _GPU_TEAMS = 1024
 _GPU_TEAMS_FOR_PAIRS = 4096  # many, so that the GPU idles little while the last ones finish
 _CPU_TEAMS_PER_THREAD = 8
 
+Run = Callable[[Launch], None]  # runs a launch, or keeps it to be recorded
+
 
 class Nearest(NamedTuple):
     row_best: Array  # (pairs, column parts, most rows)
@@ -44,7 +47,7 @@ class Nearest(NamedTuple):
     group: int
 
 
-def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None) -> Nearest:
+def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None, run: Run = Launch.run) -> Nearest:
     """Between all of `a` and `b`, or for each (start in a, count, start in b, count) of `ranges`.
 
     The descriptors are of one type and length.
@@ -60,7 +63,7 @@ def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None) ->
         kernel = _NEAREST.on(device, IS_FLOAT=a.dtype.kind == "f")
         ranges = None if ranges is None else ranges.copy()
         sets = (None, None) if ranges is None else (ranges[:, :2], ranges[:, 2:])
-        operands = [*_packed(a, sets[0], is_second=False), *_packed(b, sets[1], is_second=True)]
+        operands = [*_packed(a, sets[0], run, is_second=False), *_packed(b, sets[1], run, is_second=True)]
         length = operands[0].shape[1]
     table = None if ranges is None else send(device, ranges)
     tile = kernel["TILE"]
@@ -72,7 +75,7 @@ def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None) ->
         ((pairs, down, columns), np.int64),
     )
     found = row_best, row_second, column_best, table
-    kernel((across, down, pairs), *operands, *found, rows, columns, length, down).run()
+    run(kernel((across, down, pairs), *operands, *found, rows, columns, length, down))
     if kernel.name == _NEAREST_MMA.name:
         return Nearest(row_best, row_second, column_best, a, b, table, tile, _MMA_GROUP)
     return Nearest(row_best, row_second, column_best, None, None, table, tile, 1)
@@ -101,7 +104,7 @@ def _parts(device: Device, column_tiles: int, row_tiles: int, pairs: int) -> tup
     return across, min(row_tiles, ceil_div(teams, across))
 
 
-def _packed(descriptors: Array, sets: NDArray[np.int32] | None, *, is_second: bool) -> list[Array]:
+def _packed(descriptors: Array, sets: NDArray[np.int32] | None, run: Run, *, is_second: bool) -> list[Array]:
     """Each distinct (start, count) of `sets` is packed once, and given its new start in place."""
     device, (count, length) = descriptors.device, descriptors.shape
     table, grid = None, (ceil_div(count, _TILE), 1)
@@ -120,5 +123,5 @@ def _packed(descriptors: Array, sets: NDArray[np.int32] | None, *, is_second: bo
         device, ((tiles, word_count, _TILE), np.int32), ((tiles, _TILE), np.int32)
     )
     kernel = _PACK.on(device, VALUE=descriptors.dtype, IS_FLOAT=is_float)
-    kernel(grid, descriptors, *packed, table, count, length, word_count, is_second).run()
+    run(kernel(grid, descriptors, *packed, table, count, length, word_count, is_second))
     return packed

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.features.matching.nearest import Nearest, find_nearest
+from glimt.features.matching.nearest import Nearest, Run, find_nearest
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.util import arguments
 
 _BLOCKS = {"gpu": {"TEAM_X": 64, "BLOCK": 64}, "cpu": {"BLOCK": 4096}}
@@ -88,7 +88,7 @@ def checked_ranges(ranges: NDArray[np.int32], total: int) -> NDArray[np.int32]:
     return wide.astype(np.int32)
 
 
-def select(nearest: Nearest, dtype: np.dtype[np.generic], tests: Tests) -> PairMatches:
+def select(nearest: Nearest, dtype: np.dtype[np.generic], tests: Tests, run: Run = Launch.run) -> PairMatches:
     """The nearest neighbours that pass the tests, for descriptors of `dtype`."""
     device = nearest.row_best.device
     pairs, column_parts, rows = nearest.row_best.shape
@@ -105,6 +105,6 @@ def select(nearest: Nearest, dtype: np.dtype[np.generic], tests: Tests) -> PairM
     )
     length = 0 if nearest.a is None else nearest.a.shape[1]
     sizes = rows, columns, row_parts, column_parts, nearest.tile, length
-    kernel(grid, *nearest[:5], partners, totals, nearest.ranges, *sizes, *tests).run()
-    _LIST.on(device)(grid, partners, totals, *found, nearest.ranges, rows).run()
+    run(kernel(grid, *nearest[:5], partners, totals, nearest.ranges, *sizes, *tests))
+    run(_LIST.on(device)(grid, partners, totals, *found, nearest.ranges, rows))
     return PairMatches(*found)

@@ -111,13 +111,13 @@ class Pyramid:
         levels = self.levels_of(index)
         return levels.part(4 * level * self.octaves[index].plane, levels.shape[1:])
 
-    def load_frames(self, gray: Array, status: Array, stamp: int) -> None:
+    def loading(self, gray: Array, status: Array, stamp: int) -> Launch:
         """Puts grey frames where `blurring` expects them."""
         target = self._resized[0][0]
-        _loading(gray, gray.shape[2], target, status, GAINS[gray.dtype], 1, stamp).run()
+        return _loading(gray, gray.shape[2], target, status, GAINS[gray.dtype], 1, stamp)
 
     def load_levels(self, octaves: Sequence[Array], status: Array, stamp: int) -> None:
-        """In place of `load_frames` and `blurring`, for one frame."""
+        """In place of `loading` and `blurring`, for one frame."""
         for index, levels in enumerate(octaves):
             count, height, width = levels.shape
             source = levels.part(0, (1, count * height, width))

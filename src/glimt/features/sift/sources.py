@@ -66,7 +66,7 @@ class Frames:
         else:
             gray = Array.empty(pixels.device, shape, pixels.dtype)
             gray_launch(pixels, gray, self._layout._replace(frames=shape[0])).run()
-        pyramid.load_frames(gray, status, stamp)
+        pyramid.loading(gray, status, stamp).run()
 
     def out_of_range(self, frame: int) -> ValueError:
         name = "image" if self._number is None else f"images[{self._number + frame}]"

@@ -66,11 +66,14 @@ class Workspace(Buffers):
         """It is never recorded, so that the mask and the depth may be anywhere."""
         return self.detector.refining(self.table, self.status, gate)
 
+    def launches(self, stages: tuple[str, ...]) -> list[Launch]:
+        return [launch for stage, launch in self._launches if stage in stages]
+
     def sequence(self, stages: tuple[str, ...]) -> Callable[[], None]:
         """A function that runs these stages."""
         replay = self._recorded.get(stages)
         if replay is None:
-            launches = [launch for stage, launch in self._launches if stage in stages]
+            launches = self.launches(stages)
             if not self._is_lasting and stages not in self._recorded:
                 self._recorded[stages] = None
                 return lambda: _run_all(launches)

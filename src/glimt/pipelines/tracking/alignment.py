@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.features.sift.pyramid import GAINS
+from glimt.geometry.camera import Camera, camera_record
 from glimt.image.color.gray import to_gray
 from glimt.image.filters.linear import gaussian_blur
 from glimt.runtime.array import Array
@@ -44,7 +45,7 @@ class Alignment(NamedTuple):
     parallax: float = 0.0
 
 
-def find_alignment(color: Array, metres: Array, intrinsics: NDArray[np.void]) -> Alignment | None:
+def find_alignment(color: Array, metres: Array, camera: Camera) -> Alignment | None:
     """None if the frame does not tell.
 
     Only another zoom counts as a sign of two cameras: a shift alone also comes of a moving camera
@@ -53,7 +54,7 @@ def find_alignment(color: Array, metres: Array, intrinsics: NDArray[np.void]) ->
     edges = depth_edges(metres.numpy(), color.shape[0], color.shape[1])
     if len(edges) < _FEWEST_EDGES:
         return None
-    scorer = Scorer(color, edges[:: ceil_div(len(edges), _MOST_EDGES)], intrinsics)
+    scorer = Scorer(color, edges[:: ceil_div(len(edges), _MOST_EDGES)], camera)
     steps = np.multiply(_STEPS, [1, *[color.shape[1] / 640] * 3])
     tried = Alignment() + _grid(_COUNTS) * steps
     scores = scorer.scores(tried)
@@ -95,12 +96,13 @@ def depth_edges(metres: NDArray[np.float32], height: int, width: int) -> NDArray
 
 class Scorer:
     def __init__(
-        self, color: Array, edges: NDArray[np.float32], intrinsics: NDArray[np.void]
+        self, color: Array, edges: NDArray[np.float32], camera: Camera
     ) -> None:
         self._gray = gaussian_blur(to_gray(color), 1.5, dtype=np.float32)
         self._edges = Array.from_host(color.device, np.ascontiguousarray(edges))
         reach = max(round(color.shape[1] / 320), 1)
-        self._options = reach, _HALF_CONTRAST / GAINS[color.dtype], intrinsics
+        record = camera_record(camera, np.float32, color.shape[:2])
+        self._options = reach, _HALF_CONTRAST / GAINS[color.dtype], record
 
     def scores(self, alignments: NDArray[Any]) -> NDArray[Any]:
         device, count = self._edges.device, len(alignments)
@@ -120,5 +122,5 @@ def _grid(counts: tuple[int, ...]) -> NDArray[Any]:
 
 
 def _about_infinity(alignments: NDArray[Any]) -> NDArray[Any]:
-    """With the shift at infinity, as in alignment.h, and not at the usual depth."""
+    """With the shift at infinity, as the kernel takes it, and not at the usual depth."""
     return np.asarray(alignments - alignments[:, 3:] * (0, _USUAL_INVERSE_DEPTH, 0, 0))

@@ -7,6 +7,7 @@ the device; a link is a measured motion from a view to a frame.
 """
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,9 +18,12 @@ from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
 from glimt.pipelines.tracking import graph
-from glimt.pipelines.tracking.candidates import Candidates, Flags
-from glimt.pipelines.tracking.journal import GrowingRecords, Journal
-from glimt.pipelines.tracking.links import LINK, Links, pass_for_tracking
+from glimt.pipelines.tracking.candidates import Candidates
+from glimt.pipelines.tracking.journal import ANCHORS, GrowingRecords, Journal
+from glimt.pipelines.tracking.links import LINK, Flags, Links, separations
+from glimt.pipelines.tracking.odometry import Step
+from glimt.pipelines.tracking.selection import nearest_views
+from glimt.pipelines.tracking.sensor import SensorModel
 
 _RECENT = 3  # frames that are kept, besides keyframes
 _MOST_AGE = 10  # frames; a link to an older view needs the stricter test of a loop closure
@@ -27,12 +31,13 @@ _MOST_AGE = 10  # frames; a link to an older view needs the stricter test of a l
 _MOST_JUMP, _MOST_SPEED = 0.5, 0.1
 _MOST_EDGES = 12  # from a new keyframe
 _ENOUGH_INLIERS = 40  # to a keyframe; with fewer, a recent frame may become one
-_FEWEST_TO_BEGIN = 24  # features
+_USUAL_DEPTH = 2.0  # metres, until a link tells
 _SMALL_SUBMAP, _LARGE_SUBMAP = 2, 10  # frames; a small first submap yields the world to a large one
 
 _VIEW = np.dtype(
     [
-        ("pose", np.float64, (4, 4)),
+        *((name, np.float64, (4, 4)) for name in ("pose", "odometry")),
+        ("velocity", np.float64, (6,)),  # the camera's twist in a frame's time; 0 if unknown
         *((name, np.int32) for name in ("frame", "submap", "features")),
         *((name, np.bool_) for name in ("is_used", "is_key")),
     ],
@@ -45,6 +50,8 @@ class Placement(NamedTuple):
     is_keyframe: bool = False
     closed_loop: bool = False
     inliers: int = 0
+    submap: int | None = None
+    step: Step | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class _PendingLoop:
 
 
 class Atlas:
-    def __init__(self, keyframe_spacing: float) -> None:
+    def __init__(self, keyframe_spacing: float, sensor: SensorModel) -> None:
         self._spacing = keyframe_spacing
         self._views = GrowingRecords(_VIEW)  # by slot
         self._edges = GrowingRecords(LINK)  # between keyframes
@@ -65,7 +72,10 @@ class Atlas:
         self._sizes: dict[int, int] = {}  # of the submaps, in frames
         self._world: int | None = None
         self._pending_loop: _PendingLoop | None = None
-        self.journal = Journal()
+        self._last: int | None = None  # the slot of the newest frame that lies in a submap
+        self._depth = _USUAL_DEPTH  # of that frame's scene
+        self._restored = 0  # frames that came from a file: the camera may have been anywhere since
+        self.journal, self.sensor = Journal(), sensor
 
     @property
     def views(self) -> NDArray[Any]:
@@ -76,30 +86,50 @@ class Atlas:
             self._views.extend(1)
         return int(self.views["is_used"].argmin())
 
-    def place(self, frame: int, slot: int, features: int, links: Links) -> Placement:
-        """Takes in the frame that `slot` holds. It has a link from every slot."""
-        slots = pass_for_tracking(links).nonzero()[0]
-        if not len(slots):
-            return self._begin_submap(frame, slot, features)
-        slots = slots[(-links["inliers"][slots]).argsort(kind="stable")]
-        links = links.take(slots)
-        candidates = Candidates(links, self.views.take(slots))
+    def is_following(self) -> bool:
+        """The next frame comes soon after one that lies in a submap."""
+        last = self._last
+        return last is not None and len(self.journal) - self.views["frame"][last] <= _MOST_AGE
+
+    def recent_slots(self) -> list[int]:
+        """The last frame's comes first."""
+        return [] if self._last is None else list(dict.fromkeys([self._last, *self._recent]))
+
+    def neighbors(self, motion: Floats, keyframes: int) -> list[int]:
+        """The recent slots, and the keyframes nearest to where the last frame's `motion` leads."""
+        slots, views = self.recent_slots(), self.views
+        if not slots:
+            return slots
+        others = views["is_key"] & (views["submap"] == views["submap"][slots[0]])
+        others[slots] = False
+        expected = views["pose"][slots[0]] @ motion
+        return slots + nearest_views(views, others, expected, self._depth, keyframes)
+
+    def place(
+        self, frame: int, slot: int, features: int, candidates: Candidates, coasted: Step
+    ) -> Placement | None:
+        """Takes the frame into `slot`; None if no link places it. `coasted` is its unmeasured step."""
+        links, slots = candidates.links, candidates.slots
         links["frame"], links["view"] = frame, candidates.views["frame"]
-        reference = self._reference(frame, slots, candidates)
+        reference = self._reference(frame, candidates)
         if reference is None:
-            return self._begin_submap(frame, slot, features)
+            return None
 
         agree, is_key = candidates.agreeing_with(reference), candidates.views["is_key"]
         submap, nearest = int(candidates.views["submap"][reference]), int(agree.argmax())
-        keyframe_inliers = links["inliers"][agree & is_key].max(initial=0)
-        is_losing_keyframes = keyframe_inliers < min(_ENOUGH_INLIERS, links["inliers"][nearest] / 2)
+        strengths = links["strength"]
+        keyframe_strength = strengths[agree & is_key].max(initial=0)
+        is_losing_keyframes = keyframe_strength < min(_ENOUGH_INLIERS, strengths[nearest] / 2)
         if is_losing_keyframes:  # a recent frame overlaps far more than any keyframe
             self._make_keyframe(slots[nearest])
             is_key[nearest] = True
         to_keyframes = agree & is_key
         pose = candidates.fused(to_keyframes, reference)
-        self.views[slot] = pose, frame, submap, features, True, False
+        step, velocity = self._step(frame, pose, candidates, agree)
+        step = step or coasted
+        self.views[slot] = pose, step.pose, velocity, frame, submap, features, True, False
         self._sizes[submap] += 1
+        self._last, self._depth = slot, candidates.depth
 
         loop = self._confirmed_loop(frame, pose, candidates, reference, ~agree)
         is_keyframe = loop is not None or bool(
@@ -111,35 +141,121 @@ class Atlas:
             for link in links[agree & ~is_key]:
                 self.journal.offer(link["view"], link)
         else:
-            self.journal.anchor(frame, links[to_keyframes])
+            self.journal.anchor(frame, links.take(to_keyframes.nonzero()[0][:ANCHORS]))
+        if is_keyframe or is_losing_keyframes:
+            self.sensor.learn(candidates.found[agree])
         if loop is not None:
             self._add_edges(
                 links[candidates.agreeing_with(loop) & is_key & ~to_keyframes][:_MOST_EDGES]
             )
             self._close_loop(slot, candidates, loop)
         self._keep_as_recent(slot)
-        return Placement(
-            self._world_pose(slot), is_keyframe, loop is not None, int(links["inliers"][nearest])
-        )
+        inliers, submap = int(candidates.found["inliers"][nearest]), int(self.views["submap"][slot])
+        return Placement(self._world_pose(slot), is_keyframe, loop is not None, inliers, submap, step)
+
+    def begin_submap(self, frame: int, slot: int, features: int, step: Step) -> Placement:
+        """Also drops the submaps of one frame that nothing has joined."""
+        for submap in [p for p, size in self._sizes.items() if size == 1 and p != self._world]:
+            lone = int(np.flatnonzero(self.views["is_used"] & (self.views["submap"] == submap))[0])
+            if frame - submap > 1:  # the next frame may still link to the previous one
+                self.views["is_used"][lone] = self.views["is_key"][lone] = False
+                self._recent = deque(s for s in self._recent if s != lone)
+                del self._sizes[submap]
+        self.views[slot] = np.eye(4), step.pose, 0, frame, frame, features, True, True
+        self._sizes[frame], self._last = 1, slot
+        if self._world is None:
+            self._world = frame
+            self._keep_as_recent(slot)
+            return Placement(np.eye(4), is_keyframe=True, submap=frame, step=step)
+        return Placement(None, submap=frame, step=step)
 
     def trajectory(self) -> Trajectory:
         keys = self.views[self.views["is_key"]]
         keys = keys[np.argsort(keys["frame"])]
-        return self.journal.trajectory(keys["frame"], keys["submap"], keys["pose"], self._edges.all)
+        return self.journal.trajectory(
+            keys["frame"], keys["submap"], keys["pose"], self._edges.all, self.sensor.terms
+        )
 
-    def _reference(self, frame: int, slots: NDArray[Any], candidates: Candidates) -> int | None:
+    def views_along(self, trajectory: Trajectory) -> NDArray[Any]:
+        """A copy of `views` in which the keyframes are the trajectory's, with its poses."""
+        views = self.views.copy()
+        keys = views["is_key"] = views["is_key"] & np.isin(views["frame"], trajectory.keyframes)
+        rows = np.searchsorted(trajectory.indices, views["frame"][keys])
+        views["pose"][keys] = trajectory.T_world_camera[rows]
+        return views
+
+    def locate(self, candidates: Candidates) -> Placement:
+        """Relocalization that changes nothing. The step's covariance is that of the best link."""
+        best = candidates.unambiguous_best(candidates.passes_for_loop, self._edges.all, self.journal)
+        if best is None:
+            return Placement(None)
+        pose = poses.straightened(candidates.fused(candidates.agreeing_with(best), best))
+        inliers, submap = int(candidates.found["inliers"][best]), int(candidates.views["submap"][best])
+        return Placement(pose, False, False, inliers, submap, Step(pose, candidates.covariance(best)))
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """With the keyframes in the order of their slots."""
+        submaps = np.array(list(self._sizes.items()), np.int64).reshape(-1, 2)
+        own = {"keyframes": self.views[self.views["is_key"]], "edges": self._edges.all}
+        return own | {"submaps": submaps, "evidence": self.sensor.evidence} | self.journal.state()
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> Trajectory:
+        """Fills an empty atlas. Its world becomes that of the trajectory, which it returns."""
+        self.journal.restore(state)
+        self._views.extend(len(state["keyframes"]))[:] = state["keyframes"]
+        self._add_edges(state["edges"])
+        self._sizes, self._restored = dict(state["submaps"].tolist()), len(self.journal)
+        self.sensor.evidence[:] = state["evidence"]
+        self.sensor.solve()
+        if set(self.views["submap"].tolist()) != self._sizes.keys():
+            raise ValueError("its keyframes and its submaps disagree")
+        trajectory = self.trajectory()
+        refined = self.views_along(trajectory)
+        self.views["pose"] = refined["pose"]
+        if len(trajectory):
+            self._world = int(refined["submap"][refined["is_key"]][0])
+        return trajectory
+
+    def _reference(self, frame: int, candidates: Candidates) -> int | None:
         """The link that places the frame: by tracking from a recent one, else by relocalization."""
-        ages, inliers = frame - candidates.views["frame"], candidates.links["inliers"]
-        is_verified = candidates.passes_for_loop
+        frames, strengths = candidates.views["frame"], candidates.links["strength"]
+        ages, is_verified = frame - frames, candidates.passes_for_loop
+        is_young = frames >= max(frame - _MOST_AGE, self._restored)
         is_near = candidates.view_changes <= _MOST_JUMP + _MOST_SPEED * ages
-        is_strong = is_verified | (2 * inliers > inliers[is_verified].max(initial=0))
-        is_continuous = (ages <= _MOST_AGE) & is_near & is_strong
+        is_strong = is_verified | (2 * strengths > strengths[is_verified].max(initial=0))
+        is_continuous = is_young & is_near & is_strong
         for index in is_continuous.nonzero()[0].tolist():
-            if slots[index] in self._recent:
+            if candidates.slots[index] in self._recent:
                 return int(index)
-        known = is_verified & ((candidates.views["submap"] == self._world) | (ages > _MOST_AGE))
+        known = is_verified & ((candidates.views["submap"] == self._world) | ~is_young)
         found = candidates.unambiguous_best(known, self._edges.all, self.journal)
         return int(is_continuous.argmax()) if found is None and is_continuous.any() else found
+
+    def _step(
+        self, frame: int, pose: Floats, candidates: Candidates, agree: Flags
+    ) -> tuple[Step | None, Any]:
+        """The odometry's step, if it was measured, and the camera's velocity.
+
+        It follows the link from the newest recent frame. The map's pose would not do: that hops as
+        keyframes come into view.
+        """
+        newest = int((candidates.views["frame"] * agree - ~agree).argmax())
+        slot, motion, views = int(candidates.slots[newest]), candidates.steps[newest], self.views
+        if self._last is None:
+            return None, 0
+        if slot != self._last and slot not in self._recent:
+            slot, age = self._last, frame - views["frame"][self._last]
+            motion = poses.inverse(views["pose"][slot]) @ pose
+            is_same_map = views["submap"][slot] == candidates.views["submap"][newest]
+            is_near = separations(motion, candidates.depth) <= _MOST_JUMP + _MOST_SPEED * age
+            if not (is_same_map and is_near and age <= _MOST_AGE):
+                return None, 0
+        velocity: Any = 0
+        if views["frame"][slot] == frame - 1:
+            velocity, before = poses.to_small_twist(motion), views["velocity"][slot]
+            before[:] = (before + velocity) / 2 if before.any() else velocity
+        odometry = poses.straightened(views["odometry"][slot] @ motion)
+        return Step(odometry, candidates.covariance(newest)), velocity
 
     def _confirmed_loop(
         self, frame: int, pose: Floats, candidates: Candidates, reference: int, disagreeing: Flags
@@ -179,26 +295,8 @@ class Atlas:
         members = members[np.argsort(views["frame"][members])]
         frames = views["frame"][members]
         links = np.concatenate([self._edges.all, self.journal.anchors(frames).ravel()])
-        links = links[(links["inliers"] > 0) & np.isin(links["frame"], frames)]
-        views["pose"][members] = graph.refined(frames, views["pose"][members], links, other)
-
-    def _begin_submap(self, frame: int, slot: int, features: int) -> Placement:
-        """Also drops the submaps of one frame that nothing has joined."""
-        if features < _FEWEST_TO_BEGIN:
-            return Placement(None)
-        for submap in [p for p, size in self._sizes.items() if size == 1 and p != self._world]:
-            lone = int(np.flatnonzero(self.views["is_used"] & (self.views["submap"] == submap))[0])
-            if frame - submap > 1:  # the next frame may still link to the previous one
-                self.views["is_used"][lone] = self.views["is_key"][lone] = False
-                self._recent = deque(s for s in self._recent if s != lone)
-                del self._sizes[submap]
-        self.views[slot] = np.eye(4), frame, frame, features, True, True
-        self._sizes[frame] = 1
-        if self._world is None:
-            self._world = frame
-            self._keep_as_recent(slot)
-            return Placement(np.eye(4), is_keyframe=True)
-        return Placement(None)
+        links = links[(links["strength"] > 0) & np.isin(links["frame"], frames)]
+        views["pose"][members] = graph.refined(frames, views["pose"][members], links, other, self.sensor.terms)
 
     def _make_keyframe(self, slot: int) -> None:
         self.views["is_key"][slot] = True

@@ -21,7 +21,7 @@ class TrackedFrame:
     Attributes
     ----------
     index : int
-        Its number among all the frames, from 0.
+        Its number among all the frames, from 0; -1 from `RGBDTracker.locate`.
     timestamp : float
     ok : bool
         False if it is lost.
@@ -29,9 +29,18 @@ class TrackedFrame:
     is_keyframe, closed_loop : bool
         Closing a loop moves the keyframes, so the pose may jump.
     features, inliers : int
-        Its features with depth, and how many of them fit the view that matches best.
+        Its features with depth, and how many of them fit the view that matches best. A frame that
+        was followed by depth alone has no inliers.
     reason : str or None
         Why it is lost.
+    submap : int or None
+        The number of the first frame of the submap that it lies in, which may be one that has not
+        joined the world. None if it lies in none.
+    T_odometry_camera : (4, 4) float64, or None without a `submap`
+        The sum of the steps from frame to frame. It drifts, but never jumps.
+    covariance : (6, 6) float64, or None without a `submap`
+        Of the step to this frame, in its camera's axes: three angles, and then x, y and z. A step
+        that could not be measured has variances of a million.
     """
 
     index: int
@@ -42,6 +51,9 @@ class TrackedFrame:
     features: int = 0
     inliers: int = 0
     reason: str | None = None
+    submap: int | None = None
+    T_odometry_camera: Floats | None = None
+    covariance: Floats | None = None
 
     @property
     def ok(self) -> bool:

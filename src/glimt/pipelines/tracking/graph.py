@@ -8,22 +8,25 @@ from numpy.typing import NDArray
 from glimt.estimation.pose_graph import Edges, refine_poses
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
-from glimt.pipelines.tracking.links import Links, information_of, motions_of, separations
-
-# Matches share errors that their number does not reduce: calibration, a rolling shutter, depth
-# taken a moment after colour. So a link is uncertain by at least so many radians, and by this
-# share of its length.
-_LEAST_ERROR, _ERROR_PER_RADIAN = 3e-4, 0.01
+from glimt.pipelines.tracking.links import (
+    Links,
+    corrected_motions,
+    information_of,
+    motions_of,
+    separations,
+    shared_variances,
+)
 
 
 def refined(
-    frames: NDArray[Any], guesses: Floats, links: Links, fixed: int, weights: Floats | None = None
+    frames: NDArray[Any], guesses: Floats, links: Links, fixed: int, terms: Floats, weights: Floats | None = None
 ) -> Floats:
-    """The poses of `frames`, which ascend and hold both ends of every link, and frame `fixed`."""
-    motions = poses.straightened(motions_of(links))
-    depths = links["depth"].astype(np.float64)
-    angles = _LEAST_ERROR + _ERROR_PER_RADIAN * separations(motions, depths)
-    floors = np.square(np.repeat(np.stack([angles, angles * depths], axis=1), 3, axis=1))
+    """The poses of `frames`, which ascend and hold both ends of every link, and frame `fixed`.
+
+    `terms` are the sensor's.
+    """
+    motions, depths = corrected_motions(links, terms), links["depth"].astype(np.float64)
+    floors = shared_variances(separations(motions, depths), depths)
     measured = information_of(links)
     information: Any = np.linalg.solve(np.eye(6) + measured * floors[:, None, :], measured)
     targets, sources = (np.searchsorted(frames, links[end]) for end in ("frame", "view"))

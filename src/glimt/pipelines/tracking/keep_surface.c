@@ -1,9 +1,10 @@
 // Vertex and normal maps at a coarse resolution, by local plane fits in inverse depth.
-// Reduces a frame to two grids. Both images cover the same view, at any sizes.
+// Reduces a frame to two grids over its depth image. What the colour camera does not see is mid grey.
 //
 // `cells`, columns x rows of them, serve to compare frames: each has a point, a normal and a grey level.
 // `samples` serve the cloud: of every `stride`th depth pixel, the bits of its depth and its packed RGB.
 // A lane makes one cell, or past the last cell, one sample.
+#include "pipelines/tracking/rig.h"
 #include "pipelines/tracking/view.h"
 
 #define TAPS 8  // along each side of a window two cells wide
@@ -30,8 +31,12 @@ FUNC float mean_gray(Picture picture, Camera camera, Vec2 middle, float side) {
   return dot3(sum, vec3(0.299f, 0.587f, 0.114f)) * (1.0f / 16.0f);
 }
 
-FUNC Vec2 color_pixel(Alignment alignment, Camera camera, int x, int y, int width, int height, float z) {
-  return in_color(alignment, camera, resized(x, width, camera.width), resized(y, height, camera.height), z > 0.0f ? 1.0f / z : 0.0f);
+// Where the colour camera sees what the depth camera sees at a pixel. False if that is outside its image.
+FUNC bool color_pixel(Rig rig, int x, int y, float z, Vec2 *at) {
+  *at = vec2((x + 0.5f) * rig.color.width / rig.depth.width - 0.5f, (y + 0.5f) * rig.color.height / rig.depth.height - 0.5f);
+  if (rig.is_registered) return 1;
+  const Vec3 point = moved(motion_at(rig.offset), unproject(rig.depth, x, y, z));
+  return project(rig.color, point, at) && at->x > -1.0f && at->x < rig.color.width && at->y > -1.0f && at->y < rig.color.height;
 }
 
 // On a plane, own / depth - 1 is linear in the pixel's offset. This fits that around (x, y), and gives the
@@ -58,38 +63,34 @@ FUNC bool fit_plane(Vec3 *plane, GLOBAL const float *depth, int width, int heigh
   return (squares - dot3(*plane, right)) * own * own < c.z * depth_variance(own, noise);
 }
 
-FUNC Vec3 point_at(Camera camera, float x, float y, int width, int height, float z) {
-  return unproject(camera, resized(x, width, camera.width), resized(y, height, camera.height), z);
-}
-
 KERNEL(keep_surface)(GLOBAL const PIXEL *restrict color, GLOBAL const float *restrict depth, GLOBAL float *restrict cells,
-                     GLOBAL u32 *restrict samples, int channels, float gain, int width, int height, int columns, int rows,
-                     int stride, float noise, Calibration calibration) {
-  const Camera camera = calibration.camera;
-  const Alignment alignment = calibration.alignment;
+                     GLOBAL u32 *restrict samples, int channels, float gain, int columns, int rows, int stride, float noise, Rig rig) {
   const Picture picture = {color, channels, gain};
+  const int width = (int)rig.depth.width, height = (int)rig.depth.height;
   const int sample_columns = (width + stride - 1) / stride, sample_rows = (height + stride - 1) / stride;
   FOR_TEAM(j, TILE) {
     const int index = TILE_X * TILE + j, sample = index - columns * rows;
+    Vec2 at;
     if (sample < 0) {
       const int x = (2 * (index % columns) + 1) * width / (2 * columns), y = (2 * (index / columns) + 1) * height / (2 * rows);
       const float own = depth[(i64)y * width + x], cell = (float)width / columns;
-      Vec3 plane, point = point_at(camera, x, y, width, height, own), normal = zero3();
+      Vec3 plane, point = unproject(rig.depth, x, y, own), normal = zero3();
       if (own > 0.0f && fit_plane(&plane, depth, width, height, x, y, 2.0f * cell / TAPS, noise)) {
         const float middle = 1.0f + plane.z;
-        const Vec3 right = point_at(camera, x + cell, y, width, height, own / (middle + cell * plane.x));
-        const Vec3 below = point_at(camera, x, y + cell, width, height, own / (middle + cell * plane.y));
+        const Vec3 right = unproject(rig.depth, x + cell, y, own / (middle + cell * plane.x));
+        const Vec3 below = unproject(rig.depth, x, y + cell, own / (middle + cell * plane.y));
         point = scale3(point, 1.0f / middle);
         normal = unit3(cross3(sub3(right, point), sub3(below, point)));
       }
       GLOBAL float *out = cells + index * CELL_FIELDS;
       store_vec3(out + CELL_POINT, 1, point), store_vec3(out + CELL_NORMAL, 1, normal);
-      out[CELL_GRAY] = mean_gray(picture, camera, color_pixel(alignment, camera, x, y, width, height, own), camera.width / columns);
+      const bool is_seen = own > 0.0f && color_pixel(rig, x, y, own, &at);
+      out[CELL_GRAY] = is_seen ? mean_gray(picture, rig.color, at, cell * rig.color.fx / rig.depth.fx) : NO_GRAY;
     } else if (sample < sample_columns * sample_rows) {
       const int x = sample % sample_columns * stride, y = sample / sample_columns * stride;
       const float z = depth[(i64)y * width + x];
-      const Vec2 at = color_pixel(alignment, camera, x, y, width, height, z);
-      const Vec3 rgb = color_at(picture, camera, at.x, at.y);
+      const bool is_seen = z > 0.0f && color_pixel(rig, x, y, z, &at);
+      const Vec3 rgb = is_seen ? color_at(picture, rig.color, at.x, at.y) : vec3(128, 128, 128);
       samples[2 * sample] = float_bits(z);
       samples[2 * sample + 1] = level(rgb.x) | level(rgb.y) << 8 | level(rgb.z) << 16;
     }

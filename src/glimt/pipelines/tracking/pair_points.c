@@ -1,6 +1,6 @@
 // Lays out the matches between the new frame and each stored view as a set for RANSAC: the
-// view's points are the sources, and the frame's the targets. `indices` has `most` rows a set, each a
-// feature of the frame and one of the view. A team takes the view in the slot of its number.
+// view's points are the sources, and the frame's the targets. `indices` has a row for each match: a
+// feature of the frame and one of the view. A team takes the view of its number; the frame is the view after the last.
 #include "pipelines/tracking/view.h"
 
 // An inlier lies within so many standard deviations, and this share of its depth, which allows for a
@@ -8,13 +8,13 @@
 #define DEVIATIONS 3.0f
 #define SLACK 0.01f
 
-KERNEL(pair_points)(GLOBAL const float *restrict features, GLOBAL const int *restrict indices,
-                       GLOBAL const int *restrict counts, GLOBAL float *restrict sets, GLOBAL float *restrict limits, int slot,
-                       int most, int pitch, float noise) {
-  const int count = counts[TILE_X];
-  GLOBAL const float *own = features + (i64)slot * pitch * FEATURE_FIELDS;
-  GLOBAL const float *other = features + (i64)TILE_X * pitch * FEATURE_FIELDS;
-  GLOBAL const int *matches = indices + (i64)TILE_X * most * 2;
+KERNEL(pair_points)(GLOBAL const float *restrict views, GLOBAL const int *restrict indices, GLOBAL const int *restrict counts,
+                    GLOBAL float *restrict sets, GLOBAL float *restrict limits, Layout layout) {
+  const int count = counts[TILE_X], pitch = layout.capacity;
+  const float noise = layout.noise;
+  GLOBAL const float *own = views + (i64)TILES_X * layout.pitch + layout.features;
+  GLOBAL const float *other = views + (i64)TILE_X * layout.pitch + layout.features;
+  GLOBAL const int *matches = indices + (i64)TILE_X * pitch * 2;
   if (LANE == 0) limits[TILE_X] = 1.0f;  // each match has a threshold of its own
   FOR_TEAM(i, (count + VECTOR - 1) / VECTOR * VECTOR) {
     GLOBAL float *out = sets + (i64)TILE_X * MATCH_ROWS * pitch + i;

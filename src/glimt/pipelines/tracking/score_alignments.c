@@ -2,7 +2,15 @@
 // x, y, its inverse depth, and 1 if the depth jumps along x or 0 if along y. It counts by the image's contrast
 // there, which saturates, less that a little to each side, so that busy texture earns nothing.
 // A lane takes one alignment.
-#include "pipelines/tracking/alignment.h"
+#include "geometry/camera.h"
+
+// How the colour camera differs from the depth camera, in pixels of the colour image's size.
+typedef struct { float zoom, x, y, parallax; } Alignment;
+
+// Where the colour camera sees what the depth camera sees at a pixel.
+FUNC Vec2 in_color(Alignment a, Camera c, float x, float y, float inverse_depth) {
+  return vec2(x + (a.zoom - 1.0f) * (x - c.cx) + a.x + a.parallax * inverse_depth, y + (a.zoom - 1.0f) * (y - c.cy) + a.y);
+}
 
 FUNC float contrast(GLOBAL const float *p, int step, float half_level) {
   const float change = fabs(p[step] - p[-step]);
@@ -10,8 +18,7 @@ FUNC float contrast(GLOBAL const float *p, int step, float half_level) {
 }
 
 KERNEL(score_alignments)(GLOBAL const float *restrict gray, GLOBAL const float *restrict edges, GLOBAL const float *restrict alignments,
-                         GLOBAL float *restrict scores, int edge_count, int count, int reach, float half_level, Calibration calibration) {
-  const Camera camera = calibration.camera;
+                         GLOBAL float *restrict scores, int edge_count, int count, int reach, float half_level, Camera camera) {
   const int width = (int)camera.width, margin = 5 * reach;
   FOR_TEAM(j, min(TILE, count - TILE_X * TILE)) {
     GLOBAL const float *given = alignments + 4 * (TILE_X * TILE + j);

@@ -1,56 +1,53 @@
 """`glimt.RGBDTracker`: keyframe RGB-D SLAM from SIFT and ICP, as in Henry et al. (2012)."""
 
+import dataclasses
+import math
 import threading
-import warnings
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from glimt.features.sift.api import SIFT
+from glimt.geometry import poses
 from glimt.geometry.camera import Camera
+from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
-from glimt.image.rgbd import DEPTH_RANGE, check_same_view, checked_color, checked_depth
-from glimt.pipelines.tracking import settings
-from glimt.pipelines.tracking.alignment import Alignment, find_alignment
-from glimt.pipelines.tracking.atlas import Atlas, Placement
+from glimt.image.rgbd import DEPTH_RANGE, checked_color, checked_depth
+from glimt.pipelines.tracking import map_file, settings
+from glimt.pipelines.tracking.alignment import Alignment
+from glimt.pipelines.tracking.atlas import Placement
 from glimt.pipelines.tracking.cloud import fused_cloud
-from glimt.pipelines.tracking.frames import TrackedFrame, unit_hint
-from glimt.pipelines.tracking.links import (
-    FEWEST_INLIERS,
-    Links,
-    measure_links,
-    pass_for_loops,
-    rejection_reason,
-)
-from glimt.pipelines.tracking.views import Views
-from glimt.runtime.array import Array
+from glimt.pipelines.tracking.frames import TrackedFrame
+from glimt.pipelines.tracking.sensor import corrected_depth
+from glimt.pipelines.tracking.slam import Outcome, Slam
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
-from glimt.runtime.interchange import View
 from glimt.spatial.cloud import Cloud
 from glimt.util import arguments
+from glimt.util.files import PathLike
 from glimt.util.public import public
-from glimt.util.stopwatch import Stopwatch
-
-_CONTRAST = 0.015  # low, for bare walls and blur; max_features bounds the work in rich views
-_ANY_DEPTH = 1e-4, 1e5  # cleaning has applied the range
-_MOST_KEYFRAMES_TO_ALIGN = 32
-_MOST_OFF_CENTRE = 0.12  # of the image's side
 
 
 @public
 class RGBDTracker:
     """Follows a colour and depth camera, one frame at a time, and maps what it sees.
 
-    Each frame is matched with the last few and with every keyframe, so loops close and a lost
-    camera finds itself again. Threads that share a tracker take turns.
+    Each frame is matched with the last few, and with the keyframes that are near or look alike,
+    so loops close and a lost camera finds itself again. Threads that share a tracker take turns.
 
     Parameters
     ----------
     camera : Camera
-        In the colour images' pixels. Depth shows the same view, at any resolution.
+        In the colour images' pixels. All poses are this camera's. Without a `depth_camera`, depth
+        shows the same view, at any resolution.
+    depth_camera : Camera, optional
+        In the depth images' pixels, where those are not registered to the colour.
+    T_color_depth : (4, 4) array, optional
+        From the depth camera's frame to the colour camera's, in metres.
+    T_world_start : (4, 4) array, optional
+        The first placed frame's pose, in the world and in the odometry's frame.
     depth_scale : float, optional
         Metres per unit of depth: 0.001 for millimetres. Integer depth needs it.
     depth_range : (float, float)
@@ -66,7 +63,11 @@ class RGBDTracker:
         Refine each motion on the depth images too, not only on the features.
     align : bool
         Notice from their edges if colour and depth were never registered to each other, and correct
-        that. `camera` is then taken as the depth camera.
+        that. `camera` is then taken as the depth camera. A given calibration turns this off.
+    self_calibrate : bool, optional
+        Estimate the depth's fixed bend, the rolling shutter and the lag of the colour, and take
+        them out of the poses. By default it does, but leaves the bend once `align` has had to
+        guess the colour camera.
     device : Device or str, optional
         By default the first frame's, else ``GLIMT_DEVICE``, else the best one found.
 
@@ -90,6 +91,9 @@ class RGBDTracker:
         self,
         camera: Camera,
         *,
+        depth_camera: Camera | None = None,
+        T_color_depth: Any = None,  # noqa: N803
+        T_world_start: Any = None,  # noqa: N803
         depth_scale: float | None = None,
         depth_range: tuple[float, float] = DEPTH_RANGE,
         depth_noise: float = settings.DEPTH_NOISE,
@@ -97,10 +101,13 @@ class RGBDTracker:
         keyframe_spacing: float = settings.KEYFRAME_SPACING,
         icp: bool = True,
         align: bool = True,
+        self_calibrate: bool | None = None,
         device: Device | str | None = None,
     ) -> None:
         self._settings = settings.Settings(
             camera=camera,
+            depth_camera=depth_camera,
+            T_color_depth=T_color_depth,
             depth_scale=depth_scale,
             depth_range=depth_range,
             depth_noise=depth_noise,
@@ -108,35 +115,66 @@ class RGBDTracker:
             keyframe_spacing=keyframe_spacing,
             icp=bool(icp),
             align=bool(align),
+            self_calibrate=self_calibrate,
         )
+        # Inside, poses are the depth camera's, from where it was in the first frame.
+        offset = self._settings.T_color_depth
+        self._camera_from_depth = np.eye(4) if offset is None else offset
+        self._depth_from_camera = poses.inverse(self._camera_from_depth)
+        self._adjoint = poses.adjoint(self._camera_from_depth)
+        self._start = np.eye(4)
+        if T_world_start is not None:
+            self._start = poses.checked_pose("T_world_start", T_world_start)
         self._device = None if device is None else get_device(device)
-        self._sift = SIFT(
-            max_features=max_features, contrast_threshold=_CONTRAST, normalization="root"
-        )
-        self._views: Views | None = None
+        self._slam = Slam(self._settings)
         self._lock = threading.RLock()
         self.reset()
 
     @property
     def alignment(self) -> Alignment | None:
         """How the colour camera differs from the depth camera; None unless it was found to."""
-        found = Alignment() if self._views is None else self._views.alignment
-        return None if found == Alignment() else found
+        return self._slam.rig and self._slam.rig.alignment
+
+    @property
+    def color_camera(self) -> Camera:
+        """As given, or as found."""
+        return self._slam.rig.color_camera if self._slam.rig else self._settings.camera
+
+    @property
+    def depth_camera(self) -> Camera | None:
+        """In the depth images' pixels. Unless it was given, None before the first frame."""
+        return self._slam.rig.depth_camera if self._slam.rig else self._settings.depth_camera
+
+    @property
+    def T_color_depth(self) -> Floats:  # noqa: N802
+        """As given, or as found."""
+        return (self._slam.rig.T_color_depth if self._slam.rig else self._camera_from_depth).copy()
+
+    @property
+    def T_camera_depth(self) -> Floats:  # noqa: N802
+        """A pose times this is the depth camera's pose."""
+        return self._camera_from_depth.copy()
+
+    @property
+    def T_camera_color(self) -> Floats:  # noqa: N802
+        """A pose times this is the colour camera's pose."""
+        return np.eye(4) if self.alignment is None else poses.inverse(self.T_color_depth)
 
     def reset(self) -> None:
         """Forget every frame, but keep the buffers, for another recording from the same camera."""
         with self._lock:
-            self._atlas = Atlas(self._settings.keyframe_spacing)
-            self._trajectory: Trajectory | None = None
-            self._keyframes = 0
-            self._aligning_at = 0 if self._settings.align else None
-            if self._views is not None:
-                self._views.align(Alignment())
-            self._stopwatch = Stopwatch()
-            self.timings = self._stopwatch.seconds
+            self._slam.reset()
+            self._world_from_map = self._odometry_from_map = self._start @ self._camera_from_depth
+            self.timings = self._slam.stopwatch.seconds
 
     def track(
-        self, color: Any, depth: Any, *, timestamp: float | None = None, stream: object = None
+        self,
+        color: Any,
+        depth: Any,
+        *,
+        timestamp: float | None = None,
+        predicted: Any = None,
+        stream: object = None,
     ) -> TrackedFrame:
         """Place one frame. A frame that is refused with an error leaves the tracker as it was.
 
@@ -149,22 +187,40 @@ class RGBDTracker:
         timestamp : float, optional
             It is only handed back: as a float, or as an int if a float would round it, as with
             nanoseconds. By default the frame's number.
+        predicted : (4, 4) array, optional
+            The camera's pose by wheel odometry or an IMU, in any fixed frame. Only its change since
+            the last followed frame is used: as where to start looking, and to carry
+            `T_odometry_camera` over a gap. It never stands in for a measurement.
         stream : optional
             As in `correlate`.
         """
-        if timestamp is not None:
-            arguments.number("timestamp", timestamp)
-        with self._lock:
-            device = self._device if self._views is None else self._views.device
-            with Call(device, stream, color, depth) as call:
-                return self._track(call, color, depth, timestamp)
+        if predicted is not None:
+            predicted = poses.checked_pose("predicted", predicted) @ self._camera_from_depth
+        with self._lock, Call(self._slam.device or self._device, stream, color, depth) as call:
+            index, moment = len(self._slam.atlas.journal), self._moment(timestamp)
+            images = checked_color(color), checked_depth(depth, self._settings.depth_scale)
+            outcome = self._slam.track(call.device, *images, moment, predicted)
+            return self._result(index, moment, outcome)
 
     def skip(
         self, reason: str = "it was skipped", *, timestamp: float | None = None
     ) -> TrackedFrame:
         """Count a frame that cannot be had as lost, so that later frames keep their numbers."""
         with self._lock:
-            return self._result(self._add_frame(timestamp), Placement(None), 0, reason)
+            moment = self._moment(timestamp)
+            index = self._slam.add_frame(moment)
+            return self._result(index, moment, Outcome(Placement(None), 0, reason))
+
+    def locate(self, color: Any, depth: Any, *, stream: object = None) -> TrackedFrame:
+        """Find one frame in the world of `trajectory`, from its looks alone. The map is unchanged.
+
+        The frame must pass the tests of a loop closure, so one of another room is lost. The result
+        has no odometry, and its `covariance` is that of its pose relative to the best keyframe.
+        """
+        with self._lock, Call(self._slam.device or self._device, stream, color, depth) as call:
+            images = checked_color(color), checked_depth(depth, self._settings.depth_scale)
+            frame = self._result(-1, math.nan, self._slam.locate(call.device, *images))
+            return dataclasses.replace(frame, T_odometry_camera=None)
 
     def trajectory(self) -> Trajectory:
         """The poses of all frames so far, refined together. Tracking can go on, unaffected.
@@ -173,121 +229,83 @@ class RGBDTracker:
         recording fell into submaps that never met, it is the submap with the most frames.
         """
         with self._lock:
-            if self._trajectory is None:
-                with self._stopwatch.stage("refinement"):
-                    self._trajectory = self._atlas.trajectory()
-            return self._trajectory
+            found = self._slam.trajectory()
+            placed = self._world_from_map @ found.T_world_camera @ self._depth_from_camera
+            return dataclasses.replace(found, T_world_camera=placed)
 
     def cloud(self, *, voxel_size: float = 0.01) -> Cloud:
         """The keyframes' coloured points in the world of `trajectory`, one a voxel, less strays."""
         voxel_size = arguments.number("voxel_size", voxel_size, *settings.VOXEL_SIZES)
         with self._lock:
-            trajectory, stored = self.trajectory(), self._atlas.views
-            slots = np.flatnonzero(
-                stored["is_key"] & np.isin(stored["frame"], trajectory.keyframes)
-            )
-            found = trajectory.T_world_camera[
-                np.searchsorted(trajectory.indices, stored["frame"][slots])
-            ]
-            if self._views is None or not len(slots):
+            slam = self._slam
+            stored = slam.refined_views()
+            slots = np.flatnonzero(stored["is_key"])
+            if slam.views is None or not len(slots):
                 return Cloud(np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8))
-            with self._stopwatch.stage("cloud"):
-                return fused_cloud(self._views, slots.tolist(), found, voxel_size)
+            slots = slots[stored["frame"][slots].argsort()]
+            placed, terms = self._world_from_map @ stored["pose"][slots], slam.atlas.sensor.terms
+            with slam.stopwatch.stage("cloud"):
+                return fused_cloud(slam.views, slots.tolist(), placed, terms, voxel_size)
 
-    def _track(self, call: Call, color: Any, depth: Any, timestamp: float | None) -> TrackedFrame:
-        stage, atlas = self._stopwatch.stage, self._atlas
-        with stage("upload"):
-            images = checked_color(color), checked_depth(depth, self._settings.depth_scale)
-            views = self._views_for(call.device, *images)
-            pixels, raw = map(call.input, images)
-        with stage("depth"):
-            metres = views.cleaned(raw)
-            aligning_at = self._try_aligning(views, pixels, metres)
-            registered = views.registered(metres)
-        with stage("features"):
-            features = self._sift(pixels, depth=registered, depth_range=_ANY_DEPTH)
-        self._views, self._aligning_at, count = views, aligning_at, len(features)
-        if count < FEWEST_INLIERS:
-            cause = _too_few(count) + unit_hint(raw.numpy(), self._settings)
-            return self._result(self._add_frame(timestamp), Placement(None), count, cause)
-        with stage("matching"):
-            slot = atlas.free_slot()
-            views.keep(slot, pixels, metres, features)
-            links = measure_links(
-                views, slot, count, atlas.views["features"] * atlas.views["is_used"]
-            )
-        with stage("placing"):
-            index = self._add_frame(timestamp)
-            placed = atlas.place(index, slot, count, links)
-        self._keyframes += placed.is_keyframe
-        reason = None if placed.pose is not None else _why_lost(placed, links, count)
-        return self._result(index, placed, count, reason)
+    def corrected_depth(self, depth: Any, *, stream: object = None) -> Any:
+        """A depth image as float32 metres, with the bend found so far taken out; 0 for no reading.
 
-    def _try_aligning(self, views: Views, color: Array, metres: Array) -> int | None:
-        """Looks for unregistered depth. Returns the keyframe count at which to look again."""
-        if self._aligning_at is None or self._keyframes < self._aligning_at:
-            return self._aligning_at
-        found = find_alignment(color, metres, views.intrinsics)
-        views.align(found or Alignment())
-        is_over = found is not None or self._keyframes >= _MOST_KEYFRAMES_TO_ALIGN
-        return None if is_over else self._keyframes + bool(self._keyframes)
+        Fuse this at the tracker's poses, since they are those of the corrected depth.
+        """
+        with self._lock, Call(self._slam.device or self._device, stream, depth) as call:
+            scale = self._settings.depth_scale
+            raw = call.input(checked_depth(depth, scale))
+            metres = call.output(raw.shape[:2], np.dtype(np.float32))
+            corrected_depth(raw, metres, scale or 1, self._slam.atlas.sensor.terms)
+            return call.result(metres)
 
-    def _add_frame(self, timestamp: float | None) -> int:
-        journal = self._atlas.journal
-        moment = arguments.number("timestamp", len(journal) if timestamp is None else timestamp)
+    def transform(self, T_new_world: Any) -> None:  # noqa: N803
+        """Move the world, as to level it. The odometry's frame stays."""
+        moved = poses.checked_pose("T_new_world", T_new_world)
+        with self._lock:
+            self._world_from_map = moved @ self._world_from_map
+
+    def save(self, path: PathLike) -> None:
+        """Write the map, the options and the calibration to a `.npz` file, for `load`."""
+        with self._lock:
+            frames = {"start": self._start, "world": self._world_from_map}
+            map_file.save_map(path, self._settings, self._slam, frames)
+
+    @classmethod
+    def load(cls, path: PathLike, *, device: Device | str | None = None) -> Self:
+        """A tracker with a saved map, to `locate` frames in, or to `track` on and extend it.
+
+        Its camera may have been anywhere since, so frames are lost until one shows a known place.
+        """
+        chosen = get_device(device)
+
+        def build(options: dict[str, Any], state: dict[str, NDArray[Any]]) -> Self:
+            tracker = cls(**options, T_world_start=state["start"], device=chosen)
+            tracker._world_from_map = poses.checked_pose("its world", state["world"])
+            map_file.restore(tracker._slam, chosen, state)
+            return tracker
+
+        return map_file.load_map(path, build)
+
+    def _moment(self, timestamp: float | None) -> float:
+        given = len(self._slam.atlas.journal) if timestamp is None else timestamp
+        moment = arguments.number("timestamp", given)
         is_exact = isinstance(timestamp, Integral) and 1 << 53 < abs(moment) < 1 << 63
-        self._trajectory = None
-        return journal.add(int(timestamp or 0) if is_exact else moment)
+        return int(given) if is_exact else moment
 
-    def _result(
-        self, index: int, placed: Placement, features: int, reason: str | None
-    ) -> TrackedFrame:
+    def _result(self, index: int, timestamp: float, outcome: Outcome) -> TrackedFrame:
+        placed, to_camera = outcome.placement, self._depth_from_camera
+        pose, step = placed.pose, placed.step
         return TrackedFrame(
             index=index,
-            timestamp=self._atlas.journal.timestamp(index),
-            T_world_camera=placed.pose,
+            timestamp=timestamp,
+            T_world_camera=None if pose is None else self._world_from_map @ pose @ to_camera,
             is_keyframe=placed.is_keyframe,
             closed_loop=placed.closed_loop,
-            features=features,
+            features=outcome.features,
             inliers=placed.inliers,
-            reason=reason,
+            reason=outcome.reason,
+            submap=placed.submap,
+            T_odometry_camera=step and self._odometry_from_map @ step.pose @ to_camera,
+            covariance=step and self._adjoint @ step.covariance @ self._adjoint.T,
         )
-
-    def _views_for(self, device: Device, color: View, depth: View) -> Views:
-        size, depth_size = (color.shape[0], color.shape[1]), (depth.shape[0], depth.shape[1])
-        if self._views is None:
-            check_same_view(size, depth_size)
-            views = Views(device, self._settings, size, depth_size)
-            _note_if_off_centre(self._settings.camera, *size)
-            return views
-        if (size, depth_size) != (self._views.size, self._views.depth_size):
-            raise ValueError(
-                f"color has size {size} and depth {depth_size}; they must stay "
-                f"{self._views.size} and {self._views.depth_size}, as in the first frame"
-            )
-        return self._views
-
-
-def _note_if_off_centre(camera: Camera, height: int, width: int) -> None:
-    """Intrinsics for a smaller image give a path that looks sound and is wrong."""
-    if max(abs(camera.cx / width - 0.5), abs(camera.cy / height - 0.5)) > _MOST_OFF_CENTRE:
-        warnings.warn(
-            f"the camera's principal point ({camera.cx:g}, {camera.cy:g}) is far from the middle "
-            f"of the {width}x{height} colour image: unless that is cropped, the intrinsics are for "
-            "another size",
-            stacklevel=1,
-        )
-
-
-def _too_few(features: int) -> str:
-    return f"it has only {features} features with depth"
-
-
-def _why_lost(placed: Placement, links: Links, features: int) -> str:
-    if placed.inliers:
-        return "it matches only frames that are lost"
-    if pass_for_loops(links).any():
-        return "it looks like two different places"
-    return (
-        rejection_reason(links[links["inliers"].argmax()]) if len(links) > 1 else _too_few(features)
-    )

@@ -1,10 +1,20 @@
-// What is kept of a frame, and of its matches with another. views.py and links.py lay these out.
-#include "pipelines/tracking/alignment.h"
+// What is kept of a frame, and of its matches with another. views.py and linker.py lay these out.
+// Points are in the depth camera's frame.
+#include "geometry/camera.h"
+
+// A view is a row of `pitch` words, in which its features and its cells start at these words.
+typedef struct {
+  Camera camera;  // the depth camera
+  int pitch, features, cells;
+  int capacity, columns, rows;  // of features; of the grid of cells
+  float noise;
+} Layout;
 
 // A feature: its point, and the variance of its place across the line of sight.
 enum { FEATURE_POINT = 0, FEATURE_VARIANCE = 3, FEATURE_FIELDS };
 // A cell of a coarse grid over the image. Its z is 0 without depth, and its normal 0 where it is not flat.
 enum { CELL_POINT = 0, CELL_GRAY = 3, CELL_NORMAL, CELL_FIELDS = 8 };
+#define NO_GRAY -1.0f  // of a cell that the colour camera does not see
 // The rows of a set of matches. The first seven are those that estimation/ransac/sets.h describes.
 enum { MATCH_SOURCE = 0, MATCH_TARGET = 3, MATCH_SQUARED_THRESHOLD = 6, MATCH_VARIANCE, MATCH_ROWS };
 

@@ -1,0 +1,258 @@
+"""The steps that a frame goes through: intake, the search for links, and its place in the atlas.
+
+Poses here are the depth camera's, from where it was in the first frame.
+"""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.features.sift.sources import note_unused_bits
+from glimt.geometry.camera import Camera
+from glimt.geometry.poses import Floats
+from glimt.geometry.trajectory import Trajectory
+from glimt.pipelines.tracking.alignment import Alignment, find_alignment
+from glimt.pipelines.tracking.atlas import Atlas, Placement
+from glimt.pipelines.tracking.candidates import Candidates
+from glimt.pipelines.tracking.frames import unit_hint
+from glimt.pipelines.tracking.intake import Intake, kind_of
+from glimt.pipelines.tracking.linker import Linker
+from glimt.pipelines.tracking.links import (
+    FEWEST_INLIERS,
+    Measurements,
+    pass_for_loops,
+    rejection_reason,
+)
+from glimt.pipelines.tracking.odometry import Odometer
+from glimt.pipelines.tracking.rig import Rig, Size, given_rig
+from glimt.pipelines.tracking.search import Found, Search
+from glimt.pipelines.tracking.sensor import BENDS, TERMS, SensorModel
+from glimt.pipelines.tracking.settings import Settings
+from glimt.pipelines.tracking.views import Views
+from glimt.runtime.device import Device
+from glimt.runtime.interchange import View
+from glimt.util.stopwatch import Stopwatch
+
+_FEWEST_TO_BEGIN = 24  # features, for a submap
+_MOST_KEYFRAMES_TO_ALIGN = 32
+_MOST_OFF_CENTRE = 0.12  # of the image's side
+
+
+class Outcome(NamedTuple):
+    placement: Placement
+    features: int
+    reason: str | None  # why it is lost
+
+
+class Slam:
+    """Use it inside the device's scope. `rig` and `views` are None before the first frame."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.rig: Rig | None = None
+        self.views: Views | None = None
+        self._intake: Intake | None = None
+        self.reset()
+
+    @property
+    def device(self) -> Device | None:
+        return self.views and self.views.device
+
+    def reset(self) -> None:
+        settings = self._settings
+        sensor = SensorModel(TERMS if settings.self_calibrate is False else 0)
+        self.atlas, self._odometer = Atlas(settings.keyframe_spacing, sensor), Odometer()
+        self.stopwatch = Stopwatch()
+        self._trajectory: Trajectory | None = None
+        self._refined: NDArray[Any] | None = None
+        self._scores = np.empty(0, np.int32)  # of place recognition, for the last frame
+        self._keyframes = 0
+        self._aligning_at = 0 if settings.align and not settings.is_calibrated else None
+        if self.rig is not None and self.views is not None:
+            self.rig = given_rig(settings, self.rig.size, self.rig.depth_size)
+            self.views.places.clear()
+
+    def set_up(self, device: Device, size: Size, depth_size: Size) -> Views:
+        rig = given_rig(self._settings, size, depth_size)
+        views = Views(device, self._settings, rig)
+        self._linker, self._intake = Linker(views), None
+        self.rig, self.views = rig, views
+        return views
+
+    def resume(self, alignment: Alignment | None, state: dict[str, NDArray[Any]]) -> None:
+        """With a saved atlas, whose keyframes `views` holds."""
+        if self.rig is not None and len(state["keyframes"]):
+            self._settle(self.rig if alignment is None else self.rig.aligned(alignment), None)
+        self._trajectory = self.atlas.restore(state)
+
+    def add_frame(self, timestamp: float) -> int:
+        self._trajectory = self._refined = None
+        return self.atlas.journal.add(timestamp)
+
+    def trajectory(self) -> Trajectory:
+        if self._trajectory is None:
+            with self.stopwatch.stage("refinement"):
+                self._trajectory = self.atlas.trajectory()
+        return self._trajectory
+
+    def refined_views(self) -> NDArray[Any]:
+        if self._refined is None:
+            self._refined = self.atlas.views_along(self.trajectory())
+        return self._refined
+
+    def track(
+        self, device: Device, color: View, depth: View, timestamp: float, predicted: Floats | None
+    ) -> Outcome:
+        is_first = self.views is None
+        try:
+            return self._track(device, color, depth, timestamp, predicted)
+        except ValueError:
+            if is_first:  # a refused frame fixes neither the size nor the device
+                self.rig = self.views = None
+            raise
+
+    def locate(self, device: Device, color: View, depth: View) -> Outcome:
+        stored = self.refined_views()
+        if self.views is None or self.rig is None or not stored["is_key"].any():
+            return Outcome(Placement(None), 0, "the map is empty")
+        intake, count = self._take_in(device, color, depth), None
+        while count is None:
+            intake.finish(self.rig)
+            intake.ask_for_count()
+            scores = self.views.places.scores(self.views.part(self._linker.row, "signature"))
+            self._linker.finish([])
+            if (count := intake.features()) is None:
+                intake.start()
+        if count < FEWEST_INLIERS:
+            return Outcome(Placement(None), count, self._too_few(count))
+        found = Search(self.atlas, self._linker, self._settings.icp).anywhere(stored["is_key"], scores)
+        placed = Placement(None)
+        if len(found.slots):
+            placed = self.atlas.locate(Candidates(found.slots, found.links, stored))
+        return Outcome(placed, count, None if placed.pose is not None else _why_unlinked(found.tried))
+
+    def _track(
+        self, device: Device, color: View, depth: View, timestamp: float, predicted: Floats | None
+    ) -> Outcome:
+        lap, atlas = self.stopwatch.lap, self.atlas
+        self.stopwatch.restart()
+        intake = self._take_in(device, color, depth)
+        assert self.views is not None
+        lap("upload")
+        rig, aligning_at = self._try_aligning(intake)
+        search = Search(atlas, self._linker, self._settings.icp)
+        motions = self._odometer.likely_motions(len(atlas.journal), predicted)
+        count = None
+        while count is None:
+            intake.finish(rig)
+            lap("features")
+            pending = search.start(motions[0], self._scores)
+            intake.ask_for_count()
+            scores = self.views.places.scores(self.views.part(self._linker.row, "signature"))
+            found = search.finish(pending)
+            if (count := intake.features()) is None:
+                intake.start()
+        self._settle(rig, aligning_at)
+        self._scores = scores.copy()
+        if count >= FEWEST_INLIERS:
+            found = search.widened(found, pending.slots, self._scores)
+        if not len(found.slots):
+            found = Found(*search.by_shape(motions), found.tried)
+        lap("matching")
+        placed = self._place(search, found, self.add_frame(timestamp), count, predicted)
+        lap("placing")
+        return Outcome(placed, count, self._why_lost(placed, found, count))
+
+    def _place(
+        self, search: Search, found: Found, frame: int, count: int, predicted: Floats | None
+    ) -> Placement:
+        assert self.views is not None
+        atlas, coasted = self.atlas, self._odometer.coasted(predicted)
+        slot, placed = atlas.free_slot(), None
+        self._linker.forget(slot)
+        self.views.keep(slot, self._linker.row)
+        if len(found.slots):
+            candidates = Candidates(found.slots, found.links, atlas.views)
+            placed = atlas.place(frame, slot, count, candidates, coasted)
+        if placed is None and (count >= _FEWEST_TO_BEGIN or search.has_shape()):
+            placed = atlas.begin_submap(frame, slot, count, coasted)
+        if placed is None or placed.step is None:
+            return Placement(None)
+        self._odometer.advance(frame, placed.step, predicted)
+        self._keyframes += placed.is_keyframe
+        return placed
+
+    def _take_in(self, device: Device, color: View, depth: View) -> Intake:
+        """Copies the images to the device, and starts on the colour."""
+        size, depth_size = (color.shape[0], color.shape[1]), (depth.shape[0], depth.shape[1])
+        if self.rig is None:
+            self.set_up(device, size, depth_size)
+            _note_if_off_centre(self._settings.camera, *size)
+        elif (size, depth_size) != (self.rig.size, self.rig.depth_size):
+            raise ValueError(
+                f"color has size {size} and depth {depth_size}; they must stay "
+                f"{self.rig.size} and {self.rig.depth_size}, as in the first frame"
+            )
+        assert self.views is not None
+        note_unused_bits(color, "an image")
+        kinds, linker = (kind_of(color), kind_of(depth)), self._linker
+        if self._intake is None or self._intake.kinds != kinds:
+            self._intake = Intake(self.views, self._settings, kinds, linker.row, linker.count)
+        self._intake.color.put(color)
+        self._intake.start()
+        self._intake.depth.put(depth)
+        return self._intake
+
+    def _try_aligning(self, intake: Intake) -> tuple[Rig, int | None]:
+        """Looks for unregistered depth. Also returns the keyframe count at which to look again."""
+        assert self.rig is not None
+        if self._aligning_at is None or self._keyframes < self._aligning_at:
+            return self.rig, self._aligning_at
+        intake.cleaning(self.rig).run()
+        found = find_alignment(intake.color.array, intake.metres, self._settings.camera)
+        rig = self.rig if found is None or found == Alignment() else self.rig.aligned(found)
+        is_over = found is not None or self._keyframes >= _MOST_KEYFRAMES_TO_ALIGN
+        self.stopwatch.lap("alignment")
+        return rig, None if is_over else self._keyframes + bool(self._keyframes)
+
+    def _settle(self, rig: Rig, aligning_at: int | None) -> None:
+        if rig is not self.rig:
+            sensor = self.atlas.sensor
+            if self._settings.self_calibrate is None:
+                sensor.first_free = BENDS
+            sensor.evidence[:] = 0  # it was gathered through the wrong colour camera
+            sensor.solve()
+        self.rig, self._aligning_at = rig, aligning_at
+
+    def _why_lost(self, placed: Placement, found: Found, count: int) -> str | None:
+        if placed.pose is not None:
+            return None
+        if placed.submap not in (None, len(self.atlas.journal) - 1):
+            return "it matches only frames that are lost"
+        if count < FEWEST_INLIERS or not len(found.tried):
+            return self._too_few(count)
+        return _why_unlinked(found.tried)
+
+    def _too_few(self, features: int) -> str:
+        assert self._intake is not None
+        hint = unit_hint(self._intake.depth.array.numpy(), self._settings)
+        return f"it has only {features} features with depth{hint}"
+
+
+def _why_unlinked(tried: Measurements) -> str:
+    if pass_for_loops(tried).any():
+        return "it looks like two different places"
+    return rejection_reason(tried[tried["inliers"].argmax()])
+
+
+def _note_if_off_centre(camera: Camera, height: int, width: int) -> None:
+    """Intrinsics for a smaller image give a path that looks sound and is wrong."""
+    if max(abs(camera.cx / width - 0.5), abs(camera.cy / height - 0.5)) > _MOST_OFF_CENTRE:
+        warnings.warn(
+            f"the camera's principal point ({camera.cx:g}, {camera.cy:g}) is far from the middle "
+            f"of the {width}x{height} colour image: unless that is cropped, the intrinsics are for "
+            "another size",
+            stacklevel=1,
+        )
