@@ -36,6 +36,13 @@ class Recording:
         frames = [(c * (i not in numbers), d) for i, (c, d) in enumerate(self.frames)]
         return Recording(self.camera, self.depth_scale, frames, self.truth)
 
+    def covered(self, numbers):
+        """With neither colour nor depth in these frames."""
+        frames = [
+            (c * (i not in numbers), d * (i not in numbers)) for i, (c, d) in enumerate(self.frames)
+        ]
+        return Recording(self.camera, self.depth_scale, frames, self.truth)
+
     def tracker(self, device, **options):
         return glimt.RGBDTracker(
             self.camera, depth_scale=self.depth_scale, device=device, **options
@@ -121,7 +128,7 @@ def stretches(recording: Recording, tracker, frames: int, parts: int):
     for part in range(1, parts + 1):
         for index in itertools.islice(order, frames // parts):
             tracker.track(*recording.frames[index])
-        yield part * (frames // parts), int(tracker._atlas.views["is_key"].sum())
+        yield part * (frames // parts), int(tracker._slam.atlas.views["is_key"].sum())
 
 
 def growth(recording: Recording, device, frames: int, parts: int = 4) -> str:
@@ -133,7 +140,7 @@ def growth(recording: Recording, device, frames: int, parts: int = 4) -> str:
     for done, keyframes in stretches(recording, tracker, frames, parts):
         seconds = time.perf_counter() - start
         rows.append(f"| {done:,} | {keyframes} | {1e3 * seconds / (frames // parts):.2f}")
-        rows[-1] += f" | {tracker._views.nbytes / 1e6:.1f}"
+        rows[-1] += f" | {tracker._slam.views.nbytes / 1e6:.1f}"
         start = time.perf_counter()
     trajectory = tracker.trajectory()
     ending = (

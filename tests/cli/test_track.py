@@ -41,7 +41,7 @@ def results(folder="out"):
 
 
 def test_a_recording_becomes_poses_a_cloud_pictures_and_a_report(command, room):
-    glimt.write_image(room / "color/9.png", np.zeros((144, 192, 3), np.uint8))
+    glimt.write_image(room / "depth/9.png", np.zeros((144, 192), np.uint16))
     outcome = command("track", room, "--out", "new/out", *ROOM_FLAGS, "--timings")
     assert outcome.status == 0
     assert "5 of 6 frames placed" in outcome.out

@@ -1,11 +1,14 @@
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 
 import glimt
+from glimt.pipelines.tracking import links, sensor
 from glimt.pipelines.tracking.alignment import Alignment, Scorer
-from glimt.pipelines.tracking.links import measure_links
+from glimt.pipelines.tracking.intake import cleaning, keeping_features, keeping_surface, registering
+from glimt.pipelines.tracking.linker import BY_SHAPE, WITH_ICP, Linker
+from glimt.pipelines.tracking.places import signing
+from glimt.pipelines.tracking.rig import given_rig
 from glimt.pipelines.tracking.views import Views
 from tests.helpers import random_image
 
@@ -15,22 +18,38 @@ def tracking(device, rng):
     color, (y, x) = random_image(rng, (24, 28, 3), np.uint8), np.mgrid[:12, :14]
     raw = (1000 + 9 * x + (y - 6) ** 2).astype(np.uint16)
     camera = glimt.Camera(30, 30, 14, 12, distortion=(0.1, 0, 0.01, 0))
-    tracker = glimt.RGBDTracker(camera, depth_scale=0.001, max_features=32)
-    places, sizes = rng.uniform(0, 23, (20, 2)), np.ones(20, np.float32)
+    settings = glimt.RGBDTracker(
+        camera, depth_scale=0.001, max_features=32, depth_noise=0.02
+    )._settings
+    rig = given_rig(settings, (24, 28), (12, 14)).aligned(Alignment(0.95, 0.5, 0, -1))
+    places, ones = rng.uniform(0, 23, (20, 2)), np.ones(20, np.float32)
     descriptors = random_image(rng, (20, 128), np.uint8)
     with (device := glimt.asarray(raw, device=device).device).scope():
         put = partial(glimt.asarray, device=device)
-        views = Views(device, tracker._settings, (24, 28), (12, 14))
-        views.align(Alignment(0.95, 0.5, 0, -1))
-        metres = views.cleaned(put(raw))
-        for slot in (0, 1):
-            xy = put(np.float32(places + 0.1 * slot))
-            found = SimpleNamespace(xy=xy, scale=put(sizes), depth=put(sizes))
-            found.descriptors = put(descriptors)
-            views.keep(slot, put(color), metres, found)
-        links = measure_links(views, 1, 20, np.array([20, 0]))
-        scorer = Scorer(put(color), np.float32([[14, 12, 1, 0], [13, 11, 1, 1]]), views.intrinsics)
-        return [links[:1].view(np.float32)[:-2], views.registered(metres), scorer.scores(np.eye(4))]
+        views = Views(device, settings, rig)
+        linker = Linker(views, pairs=2)
+        row, count = linker.row, linker.count
+        metres, registered, corrected = (put(np.zeros(raw.shape, np.float32)) for _ in range(3))
+        cleaning(put(raw), metres, settings, rig).run()
+        registering(metres, registered, rig).run()
+        sensor.corrected_depth(put(raw), corrected, 0.001, np.full(sensor.TERMS, 0.01))
+        keeping_surface(views, row, put(color), metres, rig).run()
+        for is_first in (True, False):
+            xy = put(np.float32(places + 0.1 * is_first))
+            features = put(descriptors), xy, put(ones), put(ones), put(np.int32([20]))
+            keeping_features(views, row, count, features, rig).run()
+            if is_first:
+                for launch in signing(
+                    put(descriptors[:3]), put(np.int32([3])), views.part(row, "signature")
+                ):
+                    launch.run()
+                views.keep(0, row)
+        scores = views.places.scores(views.part(row, "signature"))
+        request = np.array([(20, 1, 1, np.eye(4)[:3].ravel(), 0.01, 0.01)], links.REQUEST)
+        found = [linker.finish(linker.start(way, [0], request)) for way in (WITH_ICP, BY_SHAPE)]
+        scorer = Scorer(put(color), np.float32([[14, 12, 1, 0], [13, 11, 1, 1]]), camera)
+        results = [found[0].view(np.uint32), found[1]["link"]["motion"], scores.copy()]
+        return [*results, registered, corrected, scorer.scores(np.eye(4))]
 
 
 PARTS = [tracking]

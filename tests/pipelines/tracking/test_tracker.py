@@ -57,9 +57,9 @@ def test_the_camera_is_kept_where_depth_and_features_disagree(fast, data):
     assert errors.ate < 0.03
 
 
-def test_black_frames_are_lost_and_tracking_resumes(fast, data):
+def test_frames_with_the_lenses_covered_are_lost_and_tracking_resumes(fast, data):
     frames, trajectory, errors = played(
-        recorded(data, "7scenes_kitchen").blacked_out(range(12, 17)), fast
+        recorded(data, "7scenes_kitchen").covered(range(12, 17)), fast
     )
     assert lost(frames) == trajectory.lost.tolist() == [12, 13, 14, 15, 16]
     assert (frames[12].T_world_camera, frames[12].reason) == (
@@ -109,7 +109,9 @@ def test_a_loop_takes_out_the_drift_of_a_wrong_focal_length(fast, walk):
     camera = glimt.Camera(
         1.05 * walk.camera.fx, 1.05 * walk.camera.fy, walk.camera.cx, walk.camera.cy
     )
-    frames, trajectory, _ = played(Recording(camera, 0.001, walk.frames, walk.truth), fast)
+    frames, trajectory, _ = played(
+        Recording(camera, 0.001, walk.frames, walk.truth), fast, self_calibrate=False
+    )
     first_loop = next(frame.index for frame in frames if frame.closed_loop)
     assert first_loop > 45
     drift = (
@@ -122,7 +124,7 @@ def test_a_loop_takes_out_the_drift_of_a_wrong_focal_length(fast, walk):
 
 
 def test_a_submap_seen_while_lost_joins_once_a_known_place_shows(fast, walk):
-    recording = walk.blacked_out(range(10, 25))
+    recording = walk.covered(range(10, 25))
     frames, trajectory, errors = played(recording, fast)
     assert set(range(10, 45)) <= set(lost(frames)) <= set(range(10, 58))
     assert frames[30].reason == "it matches only frames that are lost"
@@ -164,7 +166,7 @@ def test_twin_walls_close_no_loop_and_place_no_lost_camera(fast):
     turn = [pose_at((-0.7 * s, 0, 0.7 - 0.7 * s), -np.pi / 2 * s) for s in np.linspace(0, 1, 16)]
     recording = rendered(room, [*turn, *[turn[-1]] * 16])
     np.testing.assert_allclose(recording.frames[0][1], recording.frames[-1][1], rtol=0.05)
-    frames, trajectory, errors = played(recording.blacked_out(range(19, 31)), fast)
+    frames, trajectory, errors = played(recording.covered(range(19, 31)), fast)
     assert not any(frame.closed_loop for frame in frames)
     assert errors.ate_max < 0.01
     assert trajectory.lost.tolist() == list(range(19, 32))
@@ -199,10 +201,10 @@ def test_memory_and_work_grow_with_the_keyframes_only(fast, walk, frames):
     tracemalloc.start()
     for _, keyframes in parts:
         gc.collect()  # also empties the interpreter's free lists, which would count as growth
-        compared = tracker._atlas.views["is_used"].sum()
+        compared = tracker._slam.atlas.views["is_used"].sum()
         gc.collect()  # which also empties the interpreter's lists of spare objects
         states.append(
-            (keyframes, tracker._views.nbytes, compared, tracemalloc.get_traced_memory()[0])
+            (keyframes, tracker._slam.views.nbytes, compared, tracemalloc.get_traced_memory()[0])
         )
     tracemalloc.stop()
     keyframes, device_bytes, compared, host_bytes = np.transpose(states)

@@ -9,13 +9,20 @@ import glimt
 from benchmarks.room import Room, pose_at
 from benchmarks.tracking import recorded
 from glimt.geometry import poses
-from glimt.pipelines.tracking import links
+from glimt.pipelines.tracking import intake, links
 from glimt.pipelines.tracking.alignment import Alignment, find_alignment
-from glimt.pipelines.tracking.views import Views
+from glimt.pipelines.tracking.linker import BY_MATCHES, WITH_ICP
+from glimt.pipelines.tracking.rig import Rig, given_rig
 
 
-def views_of(device, camera, size, **options):
-    return Views(device, glimt.RGBDTracker(camera, **options)._settings, size, size)
+def cleaned_depth(device, camera, raw, depth_scale):
+    settings = glimt.RGBDTracker(camera, depth_scale=depth_scale)._settings
+    metres, rig = (
+        glimt.Array.empty(device, raw.shape, "f4"),
+        given_rig(settings, raw.shape, raw.shape),
+    )
+    intake.cleaning(glimt.asarray(raw, device=device), metres, settings, rig).run()
+    return metres
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32])
@@ -27,8 +34,7 @@ def test_depth_is_cleaned_as_scipy_would(device, dtype):
     known = rng.random(raw.shape) < 0.8
     raw[~known] = rng.choice(blanks, (~known).sum())
     with device.scope():
-        views = views_of(device, glimt.Camera(500, 500, 41, 22), raw.shape, depth_scale=0.001)
-        cleaned = views.cleaned(glimt.asarray(raw, device=device)).numpy()
+        cleaned = cleaned_depth(device, glimt.Camera(500, 500, 41, 22), raw, 0.001).numpy()
 
     metres = np.where(known, raw, 0) / 1000
     span = ndimage.maximum_filter(metres, 3) - ndimage.minimum_filter(
@@ -41,17 +47,14 @@ def test_depth_is_cleaned_as_scipy_would(device, dtype):
     assert not cleaned[:, 40].any()
 
 
-def link_between(device, camera, first, second, **options):
-    sift = glimt.SIFT(max_features=1024)
+def link_between(device, camera, first, second, icp=True):
+    tracker = glimt.RGBDTracker(camera, depth_scale=0.001, align=False, device=device)
+    request = np.zeros(1, links.REQUEST)
+    request["features"] = tracker.track(*first).features
+    tracker.track(*second)  # whose view the linker still holds
+    linker = tracker._slam._linker
     with device.scope():
-        views, counts = views_of(device, camera, first[1].shape, depth_scale=0.001, **options), []
-        for slot, frame in zip((0, 30), (first, second), strict=True):  # the store must grow
-            color, depth = (glimt.asarray(image, device=device) for image in frame)
-            metres = views.cleaned(depth)
-            features = sift(color, depth=metres, depth_range=(0.1, 6))
-            views.keep(slot, color, metres, features)
-            counts.append(len(features))
-        return links.measure_links(views, 30, counts[1], np.array(counts[:1]))[0]
+        return linker.finish(linker.start(WITH_ICP if icp else BY_MATCHES, [0], request))[0]
 
 
 @pytest.fixture(scope="module")
@@ -67,12 +70,12 @@ def pair():
 def test_a_link_holds_the_true_motion_through_a_distorting_lens(device, pair, icp):
     camera, first, second, pose = pair
     link = link_between(device, camera, first, second, icp=icp)
-    assert np.abs(poses.to_twist(links.motions_of(link) @ pose)).max() < 0.003
+    assert np.abs(poses.to_twist(links.motions_of(link["link"]) @ pose)).max() < 0.003
     assert links.pass_for_loops(link)
-    assert np.linalg.eigvalsh(links.information_of(link)).min() > 0
+    assert np.linalg.eigvalsh(links.information_of(link["link"])).min() > 0
     pinhole = glimt.Camera.from_matrix(camera.matrix)
     link = link_between(device, pinhole, first, second, icp=icp)
-    assert np.abs(poses.to_twist(links.motions_of(link) @ pose)).max() > 0.01
+    assert np.abs(poses.to_twist(links.motions_of(link["link"]) @ pose)).max() > 0.01
 
 
 def test_matches_alone_do_not_make_a_link(device, pair):
@@ -103,9 +106,8 @@ def test_matches_on_a_line_do_not_make_a_link(device):
 
 def alignment_of(device, recording, color, depth):
     with device.scope():
-        views = views_of(device, recording.camera, depth.shape, depth_scale=recording.depth_scale)
-        metres = views.cleaned(glimt.asarray(depth, device=device))
-        return find_alignment(glimt.asarray(color, device=device), metres, views.intrinsics)
+        metres = cleaned_depth(device, recording.camera, depth, recording.depth_scale)
+        return find_alignment(glimt.asarray(color, device=device), metres, recording.camera)
 
 
 def test_an_unregistered_camera_is_noticed_and_a_registered_one_is_left_alone(device, data):
@@ -131,9 +133,13 @@ def test_registered_depth_lies_where_the_colour_camera_sees_it(device):
     metres = np.full((60, 80), 4, np.float32)
     metres[20:40, 30:50] = 1
     with device.scope():
-        views = views_of(device, glimt.Camera(80, 80, 39.5, 29.5), metres.shape)
-        views.align(Alignment(0.8, 1, 2, -2))
-        registered = views.registered(glimt.asarray(metres, device=device)).numpy()
+        camera, registered = (
+            glimt.Camera(80, 80, 39.5, 29.5),
+            glimt.Array.empty(device, (60, 80), "f4"),
+        )
+        rig = Rig(camera, camera, np.eye(4), (60, 80), (60, 80)).aligned(Alignment(0.8, 1, 2, -2))
+        intake.registering(glimt.asarray(metres, device=device), registered, rig).run()
+        registered = registered.numpy()
     rows, columns = np.nonzero(registered == 1)
     assert (rows.min(), rows.max()) == (24, 39)
     assert (columns.min(), columns.max()) == pytest.approx((31, 46), abs=1)

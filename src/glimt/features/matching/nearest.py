@@ -47,7 +47,9 @@ class Nearest(NamedTuple):
     group: int
 
 
-def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None, run: Run = Launch.run) -> Nearest:
+def find_nearest(
+    a: Array, b: Array, ranges: NDArray[np.int32] | None = None, run: Run = Launch.run
+) -> Nearest:
     """Between all of `a` and `b`, or for each (start in a, count, start in b, count) of `ranges`.
 
     The descriptors are of one type and length.
@@ -63,7 +65,10 @@ def find_nearest(a: Array, b: Array, ranges: NDArray[np.int32] | None = None, ru
         kernel = _NEAREST.on(device, IS_FLOAT=a.dtype.kind == "f")
         ranges = None if ranges is None else ranges.copy()
         sets = (None, None) if ranges is None else (ranges[:, :2], ranges[:, 2:])
-        operands = [*_packed(a, sets[0], run, is_second=False), *_packed(b, sets[1], run, is_second=True)]
+        operands = [
+            *_packed(a, sets[0], run, is_second=False),
+            *_packed(b, sets[1], run, is_second=True),
+        ]
         length = operands[0].shape[1]
     table = None if ranges is None else send(device, ranges)
     tile = kernel["TILE"]
@@ -104,7 +109,9 @@ def _parts(device: Device, column_tiles: int, row_tiles: int, pairs: int) -> tup
     return across, min(row_tiles, ceil_div(teams, across))
 
 
-def _packed(descriptors: Array, sets: NDArray[np.int32] | None, run: Run, *, is_second: bool) -> list[Array]:
+def _packed(
+    descriptors: Array, sets: NDArray[np.int32] | None, run: Run, *, is_second: bool
+) -> list[Array]:
     """Each distinct (start, count) of `sets` is packed once, and given its new start in place."""
     device, (count, length) = descriptors.device, descriptors.shape
     table, grid = None, (ceil_div(count, _TILE), 1)

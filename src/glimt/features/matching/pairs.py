@@ -88,7 +88,9 @@ def checked_ranges(ranges: NDArray[np.int32], total: int) -> NDArray[np.int32]:
     return wide.astype(np.int32)
 
 
-def select(nearest: Nearest, dtype: np.dtype[np.generic], tests: Tests, run: Run = Launch.run) -> PairMatches:
+def select(
+    nearest: Nearest, dtype: np.dtype[np.generic], tests: Tests, run: Run = Launch.run
+) -> PairMatches:
     """The nearest neighbours that pass the tests, for descriptors of `dtype`."""
     device = nearest.row_best.device
     pairs, column_parts, rows = nearest.row_best.shape

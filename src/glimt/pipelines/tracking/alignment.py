@@ -95,9 +95,7 @@ def depth_edges(metres: NDArray[np.float32], height: int, width: int) -> NDArray
 
 
 class Scorer:
-    def __init__(
-        self, color: Array, edges: NDArray[np.float32], camera: Camera
-    ) -> None:
+    def __init__(self, color: Array, edges: NDArray[np.float32], camera: Camera) -> None:
         self._gray = gaussian_blur(to_gray(color), 1.5, dtype=np.float32)
         self._edges = Array.from_host(color.device, np.ascontiguousarray(edges))
         reach = max(round(color.shape[1] / 320), 1)

@@ -108,7 +108,10 @@ class Atlas:
     def place(
         self, frame: int, slot: int, features: int, candidates: Candidates, coasted: Step
     ) -> Placement | None:
-        """Takes the frame into `slot`; None if no link places it. `coasted` is its unmeasured step."""
+        """Takes the frame into `slot`; None if no link places it.
+
+        `coasted` is its odometry, should the step to it not be measured.
+        """
         links, slots = candidates.links, candidates.slots
         links["frame"], links["view"] = frame, candidates.views["frame"]
         reference = self._reference(frame, candidates)
@@ -151,7 +154,9 @@ class Atlas:
             self._close_loop(slot, candidates, loop)
         self._keep_as_recent(slot)
         inliers, submap = int(candidates.found["inliers"][nearest]), int(self.views["submap"][slot])
-        return Placement(self._world_pose(slot), is_keyframe, loop is not None, inliers, submap, step)
+        return Placement(
+            self._world_pose(slot), is_keyframe, loop is not None, inliers, submap, step
+        )
 
     def begin_submap(self, frame: int, slot: int, features: int, step: Step) -> Placement:
         """Also drops the submaps of one frame that nothing has joined."""
@@ -186,18 +191,29 @@ class Atlas:
 
     def locate(self, candidates: Candidates) -> Placement:
         """Relocalization that changes nothing. The step's covariance is that of the best link."""
-        best = candidates.unambiguous_best(candidates.passes_for_loop, self._edges.all, self.journal)
+        best = candidates.unambiguous_best(
+            candidates.passes_for_loop, self._edges.all, self.journal
+        )
         if best is None:
             return Placement(None)
         pose = poses.straightened(candidates.fused(candidates.agreeing_with(best), best))
-        inliers, submap = int(candidates.found["inliers"][best]), int(candidates.views["submap"][best])
-        return Placement(pose, False, False, inliers, submap, Step(pose, candidates.covariance(best)))
+        inliers, submap = (
+            int(candidates.found["inliers"][best]),
+            int(candidates.views["submap"][best]),
+        )
+        return Placement(
+            pose, False, False, inliers, submap, Step(pose, candidates.covariance(best))
+        )
 
     def state(self) -> dict[str, NDArray[Any]]:
         """With the keyframes in the order of their slots."""
         submaps = np.array(list(self._sizes.items()), np.int64).reshape(-1, 2)
         own = {"keyframes": self.views[self.views["is_key"]], "edges": self._edges.all}
-        return own | {"submaps": submaps, "evidence": self.sensor.evidence} | self.journal.state()
+        sensor = {
+            "evidence": self.sensor.evidence,
+            "evidence_count": np.array(self.sensor.keyframes),
+        }
+        return own | {"submaps": submaps} | sensor | self.journal.state()
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> Trajectory:
         """Fills an empty atlas. Its world becomes that of the trajectory, which it returns."""
@@ -205,7 +221,10 @@ class Atlas:
         self._views.extend(len(state["keyframes"]))[:] = state["keyframes"]
         self._add_edges(state["edges"])
         self._sizes, self._restored = dict(state["submaps"].tolist()), len(self.journal)
-        self.sensor.evidence[:] = state["evidence"]
+        self.sensor.evidence[:], self.sensor.keyframes = (
+            state["evidence"],
+            int(state["evidence_count"]),
+        )
         self.sensor.solve()
         if set(self.views["submap"].tolist()) != self._sizes.keys():
             raise ValueError("its keyframes and its submaps disagree")
@@ -296,7 +315,9 @@ class Atlas:
         frames = views["frame"][members]
         links = np.concatenate([self._edges.all, self.journal.anchors(frames).ravel()])
         links = links[(links["strength"] > 0) & np.isin(links["frame"], frames)]
-        views["pose"][members] = graph.refined(frames, views["pose"][members], links, other, self.sensor.terms)
+        views["pose"][members] = graph.refined(
+            frames, views["pose"][members], links, other, self.sensor.terms
+        )
 
     def _make_keyframe(self, slot: int) -> None:
         self.views["is_key"][slot] = True

@@ -15,11 +15,13 @@ _FEWEST_NEIGHBORS = 4  # within the radius; a point with fewer is an outlier
 _RADIUS = 4  # in voxels, or in the spacing of the furthest samples if that is more
 
 
-def fused_cloud(views: Views, slots: list[int], T_world_depth: Floats, terms: Floats, voxel_size: float) -> Cloud:  # noqa: N803
+def fused_cloud(
+    views: Views, slots: list[int], placements: Floats, terms: Floats, voxel_size: float
+) -> Cloud:
     parts, furthest = [], 0.0
     for start in range(0, len(slots), _VIEWS_AT_ONCE):
         placed = []
-        for slot, pose in zip(slots[start:][:_VIEWS_AT_ONCE], T_world_depth[start:], strict=False):
+        for slot, pose in zip(slots[start:][:_VIEWS_AT_ONCE], placements[start:], strict=False):
             seen = views.surface(slot, terms)
             furthest = max(furthest, seen.points[:, 2].max(initial=0))
             placed.append(Cloud(poses.apply(pose, seen.points).astype(np.float32), seen.colors))

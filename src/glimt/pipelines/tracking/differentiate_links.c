@@ -75,8 +75,13 @@ KERNEL(differentiate_links)(GLOBAL const float *restrict sets, GLOBAL const int 
   const int cells = is_link && cell_step ? layout.columns * layout.rows / cell_step : 0;
   const Motion m = motion_at(found->link.motion);
   const Grid view = grid_of(views, TILE_X, layout), frame = grid_of(views, TILES_X, layout);
-  const Velocity of_view = {vec3_at(request->velocity, 1), vec3_at(request->velocity + 3, 1)};
   const Velocity of_frame = frame_velocity(requests, measurements, TILES_X);
+  Velocity of_view = {vec3_at(request->velocity, 1), vec3_at(request->velocity + 3, 1)};
+  if (request->is_previous) {  // the host knows only the step to that frame, and this is the step from it
+    const float share = squared3(of_view.turn) > 0.0f ? 0.5f : 1.0f;
+    of_view.turn = add_scaled3(of_view.turn, share, sub3(of_frame.turn, of_view.turn));
+    of_view.shift = add_scaled3(of_view.shift, share, sub3(of_frame.shift, of_view.shift));
+  }
 
   ROLLED for (int is_color = 1; is_color >= 0; is_color--) {  // the matches, and then the cells
     FOR_STRANDS(strand) {

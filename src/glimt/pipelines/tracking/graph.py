@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.estimation.pose_graph import Edges, refine_poses
-from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.pipelines.tracking.links import (
     Links,
@@ -19,7 +18,12 @@ from glimt.pipelines.tracking.links import (
 
 
 def refined(
-    frames: NDArray[Any], guesses: Floats, links: Links, fixed: int, terms: Floats, weights: Floats | None = None
+    frames: NDArray[Any],
+    guesses: Floats,
+    links: Links,
+    fixed: int,
+    terms: Floats,
+    weights: Floats | None = None,
 ) -> Floats:
     """The poses of `frames`, which ascend and hold both ends of every link, and frame `fixed`.
 

@@ -108,7 +108,7 @@ class Intake:
         self._views.device.download(self._status, self._sift.status, wait=False)
 
     def features(self) -> int | None:
-        """Their number, once the queue has been waited for. None if the frame must be done again."""
+        """Their number, once the queue has been waited for. None: do the frame again."""
         count = self._sift.count(self._status.tolist())
         if count is None:
             self._searching, self._finishing = None, {}
@@ -118,37 +118,42 @@ class Intake:
         return cleaning(self.depth.array, self.metres, self._settings, rig)
 
     def _launches(self, rig: Rig) -> list[Launch]:
-        views, color, device = self._views, self.color.array, self._views.device
-        descriptors, features, cells, signature, samples = (
-            views.part(self._row, name)
-            for name in ("descriptors", "features", "cells", "signature", "samples")
-        )
-        launches, registered, both = [self.cleaning(rig)], self.metres, rig.record()
+        views, row, registered = self._views, self._row, self.metres
+        launches = [
+            self.cleaning(rig),
+            keeping_surface(views, row, self.color.array, self.metres, rig),
+        ]
         if not rig.is_registered:
-            registered = Array.empty(device, _registered_size(rig), np.float32)
+            registered = Array.empty(views.device, _registered_size(rig), np.float32)
             launches.append(registering(self.metres, registered, rig))
-        kernel = _SURFACE.on(device, PIXEL=color.dtype)
-        launches.append(
-            kernel(
-                (ceil_div(len(cells) + samples.size // 2, kernel["TILE"]),),
-                *(color, self.metres, cells, samples, math.prod(color.shape[2:])),
-                *(GAINS[color.dtype], *views.grid, views.stride, self._settings.depth_noise, both),
-            )
-        )
         if self._sift.workspace is not None:
-            block, kernel = self._sift.workspace.block, _FEATURES.on(device)
+            block, found = self._sift.workspace.block, self._sift.status.part(4 * FEATURES, (1,))
+            xy, scale, depth = (block.keypoints[name] for name in ("xy", "scale", "depth"))
+            features = block.descriptors, xy, scale, depth, found
             launches += self._sift.describing(registered)
-            launches.append(
-                kernel(
-                    (ceil_div(block.room, kernel["TILE"]),),
-                    block.descriptors.part(0, (block.room, 32), np.uint32),
-                    *(block.keypoints[name] for name in ("xy", "scale", "depth")),
-                    self._sift.status.part(4 * FEATURES, (1,)),
-                    descriptors.part(0, (views.capacity, 32), np.uint32),
-                    *(features, self._count, block.room, both),
-                )
-            )
+            launches.append(keeping_features(views, row, self._count, features, rig))
+        descriptors, signature = views.part(row, "descriptors"), views.part(row, "signature")
         return launches + signing(descriptors, self._count, signature)
+
+
+def keeping_surface(views: Views, row: Array, color: Array, metres: Array, rig: Rig) -> Launch:
+    cells, samples = views.part(row, "cells"), views.part(row, "samples")
+    kernel, channels = _SURFACE.on(views.device, PIXEL=color.dtype), math.prod(color.shape[2:])
+    tiles = (ceil_div(len(cells) + samples.size // 2, kernel["TILE"]),)
+    options = channels, GAINS[color.dtype], *views.grid, views.stride, views.noise, rig.record()
+    return kernel(tiles, color, metres, cells, samples, *options)
+
+
+def keeping_features(
+    views: Views, row: Array, count: Array, features: tuple[Array, ...], rig: Rig
+) -> Launch:
+    """`features` are SIFT's descriptors, xy, scale and depth, and how many it found."""
+    kernel, room = _FEATURES.on(views.device), len(features[0])
+    given, kept = (
+        a.part(0, (len(a), 32), np.uint32) for a in (features[0], views.part(row, "descriptors"))
+    )
+    arrays = given, *features[1:], kept, views.part(row, "features"), count
+    return kernel((ceil_div(room, kernel["TILE"]),), *arrays, room, rig.record())
 
 
 def cleaning(raw: Array, metres: Array, settings: Settings, rig: Rig) -> Launch:

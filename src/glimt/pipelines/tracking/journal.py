@@ -89,7 +89,12 @@ class Journal:
         return used
 
     def trajectory(
-        self, keyframes: NDArray[Any], submaps: NDArray[Any], key_poses: Any, edges: Links, terms: Floats
+        self,
+        keyframes: NDArray[Any],
+        submaps: NDArray[Any],
+        key_poses: Any,
+        edges: Links,
+        terms: Floats,
     ) -> Trajectory:
         """That of the submap with the most frames, all refined together. `keyframes` ascend."""
         entries, numbers = self._entries.all, np.arange(len(self), dtype=np.int32)

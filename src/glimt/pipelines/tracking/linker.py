@@ -100,7 +100,9 @@ class Linker:
         views, pairs, device = self._views, self._pairs, self._views.device
         rows, capacity = 4 * views.linked_words // DESCRIPTOR_BYTES, views.capacity
         descriptors = self._memory.part(0, (pairs * rows + capacity, DESCRIPTOR_BYTES), np.uint8)
-        ranges = np.array([(pairs * rows, capacity, i * rows, capacity) for i in range(pairs)], "i4")
+        ranges = np.array(
+            [(pairs * rows, capacity, i * rows, capacity) for i in range(pairs)], "i4"
+        )
         matching: list[Launch] = []
         nearest = find_nearest(descriptors, descriptors, ranges, matching.append)
         tests = checked_tests(_RATIO, True, None)

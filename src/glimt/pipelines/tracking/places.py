@@ -64,7 +64,7 @@ class Places:
         self._count = 0
 
     def scores(self, signature: Array) -> NDArray[np.int32]:
-        """Of each slot. They arrive once the queue has been waited for, and the next call reuses them."""
+        """Of each slot, once the queue has been waited for. The next call reuses the array."""
         device, count, kernel = self._device, self._count, _SCORE.on(self._device)
         if count:
             arrays = (array.part(0, (), np.int32) for array in (self._signatures, signature))

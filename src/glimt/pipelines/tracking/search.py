@@ -41,6 +41,9 @@ class Found(NamedTuple):
     links: Measurements
     tried: Measurements  # all that were measured by their matches
 
+    def reaches(self, slots: list[int]) -> bool:
+        return not set(slots).isdisjoint(self.slots.tolist())
+
 
 class Search:
     def __init__(self, atlas: Atlas, linker: Linker, icp: bool) -> None:
@@ -55,15 +58,29 @@ class Search:
     def finish(self, pending: Pending) -> Found:
         return _passing(pending.slots, self._linker.finish(pending.places))
 
-    def widened(self, first: Found, tried: list[int], scores: NDArray[np.int32]) -> Found:
-        """Steps 2 and 3, if the frame has no link to a recent one. `scores` are its own."""
-        recent = self._atlas.recent_slots()
-        linked = first.slots.tolist()
-        if any(slot in recent for slot in linked):
-            return first
-        slots = self._with_similar(list(dict.fromkeys(recent + linked))[: PAIRS // 2], scores)
-        found = first if set(slots) <= set(tried) else self._measured(self._method, slots)
-        return self._or_without_icp(found, slots)
+    def completed(
+        self,
+        first: Found,
+        tried: list[int],
+        count: int,
+        scores: NDArray[np.int32],
+        motions: list[Floats],
+    ) -> Found:
+        """The other steps, while the frame has no link to a recent one. `scores` are its own."""
+        recent, found = self._atlas.recent_slots(), first
+        if not first.reaches(recent) and count >= FEWEST_INLIERS:
+            kept = list(dict.fromkeys(recent + first.slots.tolist()))[: PAIRS // 2]
+            slots = self._with_similar(kept, scores)
+            if not set(slots) <= set(tried):
+                found = self._measured(self._method, slots)
+            if slots and self._method == WITH_ICP and not len(found.slots):
+                found = self._measured(BY_MATCHES, slots)
+        if found.reaches(recent):
+            return found
+        shaped, links = self._by_shape(motions)
+        is_new = ~np.isin(shaped, found.slots)
+        merged = np.concatenate([found.links, links[is_new]], dtype=MEASUREMENT)
+        return Found(np.concatenate([found.slots, shaped[is_new]]), merged, found.tried)
 
     def anywhere(self, among: NDArray[np.bool_], scores: NDArray[np.int32]) -> Found:
         """Steps 2 and 3 among some keyframes, for a frame that has no past."""
@@ -73,7 +90,7 @@ class Search:
             found = self._measured(BY_MATCHES, slots, has_past=False)
         return found
 
-    def by_shape(self, motions: list[Floats]) -> tuple[NDArray[Any], Measurements]:
+    def _by_shape(self, motions: list[Floats]) -> tuple[NDArray[Any], Measurements]:
         """Step 4. Shape alone tells no place from another, so the last frame must link."""
         atlas = self._atlas
         for motion in motions if atlas.is_following() else ():
@@ -95,10 +112,6 @@ class Search:
         request["is_by_shape"], request["guess"] = True, np.eye(4)[:3].ravel()
         found = self._linker.finish(self._linker.start(BY_SHAPE, [-1], request))
         return bool(pass_by_shape(found)[0])
-
-    def _or_without_icp(self, found: Found, slots: list[int]) -> Found:
-        is_pulled_off = self._method == WITH_ICP and not len(found.slots)
-        return self._measured(BY_MATCHES, slots) if is_pulled_off and slots else found
 
     def _with_similar(self, slots: list[int], scores: NDArray[np.int32]) -> list[int]:
         views = self._atlas.views

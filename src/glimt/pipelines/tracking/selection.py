@@ -1,4 +1,4 @@
-"""Choosing the few views that a frame is compared with, so that its cost does not grow with the map."""
+"""Choosing the few views that a frame is compared with, however large the map."""
 
 from typing import Any
 
@@ -9,7 +9,9 @@ from glimt.geometry.poses import Floats
 from glimt.pipelines.tracking.links import Flags
 
 
-def nearest_views(views: NDArray[Any], among: Flags, pose: Floats, depth: float, count: int) -> list[int]:
+def nearest_views(
+    views: NDArray[Any], among: Flags, pose: Floats, depth: float, count: int
+) -> list[int]:
     """The slots whose view of a scene at this depth differs least from that at `pose`."""
     slots = among.nonzero()[0]
     stored = views["pose"][slots].reshape(-1, 16)
@@ -21,7 +23,7 @@ def nearest_views(views: NDArray[Any], among: Flags, pose: Floats, depth: float,
 
 
 def similar_views(scores: NDArray[np.int32], among: Flags, count: int) -> list[int]:
-    """The slots with the best scores of place recognition. Those newer than the scores have none."""
+    """The slots that place recognition scored best. Those newer than the scores have none."""
     slots = among[: len(scores)].nonzero()[0]
     return _least(slots, (slots - (scores[slots].astype(np.int64) << 32)), count)  # ties by slot
 

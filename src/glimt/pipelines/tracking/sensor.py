@@ -19,10 +19,13 @@ from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div, table
 
 BENDS, TERMS = 5, 7  # as in sensor.h and link.h
-# What a sensor may be expected to have: bends of 2 cm at 1 m, and times of half a frame.
-_PRIOR = np.array([0.02] * BENDS + [0.5, 0.5]) ** -2.0
+# What a sensor may be expected to have: bends of 5 mm at 1 m, and times of half a frame.
+_PRIOR = np.array([0.005] * BENDS + [0.5, 0.5]) ** -2.0
 # Neighbouring cells share their errors, and so do the links of one frame.
 _INDEPENDENT_SHARE = 1e-3
+# A flawless sensor's terms come out at up to a third of this, so smaller ones are faded out.
+_NEGLIGIBLE = np.array([3e-4] * BENDS + [0.02, 0.02])
+_FEWEST_KEYFRAMES = 4  # with fewer, one thing that moved could pass for a bend
 _MOST_CHANGE = 0.2  # of a reading
 _CORRECT = Kernel(
     "pipelines/tracking/correct_depth.c",
@@ -37,18 +40,28 @@ class SensorModel:
 
     def __init__(self, first_free: int) -> None:
         self.evidence = np.zeros((TERMS, TERMS + 1))
+        self.keyframes = 0  # that gave it
         self.first_free = first_free
         self.terms = np.zeros(TERMS)
 
     def learn(self, found: Measurements) -> None:
         self.evidence += found["evidence"].sum(axis=0, dtype=np.float64).reshape(TERMS, -1)
+        self.keyframes += 1
+        self.solve()
+
+    def forget(self) -> None:
+        self.evidence[:], self.keyframes = 0, 0
         self.solve()
 
     def solve(self) -> None:
         free = slice(self.first_free, TERMS)
         weighted = _INDEPENDENT_SHARE * self.evidence[free]
-        self.terms = np.zeros(TERMS)
-        self.terms[free] = np.linalg.solve(weighted[:, free] + np.diag(_PRIOR[free]), -weighted[:, -1])
+        terms = np.zeros(TERMS)
+        if self.keyframes >= _FEWEST_KEYFRAMES:
+            terms[free] = np.linalg.solve(
+                weighted[:, free] + np.diag(_PRIOR[free]), -weighted[:, -1]
+            )
+        self.terms = terms**5 / (terms**4 + _NEGLIGIBLE**4)
 
 
 def corrected_depth(raw: Array, metres: Array, scale: float, terms: Floats) -> None:

@@ -127,11 +127,15 @@ class Slam:
                 intake.start()
         if count < FEWEST_INLIERS:
             return Outcome(Placement(None), count, self._too_few(count))
-        found = Search(self.atlas, self._linker, self._settings.icp).anywhere(stored["is_key"], scores)
+        found = Search(self.atlas, self._linker, self._settings.icp).anywhere(
+            stored["is_key"], scores
+        )
         placed = Placement(None)
         if len(found.slots):
             placed = self.atlas.locate(Candidates(found.slots, found.links, stored))
-        return Outcome(placed, count, None if placed.pose is not None else _why_unlinked(found.tried))
+        return Outcome(
+            placed, count, None if placed.pose is not None else _why_unlinked(found.tried)
+        )
 
     def _track(
         self, device: Device, color: View, depth: View, timestamp: float, predicted: Floats | None
@@ -156,10 +160,7 @@ class Slam:
                 intake.start()
         self._settle(rig, aligning_at)
         self._scores = scores.copy()
-        if count >= FEWEST_INLIERS:
-            found = search.widened(found, pending.slots, self._scores)
-        if not len(found.slots):
-            found = Found(*search.by_shape(motions), found.tried)
+        found = search.completed(found, pending.slots, count, self._scores, motions)
         lap("matching")
         placed = self._place(search, found, self.add_frame(timestamp), count, predicted)
         lap("placing")
@@ -222,8 +223,7 @@ class Slam:
             sensor = self.atlas.sensor
             if self._settings.self_calibrate is None:
                 sensor.first_free = BENDS
-            sensor.evidence[:] = 0  # it was gathered through the wrong colour camera
-            sensor.solve()
+            sensor.forget()  # its evidence came through the wrong colour camera
         self.rig, self._aligning_at = rig, aligning_at
 
     def _why_lost(self, placed: Placement, found: Found, count: int) -> str | None:

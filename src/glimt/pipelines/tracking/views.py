@@ -32,7 +32,7 @@ class Views:
 
     def __init__(self, device: Device, settings: Settings, rig: Rig) -> None:
         self.device, self._camera, self._size = device, rig.depth_camera, rig.depth_size
-        self._noise = settings.depth_noise
+        self.noise = settings.depth_noise
         self.capacity = round_up(settings.max_features, 16)
         pixels = math.prod(rig.depth_size)
         cell = max(math.sqrt(pixels / _CELLS), 2)
@@ -64,7 +64,7 @@ class Views:
         """As in view.h, for rows of `linked_words`."""
         camera = camera_record(self._camera, np.float32, self._size)
         starts = (self._parts[name][0] // 4 for name in ("features", "cells"))
-        fields = camera, self.linked_words, *starts, self.capacity, *self.grid, self._noise
+        fields = camera, self.linked_words, *starts, self.capacity, *self.grid, self.noise
         return np.array(fields, _LAYOUT)
 
     def part(self, row: Array, name: str) -> Array:
