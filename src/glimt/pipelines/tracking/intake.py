@@ -140,8 +140,8 @@ def keeping_surface(views: Views, row: Array, color: Array, metres: Array, rig: 
     cells, samples = views.part(row, "cells"), views.part(row, "samples")
     kernel, channels = _SURFACE.on(views.device, PIXEL=color.dtype), math.prod(color.shape[2:])
     tiles = (ceil_div(len(cells) + samples.size // 2, kernel["TILE"]),)
-    options = channels, GAINS[color.dtype], *views.grid, views.stride, views.noise, rig.record()
-    return kernel(tiles, color, metres, cells, samples, *options)
+    options = channels, GAINS[color.dtype], *views.grid, views.stride, views.noise
+    return kernel(tiles, color, metres, cells, samples, *options, rig.record())
 
 
 def keeping_features(

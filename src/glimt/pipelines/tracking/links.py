@@ -12,7 +12,8 @@ from glimt.runtime.source import struct_type
 LINK, MEASUREMENT, REQUEST = (
     struct_type("pipelines/tracking/link.h", name) for name in ("Link", "Measurement", "Request")
 )
-Links = Measurements = NDArray[np.void]
+Links = NDArray[np.void]
+Measurements = NDArray[np.void]
 Flags = NDArray[np.bool_]
 
 FEWEST_INLIERS = 12
@@ -94,4 +95,4 @@ def separations(motions: Floats, depth: Any) -> Floats:
 def shared_variances(view_changes: Any, depths: Any) -> Floats:
     """(..., 6): what links' twists are uncertain by, however many matches they have."""
     angles = _LEAST_ERROR + _ERROR_PER_RADIAN * view_changes
-    return np.square(np.array([angles, angles * depths]).T.repeat(3, axis=-1))
+    return np.asarray(np.array([angles, angles * depths]).T.repeat(3, axis=-1) ** 2)

@@ -47,5 +47,5 @@ class Odometer:
     def advance(self, frame: int, step: Step, predicted: Floats | None) -> None:
         self._motion = None
         if self.pose is not None and frame == self._frame + 1:
-            self._motion = np.linalg.solve(self.pose, step.pose)
+            self._motion = np.asarray(np.linalg.solve(self.pose, step.pose))
         self.pose, self._frame, self._predicted = step.pose, frame, predicted

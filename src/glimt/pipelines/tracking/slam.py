@@ -58,7 +58,7 @@ class Slam:
 
     @property
     def device(self) -> Device | None:
-        return self.views and self.views.device
+        return None if self.views is None else self.views.device
 
     def reset(self) -> None:
         settings = self._settings

@@ -133,7 +133,7 @@ class RGBDTracker:
     @property
     def alignment(self) -> Alignment | None:
         """How the colour camera differs from the depth camera; None unless it was found to."""
-        return self._slam.rig and self._slam.rig.alignment
+        return self._slam.rig.alignment if self._slam.rig else None
 
     @property
     def color_camera(self) -> Camera:
@@ -279,13 +279,14 @@ class RGBDTracker:
         """
         chosen = get_device(device)
 
-        def build(options: dict[str, Any], state: dict[str, NDArray[Any]]) -> Self:
+        def build(options: dict[str, Any], state: dict[str, NDArray[Any]]) -> Any:
             tracker = cls(**options, T_world_start=state["start"], device=chosen)
             tracker._world_from_map = poses.checked_pose("its world", state["world"])
             map_file.restore(tracker._slam, chosen, state)
             return tracker
 
-        return map_file.load_map(path, build)
+        loaded: Self = map_file.load_map(path, build)
+        return loaded
 
     def _moment(self, timestamp: float | None) -> float:
         given = len(self._slam.atlas.journal) if timestamp is None else timestamp
@@ -306,6 +307,6 @@ class RGBDTracker:
             inliers=placed.inliers,
             reason=outcome.reason,
             submap=placed.submap,
-            T_odometry_camera=step and self._odometry_from_map @ step.pose @ to_camera,
-            covariance=step and self._adjoint @ step.covariance @ self._adjoint.T,
+            T_odometry_camera=self._odometry_from_map @ step.pose @ to_camera if step else None,
+            covariance=self._adjoint @ step.covariance @ self._adjoint.T if step else None,
         )

@@ -81,7 +81,7 @@ class Views:
         words = self.part(self.rows[slot], "samples").numpy()
         depth = words[..., 0].view(np.float32)
         rows, columns = np.nonzero(depth)
-        xy = np.stack([columns, rows], axis=1) * float(self.stride)
+        xy = np.stack([columns, rows], axis=1).astype(np.float64) * self.stride
         z = corrected_readings(depth[rows, columns], xy, self._size, terms)
         colors = words[rows, columns, 1:] >> np.array([0, 8, 16], np.uint32)
         return Cloud(self._camera.unproject(xy, z), colors.astype(np.uint8))
