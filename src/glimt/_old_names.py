@@ -65,7 +65,7 @@ _OLD_NAMES = {
 }
 # The present homes of those that are not public.
 _PRIVATE_HOMES = {
-    "Alignment": "glimt.pipelines.tracking.alignment",
+    "Alignment": "glimt.pipelines.tracking.sensor.alignment",
     "FrameFiles": "glimt.io.rgbd.layouts",
     "_restore": __name__,
 }

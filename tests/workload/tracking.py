@@ -3,13 +3,19 @@ from functools import partial
 import numpy as np
 
 import glimt
-from glimt.pipelines.tracking import links, sensor
-from glimt.pipelines.tracking.alignment import Alignment, Scorer
-from glimt.pipelines.tracking.intake import cleaning, keeping_features, keeping_surface, registering
-from glimt.pipelines.tracking.linker import BY_SHAPE, WITH_ICP, Linker
-from glimt.pipelines.tracking.places import signing
-from glimt.pipelines.tracking.rig import given_rig
-from glimt.pipelines.tracking.views import Views
+from glimt.pipelines.tracking.links import records as links
+from glimt.pipelines.tracking.links.linker import BY_SHAPE, WITH_ICP, Linker
+from glimt.pipelines.tracking.places.signatures import signing
+from glimt.pipelines.tracking.sensor import self_calibration as sensor
+from glimt.pipelines.tracking.sensor.alignment import Alignment, Scorer
+from glimt.pipelines.tracking.sensor.rig import given_rig
+from glimt.pipelines.tracking.views.intake import (
+    cleaning,
+    keeping_features,
+    keeping_surface,
+    registering,
+)
+from glimt.pipelines.tracking.views.store import Views
 from tests.helpers import random_image
 
 

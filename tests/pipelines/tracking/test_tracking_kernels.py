@@ -9,10 +9,11 @@ import glimt
 from benchmarks.room import Room, pose_at
 from benchmarks.tracking import recorded
 from glimt.geometry import poses
-from glimt.pipelines.tracking import intake, links
-from glimt.pipelines.tracking.alignment import Alignment, find_alignment
-from glimt.pipelines.tracking.linker import BY_MATCHES, WITH_ICP
-from glimt.pipelines.tracking.rig import Rig, given_rig
+from glimt.pipelines.tracking.links import records as links
+from glimt.pipelines.tracking.links.linker import BY_MATCHES, WITH_ICP
+from glimt.pipelines.tracking.sensor.alignment import Alignment, find_alignment
+from glimt.pipelines.tracking.sensor.rig import Rig, given_rig
+from glimt.pipelines.tracking.views import intake
 
 
 def cleaned_depth(device, camera, raw, depth_scale):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.geometry.camera import Camera
-from glimt.pipelines.tracking.alignment import Alignment
+from glimt.pipelines.tracking.sensor.alignment import Alignment
 from glimt.pipelines.tracking.settings import Settings
 from glimt.pipelines.tracking.slam import Slam
 from glimt.runtime.device import Device

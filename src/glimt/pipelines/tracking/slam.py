@@ -13,24 +13,24 @@ from glimt.features.sift.sources import note_unused_bits
 from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
-from glimt.pipelines.tracking.alignment import Alignment, find_alignment
-from glimt.pipelines.tracking.atlas import Atlas, Placement
-from glimt.pipelines.tracking.candidates import Candidates
 from glimt.pipelines.tracking.frames import unit_hint
-from glimt.pipelines.tracking.intake import Intake, kind_of
-from glimt.pipelines.tracking.linker import Linker
-from glimt.pipelines.tracking.links import (
+from glimt.pipelines.tracking.links.linker import Linker
+from glimt.pipelines.tracking.links.records import (
     FEWEST_INLIERS,
     Measurements,
     pass_for_loops,
     rejection_reason,
 )
-from glimt.pipelines.tracking.odometry import Odometer
-from glimt.pipelines.tracking.rig import Rig, Size, given_rig
-from glimt.pipelines.tracking.search import Found, Search
-from glimt.pipelines.tracking.sensor import BENDS, TERMS, SensorModel
+from glimt.pipelines.tracking.mapping.atlas import Atlas, Placement
+from glimt.pipelines.tracking.mapping.candidates import Candidates
+from glimt.pipelines.tracking.mapping.odometry import Odometer
+from glimt.pipelines.tracking.mapping.search import Found, Search
+from glimt.pipelines.tracking.sensor.alignment import Alignment, find_alignment
+from glimt.pipelines.tracking.sensor.rig import Rig, Size, given_rig
+from glimt.pipelines.tracking.sensor.self_calibration import BENDS, TERMS, SensorModel
 from glimt.pipelines.tracking.settings import Settings
-from glimt.pipelines.tracking.views import Views
+from glimt.pipelines.tracking.views.intake import Intake, kind_of
+from glimt.pipelines.tracking.views.store import Views
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import View
 from glimt.util.stopwatch import Stopwatch

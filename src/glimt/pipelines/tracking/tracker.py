@@ -15,11 +15,11 @@ from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
 from glimt.image.rgbd import DEPTH_RANGE, checked_color, checked_depth
 from glimt.pipelines.tracking import map_file, settings
-from glimt.pipelines.tracking.alignment import Alignment
-from glimt.pipelines.tracking.atlas import Placement
-from glimt.pipelines.tracking.cloud import fused_cloud
 from glimt.pipelines.tracking.frames import TrackedFrame
-from glimt.pipelines.tracking.sensor import corrected_depth
+from glimt.pipelines.tracking.mapping.atlas import Placement
+from glimt.pipelines.tracking.mapping.cloud import fused_cloud
+from glimt.pipelines.tracking.sensor.alignment import Alignment
+from glimt.pipelines.tracking.sensor.self_calibration import corrected_depth
 from glimt.pipelines.tracking.slam import Outcome, Slam
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device

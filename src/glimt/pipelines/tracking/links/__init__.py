@@ -1,0 +1,1 @@
+"""Measuring the motion between a frame and stored views."""

@@ -1,0 +1,1 @@
+"""The map on the host: keyframes, submaps, loops, odometry and the final poses."""

@@ -1,0 +1,1 @@
+"""What the device makes of a frame, and keeps of it."""
