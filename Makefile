@@ -5,7 +5,7 @@ BIN := .venv/bin
 WITH_EXTRA := $(if $(EXTRA),+$(EXTRA))
 comma := ,
 
-.PHONY: demo test benchmark clean
+.PHONY: demo docs test benchmark clean
 
 demo: .venv/has-demo$(WITH_EXTRA)
 	$(BIN)/glimt demo
@@ -17,11 +17,14 @@ test: .venv/has-test$(WITH_EXTRA)
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --maxprocesses 8
 
+docs: .venv/has-docs
+	$(BIN)/mkdocs build
+
 benchmark: .venv/has-test$(WITH_EXTRA)
 	$(BIN)/python -m benchmarks
 
 clean:
-	rm -rf .venv glimt-demo
+	rm -rf .venv glimt-demo site
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Draws the pictures of resampling.md, from the results of its own examples."""
+"""Draws the pictures of the tutorials, from the results of their own examples."""
 
 import contextlib
 import re
@@ -15,10 +15,11 @@ DOCS = Path(__file__).resolve().parent
 
 def results() -> dict:
     names: dict = {}
-    page = (DOCS / "resampling.md").read_text("utf-8")
+    page = "".join((DOCS / name).read_text("utf-8") for name in ("network.md", "panorama.md"))
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-            exec(block, names)
+            if not block.startswith("# needs"):
+                exec(block, names)
     return names
 
 

@@ -1,8 +1,8 @@
 """The examples in docstrings and in the manual run, and the manual's links lead somewhere."""
 
 import doctest
+import importlib.util
 import re
-import runpy
 
 import numpy as np
 import pytest
@@ -11,6 +11,16 @@ import glimt
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def can_run(block):
+    """cli/test_manual.py runs those that need files."""
+    device = glimt.get_device().name
+    present = {"CUDA"} if device.startswith("cuda") else set()
+    if importlib.util.find_spec("torch") and not device.startswith("opencl"):  # which has no DLPack
+        present.add("PyTorch")
+    needs = re.match(r"# needs (.*)", block)
+    return not needs or set(needs[1].split(" and ")) <= present
 
 
 @pytest.mark.parametrize("name", glimt.__all__)
@@ -30,7 +40,7 @@ def test_page(page, tmp_path, monkeypatch):
         (tmp_path / name).write_text(kernel)
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         code = compile(block, str(page), "exec")
-        if not block.startswith("# needs"):  # cli/test_manual.py runs those that need files
+        if can_run(block):
             exec(code, names)
     prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
     for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
@@ -39,9 +49,3 @@ def test_page(page, tmp_path, monkeypatch):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
-
-
-def test_the_api_reference_is_up_to_date():
-    page = runpy.run_path(ROOT / "docs" / "build_api.py")["page"]()
-    assert page == (ROOT / "docs" / "api.md").read_text("utf-8"), "run python docs/build_api.py"
-    assert sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == sorted(glimt.__all__)

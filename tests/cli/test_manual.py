@@ -13,9 +13,14 @@ from glimt.cli.main import COMMANDS as ALL_COMMANDS
 from tests.helpers import ROOT
 from tests.io.video.clips import encode, pan
 
-MANUAL = "".join(page.read_text("utf-8") for page in sorted((ROOT / "docs").glob("*.md")))
+PAGES = {page.name: page.read_text("utf-8") for page in sorted((ROOT / "docs").glob("*.md"))}
+MANUAL = "".join(PAGES.values())
 COMMANDS = re.findall(r"^glimt .*", "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.S)), re.M)
-SCRIPTS = re.findall(r"```python\n(# needs (?:photos|a recording)\n.*?)```", MANUAL, re.S)
+SCRIPTS = {
+    name: "".join(blocks)
+    for name, page in PAGES.items()
+    if (blocks := re.findall(r"```python\n(# needs (?:photos|a recording)\n.*?)```", page, re.S))
+}
 
 
 def save_each(folder, images):
@@ -71,7 +76,7 @@ def test_command(command, data, line):
     assert outcome.status == 0, outcome.err
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.splitlines()[0])
+@pytest.mark.parametrize("script", SCRIPTS.values(), ids=SCRIPTS)
 def test_script(data, script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make(Path(re.search(r'\("(.*?)"', script)[1]), data)
@@ -82,4 +87,5 @@ def test_script(data, script, tmp_path, monkeypatch):
 def test_they_were_all_found():
     named = {line.split()[1] for line in COMMANDS}
     assert named == set(ALL_COMMANDS) - {"demo", "devices"}
-    assert len(SCRIPTS) == MANUAL.count("\n# needs") - MANUAL.count("\n# needs CUDA")
+    needs = set(re.findall(r"^# needs (.*)", MANUAL, re.M))
+    assert needs == {"photos", "a recording", "PyTorch", "CUDA and PyTorch"}
