@@ -89,6 +89,8 @@ from .pipelines.colmap.report import SparseModel as SparseModel
 from .pipelines.reconstruction.api import reconstruct as reconstruct
 from .pipelines.reconstruction.report import Georeference as Georeference
 from .pipelines.reconstruction.report import ReconstructionReport as ReconstructionReport
+from .pipelines.scanning.api import scan as scan
+from .pipelines.scanning.report import ScanReport as ScanReport
 from .pipelines.tracking.frames import TrackedFrame as TrackedFrame
 from .pipelines.tracking.tracker import RGBDTracker as RGBDTracker
 from .runtime.array import Array as Array

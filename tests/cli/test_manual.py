@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import glimt
+from benchmarks.room import Room, lap
 from glimt.cli.main import COMMANDS as ALL_COMMANDS
 from tests.helpers import ROOT
+from tests.io.rgbd.recorders import COLOR, DEPTH, Recorder, write_stray
 from tests.io.video.clips import encode, pan
 
 PAGES = {page.name: page.read_text("utf-8") for page in sorted((ROOT / "docs").glob("*.md"))}
@@ -27,6 +29,21 @@ def save_each(folder, images):
     folder.mkdir(parents=True)
     for number, image in enumerate(images):
         glimt.write_image(folder / f"{number}.png", image)
+
+
+def record(path):
+    """A bag, or a folder of Stray Scanner's."""
+    room, poses = Room(size=(96, 128), focal=200), lap(3, 0.01)
+    colors, depths = zip(*map(room.view, poses), strict=True)
+    if path.name == "71de12f9":
+        write_stray(path, room.camera, colors, depths, poses)
+        return
+    recorder = Recorder("bag" if path.suffix else "mcap")
+    recorder.info("/camera/color/camera_info", room.camera, room.size)
+    for time, (color, depth) in enumerate(zip(colors, depths, strict=True), start=1):
+        recorder.image(COLOR, time, color, "rgb8")
+        recorder.image(DEPTH, time, depth, "16UC1")
+    recorder.write(path.with_suffix(""))
 
 
 def make(path, data):
@@ -51,6 +68,8 @@ def make(path, data):
     elif path.name == "my_scan":
         for kind in ("color", "depth"):
             save_each(path / kind, map(glimt.read_image, sorted(kitchen.glob(f"*.{kind}.*"))[:3]))
+    elif path.suffix == ".bag" or path.name in ("rosbag2_walk", "71de12f9"):
+        record(path)
     elif path.name in ("color", "depth"):
         save_each(path, pan(2) if path.name == "color" else [np.uint16([[1000]])] * 2)
     else:

@@ -26,6 +26,7 @@ COMMANDS = (
     "morph",
     "convert",
     "neighbors",
+    "scan",
     "track",
     "colmap",
     "devices",

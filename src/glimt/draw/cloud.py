@@ -45,7 +45,13 @@ def _view(cloud: Cloud, positions: Floats, spacing: float, tilt: float, pan: flo
 
 
 def dots(xy: Floats, depths: Floats, colors: NDArray[Any], side: int) -> Image.Image:
-    """Each point is a square, and a pixel shows the nearest: the one of the lowest rank."""
+    """Each point is a square, and a pixel shows the nearest."""
+    shown = nearest_dots(xy, depths, side)
+    return painted(shown >= 0, colors[shown[shown >= 0]])
+
+
+def nearest_dots(xy: NDArray[Any], depths: NDArray[Any], side: int) -> NDArray[np.intp]:
+    """For each pixel, the nearest point whose square covers it, or -1."""
     order = np.argsort(depths)
     corners = np.floor(xy[order] - side / 2).astype(np.int64)
     ranks = np.flatnonzero(
@@ -54,5 +60,11 @@ def dots(xy: Floats, depths: Floats, colors: NDArray[Any], side: int) -> Image.I
     nearest, places = np.full(HEIGHT * WIDTH, len(order)), corners[ranks] @ (1, WIDTH)
     for dy, dx in np.ndindex(side, side):
         np.minimum.at(nearest, places + dy * WIDTH + dx, ranks)
-    palette = np.vstack([colors[order], BACKGROUND]).astype(np.uint8)
-    return Image.fromarray(palette[nearest].reshape(HEIGHT, WIDTH, 3))
+    return np.append(order, -1).take(nearest).reshape(HEIGHT, WIDTH)
+
+
+def painted(mask: NDArray[np.bool_], colors: NDArray[Any]) -> Image.Image:
+    """`colors` has one for each pixel of the mask."""
+    pixels = np.full((*mask.shape, 3), BACKGROUND, np.uint8)
+    pixels[mask] = colors
+    return Image.fromarray(pixels)

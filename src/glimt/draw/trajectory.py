@@ -9,11 +9,17 @@ from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
 
-_PANELS = (("From above", 0, 2), ("From behind", 0, 1))  # relative to the first camera
-_AXES = ("x, right (m)", "y, down (m)", "z, ahead (m)")
+# For each kind of world: its axes' names, and each panel's title and two axes.
+_WORLDS = {
+    "camera": (("x, right", "y, down", "z, ahead"), (("From above", 0, 2), ("From behind", 0, 1))),
+    "level": (("x", "y", "z, up"), (("From above", 0, 1), ("From behind", 0, 2))),
+    "given": (("x", "y", "z"), (("Along z", 0, 1), ("Along y", 0, 2))),
+}
 
 
-def draw_trajectory(trajectory: Trajectory, truth: Floats | None, title: str) -> NDArray[Any]:
+def draw_trajectory(
+    trajectory: Trajectory, truth: Floats | None, title: str, world: str = "camera"
+) -> NDArray[Any]:
     """`truth` holds every frame's true pose, NaN where unknown. It is drawn rigidly aligned."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
@@ -34,15 +40,16 @@ def draw_trajectory(trajectory: Trajectory, truth: Floats | None, title: str) ->
 
     figure = Figure(figsize=(10, 5), dpi=110, layout="constrained")
     figure.suptitle(title, parse_math=False)
-    for place, (name, across, down) in enumerate(_PANELS, start=1):
+    axes, panels = _WORLDS[world]
+    for place, (name, across, down) in enumerate(panels, start=1):
         panel = figure.add_subplot(
-            1, 2, place, title=name, xlabel=_AXES[across], ylabel=_AXES[down]
+            1, 2, place, title=name, xlabel=f"{axes[across]} (m)", ylabel=f"{axes[down]} (m)"
         )
         for points, style, color, label in marks:
             if len(points):
                 panel.plot(points[:, across], points[:, down], style, color=color, label=label)
         panel.set_aspect("equal", adjustable="datalim")
-        panel.yaxis.set_inverted(down == 1)
+        panel.yaxis.set_inverted("down" in axes[down])
         panel.grid(alpha=0.3)
     if len(trajectory):
         figure.axes[0].legend()

@@ -178,7 +178,7 @@ def _filters(stage: _Stage, photos: Any) -> None:
 
 
 def _tracking(stage: _Stage, photos: Any) -> None:
-    from glimt.pipelines.tracking.results import TrackingLog
+    from glimt.pipelines.tracking.recording.results import TrackingLog
 
     stage.begin(
         "The motorcycle as an RGB-D recording: NV12 frames and depth in, poses and a cloud out",

@@ -1,0 +1,1 @@
+"""From an RGB-D recording to a mesh."""
