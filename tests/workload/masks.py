@@ -22,8 +22,10 @@ def components(device, rng):
 def distances(device, rng):
     mask = rng.random((18, 68)) < 0.99
     searched = glimt.distance_transform(mask, device=device)
-    with mock.patch.object(distance, "_capacity", return_value=None):
-        return [searched, glimt.distance_transform(mask[1:, :7], device=device)]
+    with mock.patch.dict(distance._CAPACITIES, gpu=()):
+        wide = glimt.distance_transform(mask[:2], device=device)
+    with mock.patch.object(distance, "_can_search", return_value=False):
+        return [searched, wide, glimt.distance_transform(mask[1:, :7], device=device)]
 
 
 def values(device, rng):

@@ -8,6 +8,7 @@
 //   TILE_X, TILE_Y, TILE_Z, TILES_X which tile this team makes, and how many lie along x
 //   LANE_X, LANE_Y                  this lane's place in its TEAM_X x TEAM_Y team; on the CPU, 1 x 1
 //   team_sync()                     a barrier that orders SHARED memory
+//   team_sync_global()              one that also orders the team's own use of GLOBAL memory
 //   global_add, _min, _max          atomics on 32-bit integers; they return the old value
 //   global_exchange(p, v), global_compare_exchange(p, expected, v)
 //   shared_add, _min, _max          atomics in SHARED memory; they return nothing

@@ -23,10 +23,11 @@ def test_a_real_mask(device, data):
     assert_same_bytes(glimt.distance_transform(mask, device=device), exact(mask))
 
 
-def test_a_few_far_pixels(device):
+@pytest.mark.parametrize("shape", [(150, 2000), (40, 9001)], ids=str)
+def test_a_few_far_pixels(device, shape):
     rng = np.random.default_rng(0)
-    for count in 1, 2, 5, 30:
-        mask = np.ones((150, 2000), bool)
+    for count in 1, 2, 5, 30, 500:
+        mask = np.ones(shape, bool)
         mask.flat[rng.integers(mask.size, size=count)] = False
         assert_same_bytes(glimt.distance_transform(mask, device=device), exact(mask))
 
@@ -58,7 +59,7 @@ def test_batches_channels_and_views(device):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("shape", [(300, 7000), (300, 10_240), (1_100_000, 5)], ids=str)
+@pytest.mark.parametrize("shape", [(300, 7680), (3000, 10_240), (1_100_000, 5)], ids=str)
 def test_wider_and_taller_variants(device, shape):
     mask = np.random.default_rng(0).random(shape) < 0.99999
     assert_same_bytes(glimt.distance_transform(mask, device=device), exact(mask))

@@ -28,6 +28,7 @@ i64 time(void *);
 #define LANE_X 0
 #define LANE_Y 0
 #define team_sync()
+#define team_sync_global() team_sync()
 
 #define global_add(p, v) __atomic_fetch_add(p, v, __ATOMIC_RELAXED)
 #define global_exchange(p, v) __atomic_exchange_n(p, v, __ATOMIC_RELAXED)

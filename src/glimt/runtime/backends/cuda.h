@@ -22,6 +22,7 @@ typedef unsigned long long u64;
 #define LANE_X ((int)threadIdx.x)
 #define LANE_Y (TEAM_Y == 1 ? 0 : (int)threadIdx.y)
 #define team_sync() __syncthreads()
+#define team_sync_global() __syncthreads()
 
 #define global_add(p, v) atomicAdd(p, v)
 #define global_exchange(p, v) atomicExch(p, v)

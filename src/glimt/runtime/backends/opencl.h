@@ -23,6 +23,7 @@ typedef ulong u64;
 #define LANE_X ((int)get_local_id(0))
 #define LANE_Y (TEAM_Y == 1 ? 0 : (int)get_local_id(1))
 #define team_sync() barrier(CLK_LOCAL_MEM_FENCE)
+#define team_sync_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define global_add(p, v) atomic_add(p, v)
 #define global_exchange(p, v) atomic_xchg(p, v)

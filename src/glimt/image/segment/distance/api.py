@@ -25,8 +25,8 @@ _SCAN = Kernel(
 _SEARCH = Kernel(
     _FOLDER + "search_rows.c",
     "search_rows",
-    gpu={"TEAM_X": 128, "GROUP": 32, "SPREAD": 2, "STEP": 8, "SKIP": 0},
-    cpu={"GROUP": 64, "STEP": 4, "SKIP": 0},
+    gpu={"TEAM_X": 128, "GROUP": 32, "SPREAD": 4, "STEP": 8, "RADIX": 8},
+    cpu={"GROUP": 32, "STEP": 4, "RADIX": 2},
 )
 _SWEEP = Kernel(
     _FOLDER + "sweep_rows.c", "sweep_rows", gpu={"TEAM_X": 32, "TILE": 32}, cpu={"TILE": 4}
@@ -34,8 +34,7 @@ _SWEEP = Kernel(
 
 _BAND = 16  # as in bands.h
 _FAR_FOR_SEARCH, _FAR_FOR_SWEEP = 1 << 15, 1 << 29
-_CAPACITIES = {"gpu": (4096, 7168, 10240), "cpu": (32000,)}  # pixels in a row that is searched
-_BYTES_PER_PIXEL = 4.4  # of search_rows.c's team memory
+_CAPACITIES = {"gpu": (4096, 7680), "cpu": (_FAR_FOR_SEARCH,)}  # of a row in team memory
 
 
 def distance_transform(
@@ -76,8 +75,8 @@ def _describe() -> Operation:
 def _launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
     device, (frames, height, width) = source.device, source.shape
     bands, pitch = ceil_div(height, _BAND), round_up(width, 64)
-    capacity = _capacity(device, height, pitch)
-    far, gap = (_FAR_FOR_SEARCH, np.uint16) if capacity else (_FAR_FOR_SWEEP, np.int32)
+    searches = _can_search(height, pitch)
+    far, gap = (_FAR_FOR_SEARCH, np.uint16) if searches else (_FAR_FOR_SWEEP, np.int32)
     falses = scratch((frames, bands, pitch), np.uint16)
     gaps = scratch((frames, 2, bands, pitch), gap)
     pack, scan = _PACK.on(device), _SCAN.on(device, FAR=far, GAP=gaps.dtype)
@@ -86,23 +85,18 @@ def _launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
         pack((ceil_div(width, pack["TILE"]), bands, frames), source, falses, *sizes),
         scan((ceil_div(pitch, scan["TILE"]), 2, frames), falses, gaps, height, pitch),
     ]
-    if capacity:
+    if searches:
         shape = _SEARCH.shape(device)
+        capacity = next((n for n in _CAPACITIES[device.traits.kind] if pitch <= n), 0)
+        rows = None if capacity else scratch((frames, height, pitch), np.int32)
         spread = shape.get("SPREAD", shape["GROUP"] // device.traits.vector)
         search = _SEARCH.on(device, FAR=far, CAPACITY=capacity, SPREAD=spread)
-        return [*launches, search((height, frames), falses, gaps, target, *sizes)]
+        return [*launches, search((height, frames), falses, gaps, rows, target, *sizes)]
     sweep = _SWEEP.on(device, FAR=far)
     arrays = falses, gaps, scratch(source.shape, np.int32), target.part(0, (), np.int32)
     return [*launches, sweep((ceil_div(height, sweep["TILE"]), frames), *arrays, *sizes)]
 
 
-def _capacity(device: Device, height: int, pitch: int) -> int | None:
-    """Of the smallest variant of search_rows.c that serves, if one does."""
-    if height**2 + pitch**2 >= _FAR_FOR_SEARCH**2:
-        return None
-    traits = device.traits
-    for capacity in _CAPACITIES[traits.kind]:
-        fits = traits.kind == "cpu" or capacity * _BYTES_PER_PIXEL <= traits.team_memory
-        if pitch <= capacity and fits:
-            return capacity
-    return None
+def _can_search(height: int, pitch: int) -> bool:
+    """Whether squared distances fit the 32 bits of search_rows.c."""
+    return height**2 + pitch**2 < _FAR_FOR_SEARCH**2

@@ -1,7 +1,18 @@
-// The float nearest to the square root of an integer below 2^58.
+// The float nearest to the square root of an integer.
 
 #define INFINITE bits_float(0x7f800000)
 #define EXACT_IN_FLOAT (1 << 24)
+
+// For squares from 1 to 2^30. Each is rounded before its root is taken, so that may be one float off.
+// In units of its last place the root is an integer n, and it is right if -n < square - n^2 <= n.
+FUNC Floats rounded_roots(Ints squares) {
+  const Floats rounded = to_floats(squares), roots = sqrt(rounded);
+  const Ints bits = float_bits(roots), digits = (bits & 0x7fffff) | 0x800000;
+  const Floats to_units = bits_float((127 + 2 * (150 - (bits >> 23))) << 23);
+  const Floats lost = to_floats(squares - to_ints(rounded));
+  const Ints excess = to_ints(fma(-roots, roots, rounded) * to_units) + to_ints(lost * to_units);
+  return bits_float(excess > digits ? bits + 1 : excess <= -digits ? bits - 1 : bits);
+}
 
 // The sign of square - (halves * 2^(exponent - 1))^2.
 FUNC int compare_with_square(u64 square, u64 halves, int exponent) {
@@ -10,6 +21,7 @@ FUNC int compare_with_square(u64 square, u64 halves, int exponent) {
   return (left > right) - (left < right);
 }
 
+// For one square below 2^58.
 FUNC float rounded_root(u64 square) {
   const float estimate = sqrt((float)square);
   if (square <= EXACT_IN_FLOAT) return estimate;
