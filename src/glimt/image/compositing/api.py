@@ -1,5 +1,6 @@
 """`where` and `blend`."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,22 @@ import numpy as np
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
-from glimt.runtime.elementwise.launch import Operand, run_elementwise, stored_type
+from glimt.runtime.elementwise.launch import Operand, Shape, run_elementwise, stored_type
 from glimt.runtime.interchange import View, view_of
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, layout_of
+from glimt.runtime.operation import remembered
+from glimt.runtime.placement import for_conversion
 from glimt.util import arguments
 
 _MOST_CHANNELS = 4
+_PYTHON_NUMBERS = frozenset((bool, int, float))
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+_LIMITS = {  # blend.h's defines
+    dtype: {"LOWEST": np.iinfo(dtype).min, "HIGHEST": np.iinfo(dtype).max}
+    if dtype.kind != "f"
+    else {"LOWEST": 0, "HIGHEST": 0}
+    for dtype in PIXEL_TYPES
+}
 
 
 def where(
@@ -45,10 +56,11 @@ def where(
     array([[[255,   0,   0],
             [  9,   9,   9]]], dtype=uint8)
     """
+    device = for_conversion(device, stream, (mask, a, b, out))
     with Call(device, stream, mask, a, b, out=out) as call:
         dtype, images = _typed(a, b)
         shape, operands = _lined_up(call, "mask", view_of(mask, "mask"), images, channel_axis)
-        if dtype == np.float16:  # which kernels cannot compute with, so its bits are moved
+        if dtype.char == "e":  # kernels cannot compute with float16, so its bits are moved
             operands[1:] = [_float16_bits(operand) for operand in operands[1:]]
         target = call.output(shape, dtype)
         results = target.part(0, shape, stored_type(dtype))
@@ -83,9 +95,10 @@ def blend(
     >>> glimt.blend(np.array([[0, 100]], np.uint8), 200, 0.25).tolist()
     [[50, 125]]
     """
+    device = for_conversion(device, stream, (a, b, weight, out))
     with Call(device, stream, a, b, weight, out=out) as call:
         dtype, images = _typed(a, b)
-        if len({image.dtype.newbyteorder("=") for image in images}) > 1:
+        if images[0].dtype.char != images[1].dtype.char:
             raise TypeError(
                 f"a is {images[0].dtype} and b is {images[1].dtype}; they must have one type, "
                 "since nothing is rescaled: use astype"
@@ -95,43 +108,67 @@ def blend(
             call, "weight", _weights(weight), images, channel_axis
         )
         target = call.output(shape, dtype)
-        low, high = (0, 0) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         header = "image/compositing/blend.h"
-        run_elementwise(header, target, (*operands, weights), LOWEST=low, HIGHEST=high)
+        run_elementwise(header, target, (*operands, weights), **_LIMITS[dtype])
         return call.result(target)
 
 
 def _is_literal(x: object) -> bool:
     """A Python number, or a colour of them, which has no type of its own."""
-    parts = x if isinstance(x, tuple | list) and 0 < len(x) <= _MOST_CHANNELS else (x,)
-    return all(type(part) in (bool, int, float) for part in parts)
+    if isinstance(x, tuple | list):
+        return 0 < len(x) <= _MOST_CHANNELS and _PYTHON_NUMBERS.issuperset(map(type, x))
+    return type(x) in _PYTHON_NUMBERS
 
 
 def _typed(a: Any, b: Any) -> tuple[np.dtype[Any], list[View]]:
     """The result's type, and the two as arrays, with literals in that type."""
-    given = {"a": a, "b": b}
-    views = {name: view_of(x, name) for name, x in given.items()}
-    literals = [name for name, x in given.items() if _is_literal(x)]
-    types = [view.dtype for name, view in views.items() if name not in literals]
-    values = [np.asarray(views[name]) for name in literals]
-    dtype = np.result_type(*types, bool)
-    if dtype.kind != "f" and any(value.dtype.kind == "f" for value in values):
+    first = _Literal(a) if _is_literal(a) else view_of(a, "a")
+    second = _Literal(b) if _is_literal(b) else view_of(b, "b")
+    kinds = [x if isinstance(x, _Literal) else x.dtype for x in (first, second)]
+    dtype, literals = _result_type(*kinds)
+    return dtype, [literals.get("a", first), literals.get("b", second)]
+
+
+class _Literal:
+    """A number or a colour as a cache's key, to which 1 and 1.0, or 0.0 and -0.0, are not equal."""
+
+    def __init__(self, value: Any) -> None:
+        self.value, self.text = value, repr(value)
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Literal) and self.text == other.text
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def _result_type(*kinds: _Literal | np.dtype[Any]) -> tuple[np.dtype[Any], dict[str, Any]]:
+    """Also the literals in that type, by their names."""
+    literals = {name: x for name, x in zip("ab", kinds, strict=True) if isinstance(x, _Literal)}
+    values = {name: np.asarray(view_of(x.value, name)) for name, x in literals.items()}
+    dtype = np.result_type(*(x for x in kinds if not isinstance(x, _Literal)), bool)
+    if dtype.kind != "f" and any(value.dtype.kind == "f" for value in values.values()):
         dtype = np.result_type(dtype, np.float32)
-    elif dtype.kind == "b" and any(value.dtype.kind != "b" for value in values):
-        are_bytes = all(((value >= 0) & (value <= 255)).all() for value in values)
+    elif dtype.kind == "b" and any(value.dtype.kind != "b" for value in values.values()):
+        are_bytes = all(((value >= 0) & (value <= 255)).all() for value in values.values())
         dtype = np.dtype(np.uint8 if are_bytes else np.int32)
-    for name, value in zip(literals, values, strict=True):
+    for name, value in values.items():
         with np.errstate(over="ignore"):
-            views[name] = typed = value.astype(dtype)
+            values[name] = typed = value.astype(dtype)
         if (np.isinf(typed) != np.isinf(value) if dtype.kind == "f" else typed != value).any():
-            raise ValueError(f"{name}={given[name]!r} does not fit {dtype}, the result's type")
-    return dtype, list(views.values())
+            raise ValueError(
+                f"{name}={literals[name].text} does not fit {dtype}, the result's type"
+            )
+    return dtype, values
 
 
 def _weights(given: Any) -> View:
+    if type(given) is float and abs(given) <= _LARGEST_FLOAT:
+        return np.array(given, np.float32)
     view = view_of(given, "weight")
     if isinstance(view, np.ndarray) and (not view.ndim or _is_literal(given)):
-        return arguments.finite_floats("weight", view)
+        return np.asarray(arguments.finite_floats("weight", view))
     if view.dtype.kind in "iu":
         raise TypeError(
             f"weight is {view.dtype}; it must be floats or bool, with 1 for all of b. For an alpha "
@@ -143,35 +180,47 @@ def _weights(given: Any) -> View:
 
 def _lined_up(
     call: Call, name: str, mask: View, images: list[View], channel_axis: ChannelAxis
-) -> tuple[tuple[int, ...], list[Operand]]:
+) -> tuple[Shape, list[Operand]]:
     """The result's shape; then the mask and the images, shaped to broadcast to it."""
-    shape = max((image.shape for image in images), key=len)
+    given = name, channel_axis, mask.shape, images[0].shape, images[1].shape
+    result, shapes = remembered(_aligned_shapes, given)
+    operands: list[Operand] = []
+    for view, shape in zip((mask, *images), shapes, strict=True):
+        if isinstance(view, np.ndarray) and view.size <= _MOST_CHANNELS:
+            operands.append(view.reshape(shape))  # a few values go to the kernel as arguments
+        else:
+            array = call.input(view)
+            operands.append(array if shape == array.shape else array.part(0, shape))
+    return result, operands
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def _aligned_shapes(
+    name: str, channel_axis: ChannelAxis, mask: Shape, a: Shape, b: Shape
+) -> tuple[Shape, list[Shape]]:
+    """The result's shape, and the three with the axes of length 1 that they lack."""
+    shape, shapes = max(a, b, key=len), [mask, a, b]
     if channel_axis == "auto":
-        if len(shape) == 1 and mask.ndim >= 2 and shape[0] <= _MOST_CHANNELS:  # only colours
-            lacks_channels = mask.ndim == 2 or mask.shape[-1] > _MOST_CHANNELS
+        if len(shape) == 1 and len(mask) >= 2 and shape[0] <= _MOST_CHANNELS:  # only colours
+            lacks_channels = len(mask) == 2 or mask[-1] > _MOST_CHANNELS
         else:
             has_channels = len(shape) in (3, 4) and shape[-1] <= _MOST_CHANNELS
-            is_smaller = has_channels and 2 <= mask.ndim < len(shape)
-            lacks_channels = is_smaller and mask.shape[-2:] == shape[-3:-1]
-        mask = mask[..., None] if lacks_channels else mask
+            is_smaller = has_channels and 2 <= len(mask) < len(shape)
+            lacks_channels = is_smaller and mask[-2:] == shape[-3:-1]
+        if lacks_channels:
+            shapes[0] = (*mask, 1)
     elif len(shape) > 1 and (layout := layout_of(shape, channel_axis)).channel_axis is not None:
-        if 2 <= mask.ndim < len(shape):
-            mask = mask[..., None, :, :] if layout.planar else mask[..., None]
+        if 2 <= len(mask) < len(shape):
+            shapes[0] = (*mask[:-2], 1, *mask[-2:]) if layout.planar else (*mask, 1)
         if layout.planar:
-            mask, *images = (x[:, None, None] if x.ndim == 1 else x for x in (mask, *images))
-    views = mask, *images
+            shapes = [(*own, 1, 1) if len(own) == 1 else own for own in shapes]
     try:
-        result = np.broadcast_shapes(*(view.shape for view in views))
+        return np.broadcast_shapes(*shapes), shapes
     except ValueError:
         raise ValueError(
-            f"{name}, a and b have shapes {mask.shape}, {images[0].shape} and {images[1].shape}; "
-            f"they must broadcast to one, though the {name} may lack the channel axis"
+            f"{name}, a and b have shapes {mask}, {a} and {b}; they must broadcast to one, though "
+            f"the {name} may lack the channel axis"
         ) from None
-    # A few values on the host go to the kernel as arguments.
-    return result, [
-        view if isinstance(view, np.ndarray) and view.size <= _MOST_CHANNELS else call.input(view)
-        for view in views
-    ]
 
 
 def _float16_bits(operand: Any) -> Operand:

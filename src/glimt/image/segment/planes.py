@@ -20,7 +20,7 @@ MASK_TYPES: tuple[np.dtype[Any], ...] = tuple(
 )
 
 
-def mask_operation(planner: Planner, result_type: DTypeLike) -> Operation:
+def mask_operation(planner: Planner, result_type: DTypeLike, cost: float) -> Operation:
     """`planner` gets a uint8 source and its target, both shaped (planes, height, width)."""
 
     def launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
@@ -32,7 +32,7 @@ def mask_operation(planner: Planner, result_type: DTypeLike) -> Operation:
         joining = _plane_by_plane(_INTERLEAVE, results, target, planes.shape, channels)
         return [*splitting, *planner(planes, results, scratch), joining]
 
-    return Operation(launches, None, MASK_TYPES, result_type, converts=False)
+    return Operation(launches, None, MASK_TYPES, result_type, converts=False, cost=cost)
 
 
 def byte_planes(source: Array, scratch: Scratch) -> tuple[Array, list[Launch]]:

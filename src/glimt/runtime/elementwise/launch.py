@@ -27,6 +27,7 @@ _MOST_CHANNELS = 4
 _SHORTEST_FRAME = 1024  # pixels; shorter ones would leave most of a team idle
 
 
+@functools.cache
 def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type that kernels see. values.h has the rest."""
     return np.dtype(f"u{dtype.itemsize}") if dtype in _ENCODINGS else dtype
@@ -54,9 +55,13 @@ def run_elementwise(
             pixel = np.asarray(operand).view(stored.newbyteorder(operand.dtype.byteorder))
             constants["abc"[number]][: pixel.size if pixel.size > 1 else None] = pixel.ravel()
         else:
-            arrays[number] = _spread(device, operand, shape).part(0, (), stored)
-    results = target.part(0, (), stored_type(target.dtype))
+            arrays[number] = _seen_as(_spread(device, operand, shape), stored)
+    results = _seen_as(target, stored_type(target.dtype))
     job.kernel(job.tiles, *arrays, results, job.pixels, *job.steps, constants).run()
+
+
+def _seen_as(array: BaseArray, dtype: np.dtype[Any]) -> BaseArray:
+    return array if array.dtype == dtype else array.part(0, (), dtype)
 
 
 def _spread(device: Device, operand: Operand, shape: Shape) -> BaseArray:

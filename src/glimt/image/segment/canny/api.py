@@ -74,7 +74,9 @@ def _rounded_down(level: float) -> float:
 
 
 def _describe() -> Operation:
-    return Operation(_launches, None, result_type=bool, converts=False, result_shape=_result_shape)
+    return Operation(
+        _launches, None, result_type=bool, converts=False, result_shape=_result_shape, cost=2.6
+    )
 
 
 def _result_shape(shape: tuple[int, ...], layout: Layout) -> tuple[int, ...]:

@@ -69,7 +69,7 @@ def distance_transform(
 
 
 def _describe() -> Operation:
-    return mask_operation(_launches, np.float32)
+    return mask_operation(_launches, np.float32, cost=2.3)
 
 
 def _launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:

@@ -13,14 +13,16 @@ from glimt.image.segment.planes import MASK_TYPES, byte_planes, mask_operation
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Buffer, Device
-from glimt.runtime.interchange import view_of
+from glimt.runtime.interchange import View, view_of
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import ChannelAxis, Layout, layout_of
-from glimt.runtime.operation import Operation, apply, remembered
+from glimt.runtime.operation import Operation, apply, are_ready, remembered
+from glimt.runtime.placement import is_open, quickest
 from glimt.runtime.plan import Plan, Scratch
 from glimt.util import arguments
 
 _LABEL = np.dtype(np.int32)
+_LABEL_COST, _REMOVING_COST, _FILLING_COST = 1.2, 1.4, 0.4  # as `Operation.cost`
 
 
 def label(
@@ -54,14 +56,31 @@ def label(
     >>> glimt.label(np.array([[1, 0, 1], [0, 0, 1]])).labels.tolist()
     [[1, 0, 2], [0, 0, 2]]
     """
+    if device is None and type(mask) is Array and are_ready(mask, out) and _can_hold(out, mask):
+        # Everything is where the kernels want it. This is the path of a loop over frames.
+        with mask.device.scope(stream):
+            job = _job_for(mask.device, mask, channel_axis, connectivity)
+            labels = Array.empty(mask.device, mask.shape, _LABEL) if out is None else out
+            return Components(labels, job.run(mask, labels, False), job.frame)
+
+    if is_open(device, stream, (mask, out)):
+        mask = view_of(mask, "mask")
+        device = quickest(_LABEL_COST * mask.size, mask.nbytes + _LABEL.itemsize * mask.size)
     with Call(device, stream, mask, out=out) as call:
-        view, queue = view_of(mask, "mask"), call.device.queue_id()
-        given = call.device, queue, view.shape, view.dtype, channel_axis, connectivity
-        job = remembered(_label_job, given)
+        view = view_of(mask, "mask")
+        job = _job_for(call.device, view, channel_axis, connectivity)
         source = call.input(view)
         labels = call.output(view.shape, _LABEL)
         measures = job.run(source, labels, call.returns_numpy)
-        return Components(call.result(labels), measures, None if job.is_batch else 0)
+        return Components(call.result(labels), measures, job.frame)
+
+
+def _can_hold(out: Array | None, mask: Array) -> bool:
+    return out is None or (out.shape == mask.shape and out.dtype == _LABEL)
+
+
+def _job_for(device: Device, mask: View, *options: Any) -> "_LabelJob":
+    return remembered(_label_job, (device, device.queue_id(), mask.shape, mask.dtype, *options))
 
 
 class _LabelJob:
@@ -84,7 +103,8 @@ class _LabelJob:
                 "batch (N, H, W) with channel_axis=None"
             )
         forest.check_size(layout)
-        self.is_batch = len(shape) - (layout.channel_axis is not None) == 3
+        is_batch = len(shape) - (layout.channel_axis is not None) == 3
+        self.frame = None if is_batch else 0  # as `Components` takes it
         self._shape = layout[:3]
         self._kinds = Forest.kinds(device, self._shape)
         dtype = arguments.element_type("mask", dtype, MASK_TYPES)
@@ -159,7 +179,7 @@ def _remove_small(connectivity: int) -> Operation:
             runs.paint_mask(target, forest.LARGE_ONES, areas),
         ]
 
-    return mask_operation(launches, bool)._replace(result_shape=_checked_shape)
+    return mask_operation(launches, bool, _REMOVING_COST)._replace(result_shape=_checked_shape)
 
 
 def fill_holes(
@@ -201,7 +221,7 @@ def _fill_holes(connectivity: int) -> Operation:
     def launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
         return forest.filling_launches(source, target, of_background, scratch)
 
-    return mask_operation(launches, bool)._replace(result_shape=_checked_shape)
+    return mask_operation(launches, bool, _FILLING_COST)._replace(result_shape=_checked_shape)
 
 
 def _checked_shape(shape: tuple[int, ...], layout: Layout) -> tuple[int, ...]:
