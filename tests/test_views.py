@@ -11,6 +11,9 @@ PHOTO = skimage.data.camera()[60:156, 180:308]
 POINTS = np.random.default_rng(0).random((200, 3), np.float32)
 OPERATIONS = {
     "erode": (PHOTO, lambda a, device: glimt.erode(a, glimt.disk(2), device=device)),
+    "label": (PHOTO > 99, lambda a, device: glimt.label(a, device=device).labels),
+    "distance_transform": (PHOTO > 99, glimt.distance_transform),
+    "where": (PHOTO, lambda a, device: glimt.where(a, a, 7, device=device)),
     "to_gray": (np.dstack([PHOTO] * 3), glimt.to_gray),
     "rgb_to_yuv": (PHOTO, lambda a, device: glimt.rgb_to_yuv(a, "nv12", device=device)),
     "yuv_to_rgb": (PHOTO, lambda a, device: glimt.yuv_to_rgb(a, "nv12", device=device)),

@@ -14,6 +14,13 @@ LIGHT = {
     "erode": lambda **where: glimt.erode(GRAY, (5, 3), **where),
     "to_gray": lambda **where: glimt.to_gray(COLOR, **where),
     "yuv_to_rgb": lambda **where: glimt.yuv_to_rgb(GRAY, "nv12", **where),
+    "label": lambda **where: glimt.label(GRAY, **where).labels,
+    "remove_small": lambda **where: glimt.remove_small(GRAY[:240, :320], 9, **where),
+    "fill_holes": lambda **where: glimt.fill_holes(GRAY, **where),
+    "where": lambda **where: glimt.where(COLOR[..., 0], COLOR, 0, **where),
+    "blend": lambda **where: glimt.blend(COLOR, 0, 0.5, **where),
+    "distance_transform": lambda **where: glimt.distance_transform(GRAY[:240, :320], **where),
+    "canny": lambda **where: glimt.canny(GRAY[:240, :320], 50, 150, **where),
     "resize": lambda **where: glimt.resize(COLOR, (300, 400), **where),
     "preprocess": lambda **where: glimt.preprocess(COLOR, (64, 64), **where),
 }
@@ -22,6 +29,7 @@ HEAVY = {
     "correlate": lambda: glimt.correlate(GRAY, np.eye(15)),
     "erode": lambda: glimt.erode(GRAY, glimt.disk(40)),
     "warp": lambda: glimt.warp(COLOR, np.eye(3), interpolation="cubic"),
+    "canny": lambda: glimt.canny(GRAY, 50, 150),
     "match": lambda: glimt.match(GRAY[:9, :128], GRAY[:9, :128]),
 }
 
