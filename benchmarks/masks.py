@@ -3,7 +3,7 @@
 import ctypes
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -15,6 +15,7 @@ from benchmarks import peers
 from benchmarks.images import CORNER, HEIGHT, NPP_REPLICATE, SIZE, WIDTH
 from benchmarks.shelf import shelf
 from benchmarks.timing import Case, Contender
+from tests.image.segment.masks import checkerboard, spiral
 
 EIGHT = np.ones((3, 3), bool)
 NPP_NORM_INF, NPP_NORM_L1, NPP_SOBEL, NPP_3X3 = 0, 1, 0, 200
@@ -59,6 +60,14 @@ def contenders(recipe: Recipe, devices):
 
 def mask():
     return (shelf() > 100,)
+
+
+def noise():
+    return (np.random.default_rng(0).random((HEIGHT, WIDTH)) < 0.5,)
+
+
+def one_false():
+    return (np.arange(HEIGHT * WIDTH).reshape(HEIGHT, WIDTH) > 0,)
 
 
 def two_photos():
@@ -192,6 +201,15 @@ RECIPES = {
         lambda a, b, out: glimt.blend(a, b, 0.25, out=out),
         lambda a, b, out: cv2.addWeighted(a, 0.75, b, 0.25, 0, out),
     ),
+}
+# The masks that are hardest for each method.
+LABEL = replace(RECIPES["Label the shelf's mask"], npp=None)
+DISTANCE = RECIPES["Exact distance transform of the mask"]
+RECIPES |= {
+    "Label noise": replace(LABEL, inputs=noise),
+    "Label a spiral": replace(LABEL, inputs=lambda: (spiral(HEIGHT, WIDTH),)),
+    "Label a checkerboard": replace(LABEL, inputs=lambda: (checkerboard(HEIGHT, WIDTH),)),
+    "Exact distance transform to one corner": replace(DISTANCE, inputs=one_false),
 }
 CASES = [
     Case(name, "us", functools.partial(contenders, recipe), needs_data=True)

@@ -25,6 +25,11 @@ typedef GROUP_OF(C, LENGTH(C_FORM)) GroupC;
 typedef GROUP_OF(OUT, CHANNELS) GroupOut;
 #define MISALIGNMENT(p) ((u64)(p) % (GROUP * sizeof(*(p))))
 
+// A CPU's own prefetching stops at each page. This asks for a STRETCH of pixels that is some way ahead.
+#define STRETCH 256
+#define PREFETCH(p, length) \
+  UNROLLED(line, STRETCH * (length) * sizeof(*p) / 64) __builtin_prefetch((const u8 *)(p + (i64)done * (length)) + 2048 + 64 * line)
+
 KERNEL(elementwise)(GLOBAL const A *restrict a, GLOBAL const B *restrict b, GLOBAL const C *restrict c,
                     GLOBAL OUT *restrict dst, i64 pixels, i64 a_step, i64 b_step, i64 c_step, Constants constants) {
   const i64 first = (i64)TILE_X * TILE;
@@ -50,6 +55,16 @@ KERNEL(elementwise)(GLOBAL const A *restrict a, GLOBAL const B *restrict b, GLOB
         results.at[pixel * CHANNELS + channel] = RESULT(some_a.at, some_b.at, some_c.at, pixel, channel);
       ((GLOBAL GroupOut *)dst)[i] = results;
     }
+  }
+#elif VECTOR > 1
+  for (; done + STRETCH <= length; done += STRETCH) {
+    if (A_FORM != CONSTANT) PREFETCH(a, LENGTH(A_FORM));
+    if (B_FORM != CONSTANT) PREFETCH(b, LENGTH(B_FORM));
+    if (C_FORM != CONSTANT) PREFETCH(c, LENGTH(C_FORM));
+    PREFETCH(dst, CHANNELS);
+    _Pragma("clang loop vectorize(enable) unroll(disable)")
+    for (i64 pixel = done; pixel < (i64)done + STRETCH; pixel++)
+      UNROLLED(channel, CHANNELS) dst[pixel * CHANNELS + channel] = RESULT(a, b, c, pixel, channel);
   }
 #endif
   for (i64 pixel = done + LANE; pixel < length; pixel += TEAM)

@@ -39,7 +39,7 @@ def compare(array: AnyArray, other: Any, outcomes: int) -> AnyArray:
     """True where comparing the two has one of these outcomes."""
     with array.device.scope():
         if is_number(other):
-            number = other[()] if isinstance(other, np.ndarray) else other
+            number: Any = other[()] if isinstance(other, np.ndarray) else other
             operand, outcomes = _in_own_type(array.dtype, number, outcomes)
         else:
             operand = _operand(array, other)
