@@ -53,6 +53,7 @@ nav:
       - Photos to a scene: photos.md
       - Video to a network: network.md
       - A panorama and a steady clip: panorama.md
+      - Counting and measuring coins: coins.md
   - Guides:
       - Devices and arrays: devices.md
       - Images:

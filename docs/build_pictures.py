@@ -6,16 +6,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
-from glimt.draw.canvas import side_by_side
+from glimt.draw.canvas import displayable, side_by_side
 
 DOCS = Path(__file__).resolve().parent
 
 
-def results() -> dict:
+def results(*pages: str) -> dict:
     names: dict = {}
-    page = "".join((DOCS / name).read_text("utf-8") for name in ("network.md", "panorama.md"))
+    page = "".join((DOCS / name).read_text("utf-8") for name in pages)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
             if not block.startswith("# needs"):
@@ -32,8 +32,27 @@ def picture(pixels: np.ndarray, box: np.ndarray | None = None) -> Image.Image:
     return image
 
 
+def coin_sheets() -> dict:
+    found = results("coins.md")
+    steps = [displayable(found[name].numpy()) for name in ("photo", "rough", "mask")]
+    depth, measured = found["depth"].numpy(), displayable(found["picture"].numpy())
+    pen, font = ImageDraw.Draw(measured), ImageFont.load_default(24)
+    for (x, y), size in zip(found["centers"], found["millimetres"], strict=True):
+        pen.text((x, y + 2.5 * size + 16), f"{size:.1f}", "white", font, "mm")
+    return {
+        "coins-mask": (
+            "The photo, its threshold, and the cleaned mask",
+            *(step.resize((400, 247)) for step in steps),
+        ),
+        "coins-measured": (
+            "The distance transform, and the cores with diameters in mm",
+            *(each.resize((606, 374)) for each in (displayable(depth / depth.max()), measured)),
+        ),
+    }
+
+
 def main() -> None:
-    found = results()
+    found = results("network.md", "panorama.md")
     boxed = picture(found["tensor"], found["box"]), picture(found["frame"], found["corners"])
     sheets = {
         "letterbox": ("The tensor, the frame and the close-up", *boxed, picture(found["close_up"])),
@@ -46,7 +65,7 @@ def main() -> None:
             *(picture(found[name].mean(axis=0)) for name in ("clip", "steady")),
         ),
     }
-    for name, (caption, *pictures) in sheets.items():
+    for name, (caption, *pictures) in (sheets | coin_sheets()).items():
         side_by_side(pictures, caption)[0].save(DOCS / "images" / f"{name}.jpg", quality=85)
 
 
