@@ -4,7 +4,7 @@ import dataclasses
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -76,7 +76,7 @@ def colmap(
         report = build_colmap_database(
             photos,
             database,
-            pairs=pairs,
+            pairs=cast(Any, pairs),
             overlap=overlap,
             candidates=candidates,
             pair_list=pair_list,
@@ -95,7 +95,7 @@ def colmap(
             update=update,
             picture=picture,
             map=map,
-            mapper=mapper,
+            mapper=cast(Any, mapper),
             export_colmap3=export_colmap3,
             workers=workers,
             scheduler=scheduler,

@@ -1,7 +1,7 @@
 """`glimt features`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -60,7 +60,7 @@ def features(
     chosen = get_device(device)
     sift = SIFT(
         max_features=max_features,
-        keep=keep,
+        keep=cast(Any, keep),
         first_octave=first_octave,
         octaves=octaves,
         layers=layers,
@@ -69,12 +69,12 @@ def features(
         edge_threshold=edge_threshold,
         max_orientations=max_orientations,
         upright=upright,
-        normalization=normalization,
-        origin=origin,
+        normalization=cast(Any, normalization),
+        origin=cast(Any, origin),
         dtype=dtype,
         max_size=max_size,
         memory_limit=memory_limit,
-        too_large=too_large,
+        too_large=cast(Any, too_large),
         device=chosen,
     )
     inputs = Inputs(

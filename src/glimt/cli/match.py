@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -46,7 +46,7 @@ def match(
         first_octave=first_octave,
         layers=layers,
         contrast_threshold=contrast_threshold,
-        normalization=normalization,
+        normalization=cast(Any, normalization),
     )
     stopwatch = Stopwatch(chosen)
     pair = match_files(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -106,7 +106,7 @@ def reconstruct_command(
             masks=masks,
             frame_step=frame_step,
             frames=frames,
-            pairs=pairs,
+            pairs=cast(Any, pairs),
             overlap=overlap,
             candidates=candidates,
             pair_list=pair_list,

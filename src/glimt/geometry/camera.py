@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,7 +16,8 @@ from glimt.runtime.source import struct_type
 from glimt.util import arguments
 from glimt.util.public import public
 
-MODELS = ("pinhole", "fisheye")
+LensModel = Literal["pinhole", "fisheye"]
+MODELS = get_args(LensModel)
 
 
 @public

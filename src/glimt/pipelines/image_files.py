@@ -27,7 +27,7 @@ NAMED_WEIGHTS = {
 
 @dataclass(frozen=True)
 class Transform:
-    apply: Callable[[Array], Array]
+    apply: Callable[[Array], Any]
     description: str
     keeps_alpha: bool = True  # alpha bypasses `apply`, which then must keep the image's size
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Adjustment:
 def bundle_adjust(
     reconstruction: Reconstruction,
     *,
-    loss: str = "cauchy",
+    loss: Literal["cauchy", "huber", "squared"] = "cauchy",
     loss_scale: float = 1.0,
     refine: Refine = ("focal", "k1"),
     fixed_photos: Any = (),

@@ -6,11 +6,17 @@ It is solved by Gauss-Newton with iteratively reweighted least squares.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from glimt.estimation.icp.correspondences import LOSSES, Correspondences, Matrix, NormalEquations
+from glimt.estimation.icp.correspondences import (
+    LOSSES,
+    Correspondences,
+    Loss,
+    Matrix,
+    NormalEquations,
+)
 from glimt.estimation.icp.validation import failure_reason, rounding_error
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
@@ -79,8 +85,8 @@ def icp(
     *,
     max_distance: float,
     initial: Any = None,
-    method: str = "point_to_plane",
-    loss: str = "cauchy",
+    method: Literal["point_to_point", "point_to_plane"] = "point_to_plane",
+    loss: Loss = "cauchy",
     loss_scale: float | None = None,
     max_iterations: int = 100,
     min_overlap: float = 0.3,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,8 @@ from glimt.spatial.points import PER_POINT, tiles, typed
 
 Matrix = NDArray[np.float64]
 
-LOSSES = ("none", "huber", "cauchy", "tukey")  # in losses.h's order
+Loss = Literal["none", "huber", "cauchy", "tukey"]  # in losses.h's order
+LOSSES = get_args(Loss)
 _SUM_COUNT = 35
 _STRANDS = {"STRANDS": 64, "RUN": 8}  # the same everywhere, since they fix the order of the sums
 _TRANSFORM = Kernel("estimation/icp/transform_points.c", "transform_points", **PER_POINT)

@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,7 +20,7 @@ from glimt.features.sift.gate import Gate
 from glimt.features.sift.pyramid import Extent
 from glimt.features.sift.results import Features
 from glimt.features.sift.scale_space import ScaleSpace
-from glimt.features.sift.settings import Settings
+from glimt.features.sift.settings import Keep, Normalization, Origin, Settings
 from glimt.features.sift.sources import Frames, Levels, Source
 from glimt.image.color.gray import gray_layout
 from glimt.runtime.array import Array
@@ -95,7 +95,7 @@ class SIFT:
         self,
         *,
         max_features: int | None = None,
-        keep: str = "strongest",
+        keep: Keep = "strongest",
         first_octave: int = -1,
         octaves: int | None = None,
         layers: int = 3,
@@ -104,12 +104,12 @@ class SIFT:
         edge_threshold: float = 10,
         max_orientations: int | None = None,
         upright: bool = False,
-        normalization: str = "l2",
-        origin: str = "center",
+        normalization: Normalization = "l2",
+        origin: Origin = "center",
         dtype: DTypeLike = np.uint8,
         max_size: int | None = None,
         memory_limit: float | None = None,
-        too_large: str = "refuse",
+        too_large: Literal["refuse", "skip"] = "refuse",
         device: Device | str | None = None,
     ) -> None:
         self._settings = Settings(

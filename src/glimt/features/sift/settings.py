@@ -1,14 +1,17 @@
 """SIFT's options, checked."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from glimt.util import arguments
 
-NORMALIZATIONS = ("l2", "root")
-KEEP = ("strongest", "coarse", "fine")  # as in refine.c
+Normalization = Literal["l2", "root"]
+NORMALIZATIONS = get_args(Normalization)
+Keep = Literal["strongest", "coarse", "fine"]  # as in refine.c
+KEEP = get_args(Keep)
+Origin = Literal["center", "corner"]
 SHIFTS = {"center": 0.0, "corner": 0.5}  # where the first pixel's centre lies, for each origin
 DESCRIPTOR_TYPES = (np.dtype(np.uint8), np.dtype(np.float32))
 FIRST_OCTAVES = -3, 14  # above, even the largest image has no room for an extremum

@@ -3,7 +3,7 @@
 import functools
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,9 +31,12 @@ _WIDE_PIXELS = Kernel(
 )
 _WIDE_FROM = 12  # bytes
 
-ORDERS = ("rgb", "bgr", "rgba", "bgra")
-LAYOUTS = ("hwc", "chw")
-CHROMA_FILTERS = ("nearest", "bilinear")
+Order = Literal["rgb", "bgr", "rgba", "bgra"]
+ORDERS = get_args(Order)
+TensorLayout = Literal["hwc", "chw"]
+LAYOUTS = get_args(TensorLayout)
+Upsampling = Literal["nearest", "bilinear"]
+CHROMA_FILTERS = get_args(Upsampling)
 OUTPUT_TYPES = tuple(np.dtype(t) for t in (np.uint8, np.uint16, np.float16, np.float32))
 _ADDRESSES = struct.Struct("4Q")
 _ROUNDER = 1.5 * 2**23  # as in samples.h

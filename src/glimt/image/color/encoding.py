@@ -1,7 +1,7 @@
 """RGB to YUV: the kernel's table and its launch."""
 
 import functools
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -20,7 +20,8 @@ _RGB_TO_YUV = Kernel(
     cpu={"RUN": 2, "TILE_W": 4096, "TILE_H": 16},
 )
 INPUT_TYPES = tuple(np.dtype(t) for t in (np.uint8, np.uint16, np.float32))
-CHROMA_FILTERS = ("average", "nearest")
+Downsampling = Literal["average", "nearest"]
+CHROMA_FILTERS = get_args(Downsampling)
 
 
 def encoding_launch(

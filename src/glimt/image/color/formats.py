@@ -1,6 +1,6 @@
 """The table of YUV formats."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class Format(NamedTuple):
 
 _HALVED = {"420": (True, True), "422": (True, False), "444": (False, False)}
 _DEEP = (10, 12, 16)
+FormatName = Literal["i420", "yv12", "nv12", "nv21", "p010", "i422", "i444", "yuyv", "uyvy"] | str
 FORMATS = {
     entry.name: entry
     for entry in (

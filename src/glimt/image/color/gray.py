@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from glimt.image.color.decoding import Order
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
@@ -9,6 +10,7 @@ from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, Layout, layout_of
 from glimt.runtime.placement import for_conversion
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _TO_GRAY = Kernel(
@@ -16,10 +18,11 @@ _TO_GRAY = Kernel(
 )
 
 
+@like_input
 def to_gray(
     image: Any,
     *,
-    order: str = "rgb",
+    order: Order = "rgb",
     channel_axis: ChannelAxis = "auto",
     out: Any = None,
     device: Device | str | None = None,

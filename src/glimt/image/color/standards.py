@@ -1,6 +1,6 @@
 """The matrices, ranges and chroma positions of the video standards."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from glimt.image.color.formats import Format
 from glimt.util import arguments
 
+Matrix = Literal["bt601", "bt709", "bt2020", "smpte240m", "fcc"]
 # The shares of red and blue in luma.
 MATRICES = {
     "bt601": (0.299, 0.114),
@@ -16,7 +17,9 @@ MATRICES = {
     "smpte240m": (0.212, 0.087),
     "fcc": (0.30, 0.11),
 }
-RANGES = ("limited", "full")
+Range = Literal["limited", "full"]
+RANGES = get_args(Range)
+Siting = Literal["left", "center", "topleft"]
 # Whether chroma lies on the first pixel of its pair, not between the two: across, then down.
 SITINGS = {
     "left": (True, False),

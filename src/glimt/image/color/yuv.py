@@ -12,12 +12,15 @@ from glimt.image.color.decoding import (
     ORDERS,
     Decoder,
     Job,
+    Order,
+    TensorLayout,
+    Upsampling,
     decoder_for,
     job_for,
     picture_for,
 )
-from glimt.image.color.encoding import INPUT_TYPES, encoding_launch
-from glimt.image.color.formats import format_named
+from glimt.image.color.encoding import INPUT_TYPES, Downsampling, encoding_launch
+from glimt.image.color.formats import FormatName, format_named
 from glimt.image.color.frames import (
     Shape,
     Size,
@@ -26,6 +29,7 @@ from glimt.image.color.frames import (
     locate,
     stacked_shape,
 )
+from glimt.image.color.standards import Matrix, Range, Siting
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call, takes_results_directly
 from glimt.runtime.device import Device
@@ -33,20 +37,22 @@ from glimt.runtime.interchange import view_of
 from glimt.runtime.layout import layout_of
 from glimt.runtime.operation import remembered
 from glimt.runtime.placement import for_conversion
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 
+@like_input
 def yuv_to_rgb(
     frame: Any,
-    format: str,
+    format: FormatName,
     *,
     size: tuple[int, int] | None = None,
-    matrix: str = "bt601",
-    range: str = "limited",
-    chroma: str = "nearest",
-    siting: str = "left",
-    layout: str = "hwc",
-    order: str = "rgb",
+    matrix: Matrix = "bt601",
+    range: Range = "limited",
+    chroma: Upsampling = "nearest",
+    siting: Siting = "left",
+    layout: TensorLayout = "hwc",
+    order: Order = "rgb",
     dtype: DTypeLike | None = None,
     mean: Any = None,
     std: Any = None,
@@ -102,12 +108,13 @@ def yuv_to_rgb(
     return _decode(frame, options, out, device, stream)
 
 
+@like_input
 def yuv_to_gray(
     frame: Any,
-    format: str,
+    format: FormatName,
     *,
     size: tuple[int, int] | None = None,
-    range: str = "limited",
+    range: Range = "limited",
     dtype: DTypeLike | None = None,
     mean: Any = None,
     std: Any = None,
@@ -187,16 +194,17 @@ def _checked(device: Device, out_type: Any, *options: Any) -> tuple[Decoder, Siz
     return decoder, None if size is None else checked_size(size)
 
 
+@like_input
 def rgb_to_yuv(
     image: Any,
-    format: str,
+    format: FormatName,
     *,
-    matrix: str = "bt601",
-    range: str = "limited",
-    chroma: str = "average",
-    siting: str = "center",
-    layout: str = "hwc",
-    order: str = "rgb",
+    matrix: Matrix = "bt601",
+    range: Range = "limited",
+    chroma: Downsampling = "average",
+    siting: Siting = "center",
+    layout: TensorLayout = "hwc",
+    order: Order = "rgb",
     out: Any = None,
     device: Device | str | None = None,
     stream: object = None,

@@ -13,6 +13,7 @@ from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.layout import ChannelAxis, layout_of
 from glimt.runtime.operation import Operation, apply
 from glimt.runtime.plan import Scratch
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 MOST_TILES = 256
@@ -27,6 +28,7 @@ _INTERPOLATE = Kernel(
 _TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.int16)))
 
 
+@like_input
 def clahe(
     image: Any,
     *,

@@ -14,11 +14,13 @@ from glimt.runtime.kernel import Kernel, Launch, constant
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, Layout
 from glimt.runtime.operation import Operation, apply
 from glimt.runtime.plan import Scratch
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _COLLECT = Kernel("image/contrast/collect_bins.c", "collect_bins", gpu={"TEAM_X": 256})
 
 
+@like_input
 def histogram(
     image: Any,
     bins: int = 256,

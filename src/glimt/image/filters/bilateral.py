@@ -2,11 +2,11 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from glimt.primitives.pixels.border import CONSTANT, Border, checked_border
+from glimt.primitives.pixels.border import CONSTANT, Border, Mode, checked_border
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
@@ -14,10 +14,12 @@ from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
 from glimt.runtime.layout import ChannelAxis, layout_of
 from glimt.runtime.operation import Operation, apply
 from glimt.runtime.plan import Scratch
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 LARGEST_RADIUS = 255
-WINDOWS = "square", "disk"
+Window = Literal["square", "disk"]
+WINDOWS = get_args(Window)
 
 _BILATERAL = Kernel(
     "image/filters/bilateral.c",
@@ -37,15 +39,16 @@ _CPU_TILE_BYTES = 200_000
 _BANKS = 32
 
 
+@like_input
 def bilateral_blur(
     image: Any,
     sigma_space: float,
     sigma_value: float,
     *,
     radius: int | None = None,
-    window: str = "square",
+    window: Window = "square",
     hole: float | None = None,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     channel_axis: ChannelAxis = "auto",
     out: Any = None,

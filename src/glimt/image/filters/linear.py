@@ -1,7 +1,7 @@
 """The linear filters that users call."""
 
 import functools
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from glimt.image.filters.box import box_launches
 from glimt.image.filters.correlation import correlation_launches
 from glimt.image.filters.separable import Weights, gaussian_weights, image_launches
-from glimt.primitives.pixels.border import Border, checked_anchor, checked_border
+from glimt.primitives.pixels.border import Border, Mode, checked_anchor, checked_border
 from glimt.runtime.device import Device
 from glimt.runtime.layout import ChannelAxis
 from glimt.runtime.operation import Operation, Values, apply, values_of
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 LARGEST_RADIUS = 16384
@@ -20,11 +21,12 @@ LONGEST_WEIGHTS = 2 * LARGEST_RADIUS + 1
 _LONGEST_SMALL_BOX = 33  # up to here, summing every pixel is quicker than box.c's four passes
 
 
+@like_input
 def correlate(
     image: Any,
     weights: ArrayLike,
     *,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     anchor: tuple[int, int] | None = None,
     dtype: DTypeLike | None = None,
@@ -70,11 +72,12 @@ def correlate(
     return apply(_correlation, options, image, dtype, channel_axis, out, device, stream)
 
 
+@like_input
 def convolve(
     image: Any,
     weights: ArrayLike,
     *,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     anchor: tuple[int, int] | None = None,
     dtype: DTypeLike | None = None,
@@ -94,12 +97,13 @@ def convolve(
     return apply(_correlation, options, image, dtype, channel_axis, out, device, stream)
 
 
+@like_input
 def separable_filter(
     image: Any,
     weights_y: ArrayLike,
     weights_x: ArrayLike,
     *,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     anchor: tuple[int, int] | None = None,
     dtype: DTypeLike | None = None,
@@ -131,12 +135,13 @@ def separable_filter(
     return apply(_separable_filter, options, image, dtype, channel_axis, out, device, stream)
 
 
+@like_input
 def gaussian_blur(
     image: Any,
     sigma: float | tuple[float, float],
     *,
     radius: int | tuple[int, int] | None = None,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     dtype: DTypeLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -163,11 +168,12 @@ def gaussian_blur(
     )
 
 
+@like_input
 def box_blur(
     image: Any,
     size: int | tuple[int, int],
     *,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     anchor: tuple[int, int] | None = None,
     dtype: DTypeLike | None = None,
@@ -193,11 +199,12 @@ def box_blur(
     )
 
 
+@like_input
 def sobel(
     image: Any,
-    axis: str,
+    axis: Literal["x", "y"],
     *,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     dtype: DTypeLike | None = None,
     channel_axis: ChannelAxis = "auto",

@@ -1,15 +1,36 @@
-"""`erode`, `dilate` and the operations made from them, which all take the same arguments."""
+"""`erode`, `dilate` and the operations made from them, which all take the same arguments.
 
-from typing import Any, Protocol
+Each spells out its signature, since editors and the manual read the source.
+"""
+
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
 from glimt.image.morphology.composition import describe
+from glimt.primitives.pixels.border import Mode
 from glimt.runtime.device import Device
 from glimt.runtime.layout import ChannelAxis
 from glimt.runtime.operation import apply, values_of
+from glimt.runtime.signatures import like_input
 
-_PARAMETERS = """
+
+@like_input
+def erode(
+    image: Any,
+    footprint: ArrayLike | tuple[int, int],
+    *,
+    anchor: tuple[int, int] | None = None,
+    heights: ArrayLike | None = None,
+    iterations: int = 1,
+    mode: Mode | Literal["ignore"] = "ignore",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """The minimum of ``image[p + k - anchor] - heights[k]``.
 
     Parameters
     ----------
@@ -37,73 +58,171 @@ _PARAMETERS = """
 
     Examples
     --------
-    >>> glimt.NAME(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
-    [RESULT]
+    >>> glimt.erode(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
+    [[1, 1, 1, 5, 5, 5, 5]]
     """
+    options = "erode", *_shape(footprint, anchor, heights), iterations, mode, cval
+    return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
-class Morphology(Protocol):
-    def __call__(
-        self,
-        image: Any,
-        footprint: ArrayLike | tuple[int, int],
-        *,
-        anchor: tuple[int, int] | None = None,
-        heights: ArrayLike | None = None,
-        iterations: int = 1,
-        mode: str = "ignore",
-        cval: float = 0,
-        channel_axis: ChannelAxis = "auto",
-        out: Any = None,
-        device: Device | str | None = None,
-        stream: object = None,
-    ) -> Any: ...
+@like_input
+def dilate(
+    image: Any,
+    footprint: ArrayLike | tuple[int, int],
+    *,
+    anchor: tuple[int, int] | None = None,
+    heights: ArrayLike | None = None,
+    iterations: int = 1,
+    mode: Mode | Literal["ignore"] = "ignore",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """The maximum of ``image[p - k + anchor] + heights[k]``. Otherwise as `erode`.
+
+    Examples
+    --------
+    >>> glimt.dilate(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
+    [[5, 5, 5, 5, 9, 9, 9]]
+    """
+    options = "dilate", *_shape(footprint, anchor, heights), iterations, mode, cval
+    return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
-def _operation(name: str, summary: str, example: list[int]) -> Morphology:
-    def function(
-        image: Any,
-        footprint: Any,
-        *,
-        anchor: tuple[int, int] | None = None,
-        heights: ArrayLike | None = None,
-        iterations: int = 1,
-        mode: str = "ignore",
-        cval: float = 0,
-        channel_axis: ChannelAxis = "auto",
-        out: Any = None,
-        device: Device | str | None = None,
-        stream: object = None,
-    ) -> Any:
-        if type(footprint) is not tuple or len(footprint) != 2 or hasattr(footprint[0], "__len__"):
-            footprint = values_of(footprint, "footprint")
-        rises = None if heights is None else values_of(heights, "heights")
-        options = name, footprint, anchor, rises, iterations, mode, cval
-        return apply(describe, options, image, None, channel_axis, out, device, stream)
+@like_input
+def opening(
+    image: Any,
+    footprint: ArrayLike | tuple[int, int],
+    *,
+    anchor: tuple[int, int] | None = None,
+    heights: ArrayLike | None = None,
+    iterations: int = 1,
+    mode: Mode | Literal["ignore"] = "ignore",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """Erode, then dilate: removes small bright things. Otherwise as `erode`.
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = summary + _PARAMETERS.replace("NAME", name).replace("RESULT", str(example))
-    return function
+    Examples
+    --------
+    >>> glimt.opening(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
+    [[1, 1, 5, 5, 5, 5, 5]]
+    """
+    options = "opening", *_shape(footprint, anchor, heights), iterations, mode, cval
+    return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
-erode = _operation(
-    "erode", "The minimum of ``image[p + k - anchor] - heights[k]``.", [1, 1, 1, 5, 5, 5, 5]
-)
-dilate = _operation(
-    "dilate", "The maximum of ``image[p - k + anchor] + heights[k]``.", [5, 5, 5, 5, 9, 9, 9]
-)
-opening = _operation(
-    "opening", "Erode, then dilate: removes small bright things.", [1, 1, 5, 5, 5, 5, 5]
-)
-closing = _operation(
-    "closing", "Dilate, then erode: fills small dark things.", [5, 5, 5, 5, 5, 9, 9]
-)
-morphological_gradient = _operation(
-    "morphological_gradient", "The dilation less the erosion, saturated.", [4, 4, 4, 0, 4, 4, 4]
-)
-top_hat = _operation(
-    "top_hat", "The image less its opening, saturated: small bright things.", [4, 0, 0, 0, 0, 4, 0]
-)
-black_hat = _operation(
-    "black_hat", "The closing less the image, saturated: small dark things.", [0, 4, 0, 0, 0, 0, 4]
-)
+@like_input
+def closing(
+    image: Any,
+    footprint: ArrayLike | tuple[int, int],
+    *,
+    anchor: tuple[int, int] | None = None,
+    heights: ArrayLike | None = None,
+    iterations: int = 1,
+    mode: Mode | Literal["ignore"] = "ignore",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """Dilate, then erode: fills small dark things. Otherwise as `erode`.
+
+    Examples
+    --------
+    >>> glimt.closing(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
+    [[5, 5, 5, 5, 5, 9, 9]]
+    """
+    options = "closing", *_shape(footprint, anchor, heights), iterations, mode, cval
+    return apply(describe, options, image, None, channel_axis, out, device, stream)
+
+
+@like_input
+def morphological_gradient(
+    image: Any,
+    footprint: ArrayLike | tuple[int, int],
+    *,
+    anchor: tuple[int, int] | None = None,
+    heights: ArrayLike | None = None,
+    iterations: int = 1,
+    mode: Mode | Literal["ignore"] = "ignore",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """The dilation less the erosion, saturated. Otherwise as `erode`.
+
+    Examples
+    --------
+    >>> glimt.morphological_gradient(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
+    [[4, 4, 4, 0, 4, 4, 4]]
+    """
+    options = "morphological_gradient", *_shape(footprint, anchor, heights), iterations, mode, cval
+    return apply(describe, options, image, None, channel_axis, out, device, stream)
+
+
+@like_input
+def top_hat(
+    image: Any,
+    footprint: ArrayLike | tuple[int, int],
+    *,
+    anchor: tuple[int, int] | None = None,
+    heights: ArrayLike | None = None,
+    iterations: int = 1,
+    mode: Mode | Literal["ignore"] = "ignore",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """The image less its opening, saturated: small bright things. Otherwise as `erode`.
+
+    Examples
+    --------
+    >>> glimt.top_hat(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
+    [[4, 0, 0, 0, 0, 4, 0]]
+    """
+    options = "top_hat", *_shape(footprint, anchor, heights), iterations, mode, cval
+    return apply(describe, options, image, None, channel_axis, out, device, stream)
+
+
+@like_input
+def black_hat(
+    image: Any,
+    footprint: ArrayLike | tuple[int, int],
+    *,
+    anchor: tuple[int, int] | None = None,
+    heights: ArrayLike | None = None,
+    iterations: int = 1,
+    mode: Mode | Literal["ignore"] = "ignore",
+    cval: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    out: Any = None,
+    device: Device | str | None = None,
+    stream: object = None,
+) -> Any:
+    """The closing less the image, saturated: small dark things. Otherwise as `erode`.
+
+    Examples
+    --------
+    >>> glimt.black_hat(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
+    [[0, 4, 0, 0, 0, 0, 4]]
+    """
+    options = "black_hat", *_shape(footprint, anchor, heights), iterations, mode, cval
+    return apply(describe, options, image, None, channel_axis, out, device, stream)
+
+
+def _shape(footprint: Any, anchor: object, heights: ArrayLike | None) -> tuple[Any, Any, Any]:
+    """The same three, in a form that can be a cache's key."""
+    if type(footprint) is not tuple or len(footprint) != 2 or hasattr(footprint[0], "__len__"):
+        footprint = values_of(footprint, "footprint")
+    return footprint, anchor, None if heights is None else values_of(heights, "heights")

@@ -1,7 +1,7 @@
 """Checks of the options that all resampling shares."""
 
 import functools
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from glimt.runtime.layout import LONGEST_AXIS, ChannelAxis, Layout, layout_of
 from glimt.runtime.operation import remembered
 from glimt.util import arguments
 
-INTERPOLATIONS = ("nearest", "linear", "cubic", "lanczos", "area")
+Interpolation = Literal["nearest", "linear", "cubic", "lanczos", "area"]
+WarpInterpolation = Literal["nearest", "linear", "cubic", "lanczos"]
+INTERPOLATIONS = get_args(Interpolation)
 NEAREST, LINEAR, CUBIC, LANCZOS, AREA = range(5)  # as in filters.h; up to LANCZOS, also the radius
 
 Size = tuple[int, int]

@@ -8,12 +8,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from glimt.image.resample.operation import Pixels, resampling
 from glimt.image.resample.options import image_layout
-from glimt.primitives.pixels.border import MODES
+from glimt.primitives.pixels.border import MODES, Mode
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant
 from glimt.runtime.layout import LONGEST_AXIS, ChannelAxis, Layout
 from glimt.runtime.operation import Operation, apply
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _PICK = Kernel(
@@ -25,11 +26,12 @@ _PICK = Kernel(
 _NUMPY_MODES: tuple[Any, ...] = ("edge", "symmetric", "reflect", "wrap", "constant")
 
 
+@like_input
 def pad(
     image: Any,
     width: Any,
     *,
-    mode: str = "constant",
+    mode: Mode = "constant",
     cval: Any = 0,
     dtype: DTypeLike | None = None,
     channel_axis: ChannelAxis = "auto",

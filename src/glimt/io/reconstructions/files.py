@@ -6,6 +6,7 @@ import os
 import warnings
 from collections import Counter
 from pathlib import Path
+from typing import Literal
 
 from glimt.geometry.reconstruction import Reconstruction, checked_reconstruction
 from glimt.io.clouds.files import write_cloud
@@ -48,7 +49,7 @@ def write_reconstruction(
     path: PathLike,
     reconstruction: Reconstruction,
     *,
-    format: str = "binary",
+    format: Literal["binary", "text"] = "binary",
     images: str = "images",
     device: Device | str | None = None,
 ) -> None:

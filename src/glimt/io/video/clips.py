@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,8 @@ from glimt.io.video.turning import Turn
 from glimt.util.files import PathLike
 from glimt.util.public import public
 
-DECODERS = ("auto", "software", "nvdec")
+Decoder = Literal["auto", "software", "nvdec"]
+DECODERS = get_args(Decoder)
 NO_MATRIX = "rgb"  # the planes are green, blue and red
 decoder_log = logging.getLogger("glimt.video")  # says which decoder ran
 

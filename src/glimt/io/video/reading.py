@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,17 +14,24 @@ from glimt.image.color import standards
 from glimt.image.color.decoding import (
     CHROMA_FILTERS,
     ORDERS,
+    Order,
     Picture,
+    TensorLayout,
+    Upsampling,
     decoder_for,
     job_for,
     picture_for,
 )
+from glimt.image.color.formats import FormatName
 from glimt.image.color.frames import frame_on_device
+from glimt.image.color.standards import Matrix, Range, Siting
+from glimt.image.resample.resize.fitting import Fit
 from glimt.io.video.clips import (
     DECODERS,
     NO_MATRIX,
     Clip,
     Crop,
+    Decoder,
     Frame,
     VideoInfo,
     decoder_log,
@@ -53,25 +60,25 @@ def read_video(
     path: PathLike,
     *,
     size: tuple[int, int] | None = None,
-    format: str | None = None,
+    format: FormatName | None = None,
     start: int = 0,
     stop: int | None = None,
     step: int = 1,
-    matrix: str | None = None,
-    range: str | None = None,
-    siting: str | None = None,
+    matrix: Matrix | None = None,
+    range: Range | None = None,
+    siting: Siting | None = None,
     rotation: int | None = None,
-    chroma: str = "nearest",
-    layout: str = "hwc",
-    order: str = "rgb",
+    chroma: Upsampling = "nearest",
+    layout: TensorLayout = "hwc",
+    order: Order | Literal["gray"] = "rgb",
     dtype: DTypeLike | None = None,
     mean: Any = None,
     std: Any = None,
     resize: tuple[int, int] | None = None,
-    fit: str = "stretch",
+    fit: Fit = "stretch",
     cval: Any = 0,
     on_device: bool = False,
-    decoder: str = "auto",
+    decoder: Decoder = "auto",
     device: Device | str | None = None,
 ) -> Generator[Any, None, None]:
     """Iterate over a video's frames, as a player shows them.
@@ -139,7 +146,7 @@ def read_video(
 
 
 def video_info(
-    path: PathLike, *, size: tuple[int, int] | None = None, format: str | None = None
+    path: PathLike, *, size: tuple[int, int] | None = None, format: FormatName | None = None
 ) -> VideoInfo:
     """A video's size, rate and length, and the time of each frame.
 

@@ -10,7 +10,9 @@ from typing import Any, BinaryIO, NamedTuple
 from numpy.typing import NDArray
 
 from glimt.image.color import standards
-from glimt.image.color.formats import FORMATS, Format, format_named
+from glimt.image.color.decoding import Order, TensorLayout
+from glimt.image.color.formats import FORMATS, Format, FormatName, format_named
+from glimt.image.color.standards import Matrix, Range
 from glimt.image.color.yuv import rgb_to_yuv
 from glimt.io.video import y4m
 from glimt.io.video.clips import is_raw, suffix_of, usual_range
@@ -31,11 +33,11 @@ def write_video(
     timestamps: Any = None,
     codec: str | None = None,
     crf: int | None = None,
-    format: str | None = None,
-    matrix: str | None = None,
-    range: str | None = None,
-    layout: str = "hwc",
-    order: str = "rgb",
+    format: FormatName | None = None,
+    matrix: Matrix | None = None,
+    range: Range | None = None,
+    layout: TensorLayout = "hwc",
+    order: Order = "rgb",
     device: Device | str | None = None,
 ) -> None:
     """Write pictures to a video file, whole or not at all.

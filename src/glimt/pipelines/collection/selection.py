@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.util import arguments
 
+Pairing = Literal["auto", "exhaustive", "sequential", "similar", "sequential+similar"]
 METHODS = ("exhaustive", "sequential", "similar")
 ALL_PAIRS_UP_TO = 300  # photos, for "auto"
 MOST_EXHAUSTIVE = 10_000

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from glimt.io.colmap.model.cameras import CameraModel
+from glimt.pipelines.collection.selection import Pairing
 from glimt.pipelines.colmap.report import CollectionReport
 from glimt.runtime.device import Device
 from glimt.util import arguments
@@ -14,14 +16,14 @@ def build_colmap_database(
     photos: PathLike,
     database: PathLike,
     *,
-    pairs: str = "auto",
+    pairs: Pairing = "auto",
     overlap: int = 10,
     candidates: int = 40,
     pair_list: PathLike | None = None,
     frame_step: int = 1,
     frames: PathLike | None = None,
     single_camera: bool = False,
-    camera_model: str = "SIMPLE_RADIAL",
+    camera_model: CameraModel = "SIMPLE_RADIAL",
     masks: PathLike | None = None,
     max_features: int = 8192,
     max_size: int = 6400,
@@ -33,7 +35,7 @@ def build_colmap_database(
     update: bool = False,
     picture: PathLike | None = None,
     map: PathLike | None = None,
-    mapper: str = "incremental",
+    mapper: Literal["incremental", "global", "glimt"] = "incremental",
     export_colmap3: PathLike | None = None,
     workers: int | None = None,
     scheduler: Any = None,

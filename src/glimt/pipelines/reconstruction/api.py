@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from glimt.geometry.camera import Camera
+from glimt.io.colmap.model.cameras import CameraModel
+from glimt.pipelines.collection.selection import Pairing
 from glimt.pipelines.reconstruction.report import ReconstructionReport
 from glimt.runtime.device import Device
 from glimt.util.files import PathLike, path_or_none
@@ -19,11 +21,11 @@ def reconstruct(
     camera: Camera | PathLike | None = None,
     fix_camera: bool = False,
     single_camera: bool = False,
-    camera_model: str = "SIMPLE_RADIAL",
+    camera_model: CameraModel = "SIMPLE_RADIAL",
     masks: PathLike | None = None,
     frame_step: int | None = None,
     frames: PathLike | None = None,
-    pairs: str = "auto",
+    pairs: Pairing = "auto",
     overlap: int = 10,
     candidates: int = 40,
     pair_list: PathLike | None = None,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.geometry.camera import Camera
+from glimt.image.resample.options import WarpInterpolation
 from glimt.image.resample.resize.api import resize
 from glimt.image.resample.warp.undistortion import undistort
 from glimt.io.images.files import write_image
@@ -32,7 +33,9 @@ def undistorted_copies(
     turns, has_alpha = quarter_turns(photo.tags.orientation), photo.pixels.shape[2] == 4
     sizes = [(pinhole.size[0] // r, pinhole.size[1] // r) for r in REDUCTIONS]
 
-    def pyramid(pixels: NDArray[np.uint8], interpolation: str, **options: Any) -> list[Any]:
+    def pyramid(
+        pixels: NDArray[np.uint8], interpolation: WarpInterpolation, **options: Any
+    ) -> list[Any]:
         full = undistort(
             asarray(pixels, device=device),
             camera,

@@ -1,12 +1,13 @@
 """Border modes, numbered as in border.h."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from glimt.util import arguments
 
-MODES = ("nearest", "reflect", "mirror", "wrap", "constant")
+Mode = Literal["nearest", "reflect", "mirror", "wrap", "constant"]
+MODES = get_args(Mode)
 NEAREST, REFLECT, MIRROR, WRAP, CONSTANT = range(5)
 
 

@@ -9,6 +9,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel
+from glimt.runtime.signatures import like_input
 from glimt.spatial.cloud import Cloud, points_of
 from glimt.spatial.kdtree import search
 from glimt.spatial.kdtree.api import radius_in, tree_of
@@ -26,6 +27,7 @@ from glimt.util import arguments
 _FIT = Kernel("spatial/clouds/normals.c", "fit_normals", **PER_POINT)
 
 
+@like_input
 def estimate_normals(
     points: Any,
     *,

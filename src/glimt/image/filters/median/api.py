@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 
 from glimt.image.filters.median.launches import median_launches
-from glimt.primitives.pixels.border import checked_border
+from glimt.primitives.pixels.border import Mode, checked_border
 from glimt.runtime.device import Device
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis
 from glimt.runtime.operation import Operation, apply
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 LARGEST_MEDIAN = 4095
 
 
+@like_input
 def median_blur(
     image: Any,
     size: int | tuple[int, int],
     *,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
     cval: float = 0,
     channel_axis: ChannelAxis = "auto",
     out: Any = None,

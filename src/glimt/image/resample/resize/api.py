@@ -13,6 +13,7 @@ from glimt.image.resample.options import (
     INTERPOLATIONS,
     LINEAR,
     NEAREST,
+    Interpolation,
     checked_size,
     image_layout,
 )
@@ -30,14 +31,16 @@ from glimt.runtime.device import Device
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import ChannelAxis, Layout
 from glimt.runtime.operation import Operation, apply
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 
+@like_input
 def resize(
     image: Any,
     size: tuple[int, int],
     *,
-    interpolation: str = "linear",
+    interpolation: Interpolation = "linear",
     antialias: bool = True,
     alpha: bool = False,
     hole: float | None = None,

@@ -1,6 +1,6 @@
 """Fitting a picture, or boxes of it, to a size: stretched, letterboxed or cropped."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,13 @@ from glimt.runtime.interchange import view_of
 from glimt.runtime.layout import LONGEST_AXIS
 from glimt.util import arguments
 
-FITS = ("stretch", "pad", "crop")
+Fit = Literal["stretch", "pad", "crop"]
+FITS = get_args(Fit)
 _STRETCH, _PAD, _CROP = range(3)
 
 
 def fit_matrix(
-    source_size: tuple[int, int], size: tuple[int, int], fit: str = "stretch", *, boxes: Any = None
+    source_size: tuple[int, int], size: tuple[int, int], fit: Fit = "stretch", *, boxes: Any = None
 ) -> NDArray[np.float64]:
     """The 3x3 matrix that takes points ``(x, y, 1)`` of a frame to `preprocess`'s result.
 

@@ -4,17 +4,24 @@ import functools
 import math
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from glimt.image.color import standards
-from glimt.image.color.decoding import Picture, picture_for
-from glimt.image.color.formats import Format, format_named
+from glimt.image.color.decoding import Order, Picture, TensorLayout, picture_for
+from glimt.image.color.formats import Format, FormatName, format_named
 from glimt.image.color.frames import Geometry, Plane, frame_on_device, locate
-from glimt.image.resample.options import INTERPOLATIONS, Size, checked_fill, checked_size
-from glimt.image.resample.resize.fitting import FITS, checked_boxes, fitted
+from glimt.image.color.standards import Matrix, Range
+from glimt.image.resample.options import (
+    INTERPOLATIONS,
+    Interpolation,
+    Size,
+    checked_fill,
+    checked_size,
+)
+from glimt.image.resample.resize.fitting import FITS, Fit, checked_boxes, fitted
 from glimt.image.resample.resize.launch import (
     ALIGNMENT,
     Result,
@@ -34,6 +41,7 @@ from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import layout_of
 from glimt.runtime.operation import are_ready, remembered
 from glimt.runtime.placement import is_open, quickest
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 LONGEST_RESULT_SIDE = 1 << 16
@@ -46,23 +54,24 @@ _WHITE: dict[np.dtype[Any], int] = {
 _ADDRESSES = struct.Struct("4Q")
 
 
+@like_input
 def preprocess(
     frame: Any,
     size: tuple[int, int],
     *,
-    format: str = "rgb",
-    fit: str = "stretch",
+    format: Order | FormatName = "rgb",
+    fit: Fit = "stretch",
     cval: Any = 0,
     boxes: Any = None,
     mean: Any = None,
     std: Any = None,
-    layout: str = "chw",
-    order: str = "rgb",
+    layout: TensorLayout = "chw",
+    order: Literal["rgb", "bgr"] = "rgb",
     dtype: DTypeLike = "float32",
     source_size: tuple[int, int] | None = None,
-    matrix: str = "bt601",
-    range: str = "limited",
-    interpolation: str = "linear",
+    matrix: Matrix = "bt601",
+    range: Range = "limited",
+    interpolation: Interpolation = "linear",
     antialias: bool = True,
     out: Any = None,
     device: Device | str | None = None,

@@ -5,22 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from glimt.image.resample.options import checked_size, image_layout, shape_of
+from glimt.image.resample.options import WarpInterpolation, checked_size, image_layout, shape_of
 from glimt.image.resample.warp.launch import MATRICES, ONE_MATRIX, TABLE, Mapping, warping
 from glimt.image.resample.warp.matrices import checked_matrices, homographies
+from glimt.primitives.pixels.border import Mode
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import home_of, view_of
 from glimt.runtime.layout import ChannelAxis, Layout
 from glimt.runtime.operation import apply
+from glimt.runtime.signatures import like_input
 
 
+@like_input
 def warp(
     image: Any,
     matrix: Any,
     *,
     size: tuple[int, int] | None = None,
-    interpolation: str = "linear",
-    mode: str = "constant",
+    interpolation: WarpInterpolation = "linear",
+    mode: Mode = "constant",
     cval: Any = 0,
     inverse: bool = False,
     alpha: bool = False,
@@ -77,12 +80,13 @@ def warp(
     )
 
 
+@like_input
 def remap(
     image: Any,
     xy: Any,
     *,
-    interpolation: str = "linear",
-    mode: str = "constant",
+    interpolation: WarpInterpolation = "linear",
+    mode: Mode = "constant",
     cval: Any = 0,
     alpha: bool = False,
     hole: float | None = None,

@@ -2,19 +2,21 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from glimt.geometry.camera import Camera, camera_record, checked_camera
 from glimt.geometry.poses import Floats
-from glimt.image.resample.options import Size, checked_size, image_layout
+from glimt.image.resample.options import Size, WarpInterpolation, checked_size, image_layout
 from glimt.image.resample.warp.launch import LENSES, ONE_MATRIX, Mapping, warping
 from glimt.image.resample.warp.matrices import records_of
+from glimt.primitives.pixels.border import Mode
 from glimt.runtime.device import Device
 from glimt.runtime.layout import ChannelAxis
 from glimt.runtime.operation import apply
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _WIDEST_TANGENT = math.tan(math.radians(75))  # along each axis; past it a pinhole's view is smears
@@ -22,6 +24,7 @@ _EDGE_POINTS = 257
 _BISECTIONS = 30
 
 
+@like_input
 def undistort(
     image: Any,
     camera: Camera,
@@ -29,8 +32,8 @@ def undistort(
     target: Camera | None = None,
     size: tuple[int, int] | None = None,
     rotation: Any = None,
-    interpolation: str = "linear",
-    mode: str = "constant",
+    interpolation: WarpInterpolation = "linear",
+    mode: Mode = "constant",
     cval: Any = 0,
     alpha: bool = False,
     hole: float | None = None,
@@ -77,7 +80,7 @@ def undistorted_camera(
     source_size: tuple[int, int],
     *,
     size: tuple[int, int] | None = None,
-    fit: str | None = None,
+    fit: Literal["crop", "pad"] | None = None,
     centered: bool = False,
 ) -> Camera:
     """A pinhole camera with no distortion, as the `target` of `undistort`.

@@ -1,7 +1,7 @@
 """Canny's edge detector (1986). Hysteresis is a labelling of weak edges, seeded by the strong."""
 
 import functools
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.layout import ChannelAxis, Layout
 from glimt.runtime.operation import Operation, apply
 from glimt.runtime.plan import Scratch
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _THIN_EDGES = Kernel(
@@ -24,12 +25,13 @@ _THIN_EDGES = Kernel(
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
+@like_input
 def canny(
     image: Any,
     low: float,
     high: float,
     *,
-    norm: str = "l1",
+    norm: Literal["l1", "l2"] = "l1",
     channel_axis: ChannelAxis = "auto",
     out: Any = None,
     device: Device | str | None = None,

@@ -14,6 +14,7 @@ from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
 from glimt.runtime.layout import ChannelAxis
 from glimt.runtime.operation import Operation, apply
 from glimt.runtime.plan import Scratch
+from glimt.runtime.signatures import like_input
 
 _FOLDER = "image/segment/distance/"
 _PACK = Kernel(
@@ -37,6 +38,7 @@ _FAR_FOR_SEARCH, _FAR_FOR_SWEEP = 1 << 15, 1 << 29
 _CAPACITIES = {"gpu": (4096, 7680), "cpu": (_FAR_FOR_SEARCH,)}  # of a row in team memory
 
 
+@like_input
 def distance_transform(
     mask: Any,
     *,

@@ -19,6 +19,7 @@ from glimt.runtime.layout import ChannelAxis, Layout, layout_of
 from glimt.runtime.operation import Operation, apply, are_ready, remembered
 from glimt.runtime.placement import is_open, quickest
 from glimt.runtime.plan import Plan, Scratch
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _LABEL = np.dtype(np.int32)
@@ -130,6 +131,7 @@ class _LabelJob:
 _label_job = functools.lru_cache(maxsize=64, typed=True)(_LabelJob)
 
 
+@like_input
 def remove_small(
     mask: Any,
     area: float,
@@ -182,6 +184,7 @@ def _remove_small(connectivity: int) -> Operation:
     return mask_operation(launches, bool, _REMOVING_COST)._replace(result_shape=_checked_shape)
 
 
+@like_input
 def fill_holes(
     mask: Any,
     *,

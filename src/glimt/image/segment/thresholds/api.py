@@ -1,25 +1,29 @@
 """`threshold` and `adaptive_threshold`."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 from glimt.image.filters.linear import LONGEST_WEIGHTS
 from glimt.image.segment.thresholds.adaptive import by_gaussian, by_mean
 from glimt.image.segment.thresholds.comparing import above, limit_parameters
 from glimt.image.segment.thresholds.otsu import otsu_limits
+from glimt.primitives.pixels.border import Mode
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import ChannelAxis
 from glimt.runtime.operation import Operation, apply
 from glimt.runtime.plan import Planner, Scratch
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
-METHODS = "mean", "gaussian"
+Method = Literal["mean", "gaussian"]
+METHODS = get_args(Method)
 
 
+@like_input
 def threshold(
     image: Any,
-    value: float | str,
+    value: float | Literal["otsu"],
     *,
     channel_axis: ChannelAxis = "auto",
     out: Any = None,
@@ -52,13 +56,14 @@ def threshold(
     return apply(_otsu, (), image, None, channel_axis, out, device, stream)
 
 
+@like_input
 def adaptive_threshold(
     image: Any,
     size: int | tuple[int, int],
     *,
     offset: float = 0,
-    method: str = "mean",
-    mode: str = "nearest",
+    method: Method = "mean",
+    mode: Mode = "nearest",
     cval: float = 0,
     channel_axis: ChannelAxis = "auto",
     out: Any = None,

@@ -3,11 +3,16 @@
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Literal
 
 from glimt.geometry.camera import Camera
 from glimt.io.colmap.model import encoding
 from glimt.io.colmap.model.encoding import HALF_PIXEL
 
+CameraModel = (
+    Literal["SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV", "OPENCV_FISHEYE"]
+    | str
+)
 # In the order of COLMAP's ids, with their parameters.
 MODELS = {
     "SIMPLE_PINHOLE": "f cx cy",

@@ -1,0 +1,23 @@
+"""What a type checker makes of the public signatures. mypy checks this file; nothing runs it."""
+
+from typing import Any, assert_type
+
+import numpy as np
+from numpy.typing import NDArray
+
+import glimt
+
+
+def results_follow_the_input(host: NDArray[np.uint8], device: glimt.Array, other: object) -> None:
+    assert_type(glimt.gaussian_blur(host, 2.0), NDArray[Any])
+    assert_type(glimt.erode(host, (3, 3), mode="ignore"), NDArray[Any])
+    assert_type(glimt.resize(device, (4, 4), interpolation="area"), glimt.Array)
+    assert_type(glimt.yuv_to_rgb(device, "yuv420p10le"), glimt.Array)
+    assert_type(glimt.threshold(other, "otsu"), Any)
+
+
+def wrong_strings_are_flagged(host: NDArray[np.uint8]) -> None:
+    """An ignore that is not needed fails the check."""
+    glimt.gaussian_blur(host, 2.0, mode="ignore")  # type: ignore[call-overload]
+    glimt.warp(host, np.eye(3), interpolation="area")  # type: ignore[call-overload]
+    glimt.SIFT(keep="best")  # type: ignore[arg-type]
