@@ -21,6 +21,12 @@ typedef struct {
   int stride;         // between the pixels whose rays are searched for blocks
 } Sensor;
 
+// HAS_LENSES is 0 if both cameras are ideal pinholes. The compiler then drops the other models, and the registers that they need.
+FUNC Camera specialized(Camera camera) {
+  if (!HAS_LENSES) camera.model = IDEAL_PINHOLE;
+  return camera;
+}
+
 // What a survey counts. The bounds say how many blocks the added ones reach from the camera's.
 enum { TOUCHED, ADDED, CHECKSUM, OVERFLOWED, OUT_OF_REACH, BOUNDS_BELOW, BOUNDS_ABOVE = BOUNDS_BELOW + 3, COUNTERS = BOUNDS_ABOVE + 3 };
 

@@ -41,6 +41,7 @@ class Options(NamedTuple):
 
 class Sensor(NamedTuple):
     record: Record
+    has_lenses: int
     searched_rows: int
     checksum: int  # of the record
 
@@ -85,7 +86,8 @@ def _described(
     both = camera_record(camera, "f4", size), camera_record(color_camera, "f4", color_size)
     metres = scale, nearest, furthest, *lengths
     record = np.array((*both, offset, *metres, gain, channels, is_registered, stride), _SENSOR)
-    return Sensor(record, -(-size[0] // stride), zlib.crc32(record.tobytes()))
+    has_lenses = int(any(each["model"] for each in both))
+    return Sensor(record, has_lenses, -(-size[0] // stride), zlib.crc32(record.tobytes()))
 
 
 _remembered = functools.lru_cache(maxsize=64)(_described)

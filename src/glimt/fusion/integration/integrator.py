@@ -52,9 +52,8 @@ class Integrator:
             self._readings = Array.empty(device, (height * width,), _READING)
         if not self._are_zeros:
             self._make_lists(self._room)
-        kernel = _SURVEY.on(
-            device, DEPTH=depth.dtype, PIXEL=_BYTE if color is None else color.dtype
-        )
+        pixel = _BYTE if color is None else color.dtype
+        kernel = _SURVEY.on(device, DEPTH=depth.dtype, PIXEL=pixel, HAS_LENSES=sensor.has_lenses)
         rows = sensor.searched_rows + ceil_div(height, kernel.team[1])
         while True:
             self._are_zeros = False
@@ -88,7 +87,7 @@ class Integrator:
         blocks, (placed, origin) = self._blocks, placement
         blocks.reserve(blocks.count + survey.added, has_color)
         try:
-            _UPDATE.on(self._device)(
+            _UPDATE.on(self._device, HAS_LENSES=sensor.has_lenses)(
                 (survey.touched,),
                 *(self._readings, self._touches, self._seen, self._counters, *blocks.lookup),
                 *(blocks.distances, blocks.colors, blocks.count, sign, sensor.record, placed),

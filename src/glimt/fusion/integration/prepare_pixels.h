@@ -45,6 +45,28 @@ FUNC Floats incidence_cosine(Camera camera, Floats x, Floats y, Floats z, Floats
   return z / sqrt(squared3(normal) * squared3(ray));  // their dot product is -z
 }
 
+// Red, green and blue in a word's low bytes.
+FUNC Ints rgb_at(GLOBAL const PIXEL *color, Sensor sensor, Ints index) {
+  Ints rgb = splat_int(0);
+#if VECTOR > 1
+  if (sizeof(PIXEL) == 1 && sensor.channels >= 3 && sensor.color_camera.width > 1) {
+    // One load a pixel. It starts a byte early, where there is one, so that it never passes the image's end.
+    typedef int Unaligned __attribute__((aligned(1)));
+    const Ints offset = max(index * sensor.channels - 1, splat_int(0));
+    UNROLLED(k, VECTOR) rgb[k] = *(const Unaligned *)(color + (u32)offset[k]);
+    return (index > 0 ? rgb >> 8 : rgb) & 0xffffff;
+  }
+#endif
+  const int step = sensor.channels >= 3;  // grey serves for all three
+  UNROLLED(c, 3) {
+    Floats level;
+    UNROLLED(k, VECTOR) element(level, k) = color[element(index, k) * sensor.channels + c * step];
+    level = level > 0.0f ? min(level * sensor.color_gain, splat(255)) : splat(0);
+    rgb |= to_ints(rint(level)) << 8 * c;
+  }
+  return rgb;
+}
+
 // The colour and HAS_COLOR of the points at these depth pixels; 0 where the colour image does not show them.
 FUNC Ints colors_at(GLOBAL const PIXEL *color, Sensor sensor, Floats x, Floats y, Floats z) {
   const Camera camera = sensor.color_camera;
@@ -56,15 +78,7 @@ FUNC Ints colors_at(GLOBAL const PIXEL *color, Sensor sensor, Floats x, Floats y
   }
   is_seen &= (x >= 0.0f) & (x < camera.width) & (y >= 0.0f) & (y < camera.height);
   const Ints index = to_ints(is_seen ? y : splat(0)) * (int)camera.width + to_ints(is_seen ? x : splat(0));
-  const int step = sensor.channels >= 3;  // grey serves for all three
-  Ints look = splat_int(HAS_COLOR);
-  UNROLLED(c, 3) {
-    Floats level;
-    UNROLLED(k, VECTOR) element(level, k) = color[(i64)element(index, k) * sensor.channels + c * step];
-    level = level > 0.0f ? min(level * sensor.color_gain, splat(255)) : splat(0);
-    look |= to_ints(rint(level)) << 8 * c;
-  }
-  return is_seen ? look : splat_int(0);
+  return is_seen ? rgb_at(color, sensor, index) | HAS_COLOR : splat_int(0);
 }
 
 // One round of a hash.

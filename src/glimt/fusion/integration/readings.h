@@ -14,8 +14,8 @@ typedef struct { Floats z, slope_x, slope_y; Ints look; } Readings;
 #if VECTOR == 1
 typedef struct __attribute__((aligned(16))) { Readings at; } AlignedReading;
 
-FUNC Readings readings_at(GLOBAL const Reading *readings, Ints index) {
-  const AlignedReading found = ((GLOBAL const AlignedReading *)readings)[index];
+FUNC Readings readings_at(GLOBAL const Reading *readings, const Ints *index) {
+  const AlignedReading found = ((GLOBAL const AlignedReading *)readings)[*index];
   return found.at;
 }
 
@@ -24,28 +24,50 @@ FUNC void store_readings(GLOBAL Reading *out, Readings values, int room) {
   *(GLOBAL AlignedReading *)out = aligned;
 }
 #else
-FUNC Readings readings_at(const Reading *readings, Ints index) {
-  // Reading k goes to quarter k / 4 of rows[k % 4], so the transposition stays within each 128 bits.
-  Ints rows[4], fields[4];
+typedef VECTOR_OF(int, 4) Quad;
+
+// The same shuffle of every four elements. Those of the second vector count from VECTOR.
+#define FOUR(first, a, b, c, d) first + a, first + b, first + c, first + d
+#if VECTOR == 4
+#define EACH_QUAD(...) FOUR(0, __VA_ARGS__)
+#elif VECTOR == 8
+#define EACH_QUAD(...) FOUR(0, __VA_ARGS__), FOUR(4, __VA_ARGS__)
+#else
+#define EACH_QUAD(...) FOUR(0, __VA_ARGS__), FOUR(4, __VA_ARGS__), FOUR(8, __VA_ARGS__), FOUR(12, __VA_ARGS__)
+#endif
+
+// Swaps a vector's number with an element's place in its quad. Reading k is quad k / 4 of vector k % 4.
+FUNC void transpose_quads(Ints *v) {
+  Ints pairs[4];
+  UNROLLED(i, 2) {
+    pairs[i] = __builtin_shufflevector(v[2 * i], v[2 * i + 1], EACH_QUAD(0, VECTOR, 1, VECTOR + 1));
+    pairs[2 + i] = __builtin_shufflevector(v[2 * i], v[2 * i + 1], EACH_QUAD(2, VECTOR + 2, 3, VECTOR + 3));
+  }
+  UNROLLED(i, 2) {
+    v[2 * i] = __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], EACH_QUAD(0, 1, VECTOR, VECTOR + 1));
+    v[2 * i + 1] = __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], EACH_QUAD(2, 3, VECTOR + 2, VECTOR + 3));
+  }
+}
+
+FUNC Readings readings_at(const Reading *readings, const Ints *index) {
+  Ints v[4];
   UNROLLED(k, VECTOR) {
-    const VECTOR_OF(int, 4) one = *(const VECTOR_OF(int, 4) *)(readings + (u32)index[k]);
-    UNROLLED(f, 4) rows[k % 4][k / 4 * 4 + f] = one[f];
+    const Quad one = *(const Quad *)(readings + ((const u32 *)index)[k]);
+    UNROLLED(field, 4) v[k % 4][k / 4 * 4 + field] = one[field];
   }
 #ifdef __x86_64__
-  __asm__("" : "+v"(rows[0]), "+v"(rows[1]), "+v"(rows[2]), "+v"(rows[3]));  // or clang loads each word apart
+  __asm__("" : "+v"(v[0]), "+v"(v[1]), "+v"(v[2]), "+v"(v[3]));  // or clang loads each word apart
 #endif
-  UNROLLED(f, 4) UNROLLED(k, VECTOR) fields[f][k] = rows[k % 4][k / 4 * 4 + f];
-  return (Readings){bits_float(fields[0]), bits_float(fields[1]), bits_float(fields[2]), fields[3]};
+  transpose_quads(v);
+  return (Readings){bits_float(v[0]), bits_float(v[1]), bits_float(v[2]), v[3]};
 }
 
 FUNC void store_readings(Reading *out, Readings values, int room) {
-  const Ints fields[4] = {float_bits(values.z), float_bits(values.slope_x), float_bits(values.slope_y), values.look};
-  Ints rows[4];
-  UNROLLED(row, 4) UNROLLED(i, VECTOR) rows[row][i] = fields[i % 4][(row * VECTOR + i) / 4];
-  if (room >= VECTOR) {
-    UNROLLED(row, 4) store_ints((int *)out + row * VECTOR, rows[row]);
-  } else {
-    __builtin_memcpy(out, rows, room * sizeof(Reading));
+  Ints v[4] = {float_bits(values.z), float_bits(values.slope_x), float_bits(values.slope_y), values.look};
+  transpose_quads(v);
+  UNROLLED(k, VECTOR) {
+    const int first = k / 4 * 4;
+    if (k < room) *(Quad *)(out + k) = (Quad){v[k % 4][first], v[k % 4][first + 1], v[k % 4][first + 2], v[k % 4][first + 3]};
   }
 }
 #endif

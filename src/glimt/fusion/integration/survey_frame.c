@@ -14,6 +14,7 @@ KERNEL(survey_frame)(GLOBAL const DEPTH *restrict raw, GLOBAL const PIXEL *restr
   if (LANE == 0) checksum[0] = 0;
   team_sync();
 
+  sensor.camera = specialized(sensor.camera), sensor.color_camera = specialized(sensor.color_camera);
   const int width = (int)sensor.camera.width, height = (int)sensor.camera.height, stride = sensor.stride;
   if (TILE_Y < searched_rows) {
     const Lists lists = {table, coordinates, seen, touches, counters, mask, count, seen_length};
