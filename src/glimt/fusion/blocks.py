@@ -64,8 +64,11 @@ class Blocks:
     def reserve(self, count: int, with_colors: bool) -> None:
         """Make room for `count` blocks in all. The new ones' voxels are undefined."""
         if count > self.coordinates.shape[0]:
+            growth = 4 if count < _SMALL else 2
+            if self.device.traits.host_memory:
+                growth *= 2  # there copying is slow, and pages cost nothing until they are written
             try:
-                self._move(max((4 if count < _SMALL else 2) * count, _FIRST_CAPACITY))
+                self._move(max(growth * count, _FIRST_CAPACITY))
             except DeviceError:
                 self._move(count + count // 8)
         if with_colors and self.colors is None:

@@ -25,6 +25,9 @@ FUNC int claim_slot(Lists lists, u32 key) {
   const u32 start = scrambled(key);
   for (int probe = 0; probe < MOST_PROBES; probe++) {
     const int slot = (start + probe) & (lists.seen_length - 1);
+#if VECTOR > 1  // most keys are there already, and on the CPU a load costs far less than an exchange
+    if (global_load(lists.seen + slot) == key) return -1;
+#endif
     const u32 found = global_compare_exchange(lists.seen + slot, 0u, key);
     if (found == 0) return slot;
     if (found == key) return -1;
