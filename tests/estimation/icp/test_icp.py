@@ -4,6 +4,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 import glimt
+from benchmarks import icp as benchmark
 
 
 def rigid(degrees, shift):
@@ -184,3 +185,46 @@ def test_a_plausible_wrong_minimum_loses_to_a_rival(lidar, data):
     ):
         assert errors(result, lidar[2])[0] > 0.3
         assert "local minimum" in result.reason
+
+
+@pytest.fixture(scope="module")
+def kitchen(data):
+    return glimt.read_rgbd(data / "rgbd" / "7scenes_kitchen_whole")
+
+
+def kitchen_pair(kitchen, source, target, voxel_size):
+    """Two frames, by their numbers in the unthinned recording, and their true motion."""
+    clouds, truth = [], kitchen.ground_truth()
+    for number in source, target:
+        z = kitchen[number // 5].depth[::4, ::4] * kitchen.depth_scale
+        points = kitchen.camera.unproject(np.mgrid[:640:4, :480:4].T, z)[(z > 0) & (z < 6)]
+        clouds.append(glimt.voxel_downsample(np.float32(points), voxel_size))
+    return *clouds, np.linalg.inv(truth[target // 5]) @ truth[source // 5]
+
+
+@pytest.mark.parametrize("voxel_size", [0.03, 0.05])
+@pytest.mark.parametrize("max_distance", [0.1, 0.3])
+def test_a_kitchen_that_has_slid_along_its_counter_is_not_ok(kitchen, voxel_size, max_distance):
+    source, target, truth = kitchen_pair(kitchen, 400, 300, voxel_size)
+    slid = glimt.icp(source, target, max_distance=max_distance)
+    assert errors(slid, truth)[0] > 0.5
+    assert not slid.ok
+
+
+def test_the_same_frames_are_ok_from_a_good_start(kitchen):
+    source, target, truth = kitchen_pair(kitchen, 400, 300, 0.03)
+    right = glimt.icp(source, target, max_distance=0.1, initial=truth)
+    assert errors(right, truth)[0] < 0.1
+    assert right.ok
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("kind", ["Kitchen, second half", "fr1/rpy, second half"])
+def test_the_verdict_on_many_real_pairs(data, kind):
+    pairs = [benchmark.HELD_OUT[kind][0](np.random.default_rng(seed)) for seed in range(80)]
+    results = [glimt.icp(pair.source, pair.target, **pair.options) for pair in pairs]
+    misses = np.array([p.error(r.T_target_source) for p, r in zip(pairs, results, strict=True)])
+    ok = np.array([result.ok for result in results])
+    assert (misses > 2 * benchmark.WRONG).sum() > 20
+    assert misses[ok].max() < 2 * benchmark.WRONG
+    assert ok[misses < benchmark.RIGHT].mean() > 0.75

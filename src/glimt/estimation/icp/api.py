@@ -16,14 +16,13 @@ from glimt.estimation.icp.correspondences import (
     Loss,
     Matrix,
     NormalEquations,
+    normals_of,
 )
 from glimt.estimation.icp.validation import failure_reason, rounding_error
-from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.spatial.cloud import Cloud, points_of
-from glimt.spatial.clouds.normals import fit_normals
 from glimt.spatial.kdtree.api import tree_of
 from glimt.spatial.points import (
     as_coordinates,
@@ -36,7 +35,6 @@ from glimt.util import arguments
 from glimt.util.public import public
 
 _METHODS = ("point_to_point", "point_to_plane")
-_NORMAL_NEIGHBORS = 30
 _FEWEST_PAIRS = 6
 _CONVERGED = 1e-3  # a step, as a share of the residual
 _DEFAULT_SCALES = {"none": 1, "huber": 0.1, "cauchy": 0.1, "tukey": 1}  # in max_distances
@@ -182,8 +180,7 @@ def _prepare(
     if isinstance(target, Cloud) and target.normals is not None:
         normals = as_coordinates(call, view_of(target.normals, "normals"), dtype)
     else:
-        normals = Array.empty(call.device, fixed.shape, dtype)
-        fit_normals(tree, fixed, normals, _NORMAL_NEIGHBORS)
+        normals = normals_of(fixed, tree)
     return Correspondences(moving, fixed, tree, normals, max_distance), count
 
 

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from glimt.geometry import poses
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.spatial.clouds.normals import fit_normals
 from glimt.spatial.kdtree import search
+from glimt.spatial.kdtree.api import tree_of
 from glimt.spatial.kdtree.build import Tree
 from glimt.spatial.points import PER_POINT, tiles, typed
 
@@ -20,6 +22,7 @@ Matrix = NDArray[np.float64]
 
 Loss = Literal["none", "huber", "cauchy", "tukey"]  # in losses.h's order
 LOSSES = get_args(Loss)
+_NORMAL_NEIGHBORS = 30
 _SUM_COUNT = 35
 _STRANDS = {"STRANDS": 64, "RUN": 8}  # the same everywhere, since they fix the order of the sums
 _TRANSFORM = Kernel("estimation/icp/transform_points.c", "transform_points", **PER_POINT)
@@ -82,18 +85,37 @@ class Correspondences:
         self._queries = self._queries or search.queries_of(self.tree, self._moved)
         _, self._partners = search.nearest(self.tree, self._queries, 1, reach or self.max_distance)
 
+    def source_normals(self) -> Array:
+        """At the latest pose."""
+        return normals_of(self._moved, tree_of(self._moved, "source", True))
+
     def sums(
-        self, pivot: Matrix, to_planes: bool, loss: str = "none", scale: float = 1
+        self,
+        pivot: Matrix,
+        to_planes: bool,
+        loss: str = "none",
+        scale: float = 1,
+        source_normals: Array | None = None,
     ) -> NormalEquations:
-        """Over the latest pairs. It also fills `residuals`."""
+        """Over the latest pairs. It also fills `residuals`.
+
+        With `source_normals`, the Hessian is the cross Hessian of normal_equations.c.
+        """
         source, kernel = self.source, typed(_SUMS, self.source, 3)
         pivot = pivot.astype(source.dtype).astype(np.float64)
         teams = ceil_div(len(source), kernel["STRANDS"] * kernel["RUN"])
         rows = Array.empty(source.device, (teams, _SUM_COUNT), source.dtype)
-        pairs = self._moved, self.target, self.normals if to_planes else None, self._partners
+        normals = self.normals if to_planes else None, source_normals
+        pairs = self._moved, self.target, *normals, self._partners
         options = len(source), len(self.target), LOSSES.index(loss), scale
         kernel((teams,), *pairs, self.residuals, rows, *options, *pivot).run()
         return _unpack(rows.numpy().sum(axis=0, dtype=np.float64), pivot)
+
+
+def normals_of(points: Array, tree: Tree) -> Array:
+    normals = Array.empty(points.device, points.shape, points.dtype)
+    fit_normals(tree, points, normals, _NORMAL_NEIGHBORS)
+    return normals
 
 
 def _unpack(totals: Matrix, pivot: Matrix) -> NormalEquations:
