@@ -54,6 +54,20 @@ def open3d_vertices(grid):
     return grid.extract_triangle_mesh(weight_threshold=0.5).vertex.positions.numpy()
 
 
+def open3d_view(grid, recording, index):
+    import open3d
+
+    matrices = recording.camera.matrix, np.linalg.inv(recording.truth[index])
+    return grid.ray_cast(
+        grid.hashmap().key_tensor()[grid.hashmap().active_buf_indices().to(open3d.core.int64)],
+        *(*map(open3d.core.Tensor, matrices), 640, 480, ["depth", "normal", "color"]),
+        depth_scale=1,
+        depth_max=6,
+        weight_threshold=0.5,
+        trunc_voxel_multiplier=4,
+    )
+
+
 def gaps_to(vertices, recording, step=8):
     """From the odd frames' points to their nearest vertices."""
     points, pixels = [], np.mgrid[:640:step, :480:step].T
@@ -97,13 +111,16 @@ def rendering(devices):
     recording = kitchen()
     seen = recording.frames[51][1] * recording.depth_scale
 
-    def check_depth(view):
-        assert np.median(abs(view.depth.numpy() - seen)[seen > 0]) < 0.02
+    def check_depth(depth):
+        assert np.median(abs(depth.numpy().squeeze() - seen)[seen > 0]) < 0.02
 
     for device in devices:
         view = recording.camera, recording.truth[51], seen.shape
         run = functools.partial(fused(recording, device).render, *view, on_device=True)
-        yield Contender(f"glimt {device}", run, check_depth, device.synchronize)
+        yield Contender(f"glimt {device}", run, lambda v: check_depth(v.depth), device.synchronize)
+    if HAS_OPEN3D:
+        run = functools.partial(open3d_view, fused_by_open3d(recording), recording, 51)
+        yield Contender("Open3D", run, lambda view: check_depth(view["depth"]))
 
 
 CASES = [

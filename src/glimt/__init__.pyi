@@ -19,7 +19,7 @@ from .features.matching.api import match_pairs as match_pairs
 from .features.sift.api import SIFT as SIFT
 from .features.sift.results import Features as Features
 from .features.sift.scale_space import ScaleSpace as ScaleSpace
-from .fusion.ray_casting import Rendering as Rendering
+from .fusion.rendering.ray_casting import Rendering as Rendering
 from .fusion.volume import TSDFVolume as TSDFVolume
 from .geometry.camera import Camera as Camera
 from .geometry.reconstruction import Reconstruction as Reconstruction

@@ -15,6 +15,7 @@ from benchmarks.tracking import recorded
 from glimt.fusion import volume as volume_module
 from glimt.fusion.blocks import Contents
 from glimt.fusion.integration import integrator
+from glimt.fusion.rendering import ray_casting
 from tests.helpers import assert_same_bytes, digest
 
 SIZE, CAMERA = (120, 160), glimt.Camera(200, 200, 79.5, 59.5)
@@ -146,6 +147,7 @@ def test_the_bytes_are_those_of_every_machine(device):
     volume = glimt.TSDFVolume(0.02, device=device)
     volume.integrate(depth, CAMERA, pose, color=np.uint8(x + y // 2), depth_scale=0.001)
     assert digest(volume.mesh()) == "413f47aef6888c8f"
+    assert digest([*volume.render(CAMERA, pose, SIZE)]) == "118ea387f295c4bd"
 
 
 def test_a_frame_comes_out_exactly(device, frames):
@@ -169,7 +171,7 @@ def test_small_lists_grow(device, frames, monkeypatch):
 
 
 def test_a_failed_allocation_loses_nothing(cpu, frames, monkeypatch):
-    volume, allocate = fused(frames[:1], cpu, 0.02), cpu.allocate
+    volume, allocate = fused([frames[0] | {"depth_scale": 0.0005}], cpu, 0.02), cpu.allocate
     before, limit = volume.mesh(), volume.nbytes // 2
     with monkeypatch.context() as patch:
         patch.setattr(cpu, "allocate", lambda n: allocate(n if n < limit else 1 << 60))
@@ -200,7 +202,7 @@ def test_an_empty_volume(device, tmp_path):
 @pytest.mark.parametrize(
     "lens", [{"distortion": (-0.3, 0, 0, 0)}, {"distortion": (0.05, 0, 0, 0), "model": "fisheye"}]
 )
-def test_lenses_bend_nothing_and_see_nothing_beyond_their_fold(cpu, lens):
+def test_lenses_bend_nothing(cpu, lens):
     camera, normal = glimt.Camera(150, 150, 79.5, 59.5, **lens), np.array([0.28, 0, 0.96])
     volume = glimt.TSDFVolume(0.02, device=cpu)
     volume.integrate(depth := plane(normal, 1, camera), camera, np.eye(4))
@@ -208,6 +210,55 @@ def test_lenses_bend_nothing_and_see_nothing_beyond_their_fold(cpu, lens):
     assert abs(vertices @ normal - 1).max() < 0.002
     assert (abs(camera.project(vertices) - (79.5, 59.5)) < (81, 61)).all()
     assert np.median(abs(volume.render(camera, np.eye(4), SIZE).depth - depth)) < 0.001
+
+
+FOLD = np.tan(np.radians(46.51))  # where a lens with k1 = -0.3 turns back
+WIDE_LENS = glimt.Camera(80, 80, 79.5, 59.5, distortion=(-0.3, 0, 0, 0))
+
+
+def test_a_lens_that_turns_back_within_the_image_sees_nothing_beyond(cpu):
+    """Its polynomial takes points beyond the fold back into the image."""
+    volume = glimt.TSDFVolume(0.02, device=cpu)
+    volume.integrate(np.ones(SIZE), WIDE_LENS, np.eye(4))
+    vertices = volume.mesh().vertices
+    assert abs(vertices[:, 2] - 1).max() < 0.001
+    assert FOLD - 0.03 < np.hypot(*vertices[:, :2].T).max() < FOLD
+
+    depth = volume.render(WIDE_LENS, pose_at((0, 0, 0.2)), SIZE).depth
+    radii = np.linalg.norm(PIXELS - (79.5, 59.5), axis=-1) / 80
+    np.testing.assert_allclose(depth[radii < 0.69], 0.8, atol=0.001)
+    assert not depth[radii > 0.703].any()
+
+
+def test_colour_beyond_the_fold_is_unseen(cpu):
+    volume = glimt.TSDFVolume(0.02, device=cpu)
+    red = np.full((*SIZE, 3), (255, 0, 0), np.uint8)
+    wider = glimt.Camera(55, 55, 79.5, 59.5)
+    volume.integrate(np.ones(SIZE), wider, np.eye(4), color=red, color_camera=WIDE_LENS)
+    mesh = volume.mesh()
+    radii = np.hypot(*mesh.vertices[:, :2].T)
+    assert radii.max() > 1.7
+    assert (mesh.colors[radii < FOLD - 0.04] == (255, 0, 0)).all()
+    assert (mesh.colors[radii > FOLD + 0.04] == 128).all()
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        CAMERA,
+        glimt.Camera(40, 50, 20, 90),
+        WIDE_LENS,
+        glimt.Camera(60, 60, 80, 60, model="fisheye"),
+    ],
+)
+def test_the_range_map_skips_only_empty_space(cpu, frames, camera, monkeypatch):
+    volume = fused(frames, cpu)
+    poses = [*lap(40)[:6:2], pose_at((0, 0, 2.45), 1.5), pose_at((1, 0, -9))]
+    views = [volume.render(camera, pose, SIZE) for pose in poses]
+    assert all(view.depth.any() for view in views)
+    monkeypatch.setattr(ray_casting, "_ZEROS", np.tile(np.int32([1 << 19, 500]), 66 * 66))
+    for pose, view in zip(poses, views, strict=True):
+        assert_same_bytes([*volume.render(camera, pose, SIZE)], [*view])
 
 
 def test_colour_from_another_camera_lands_where_it_belongs(cpu):

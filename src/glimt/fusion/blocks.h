@@ -55,8 +55,7 @@ FUNC bool distance_at(GLOBAL const int *distances, i64 address, float *distance)
 }
 
 // Adds `share` of a voxel's mean colour to blend[0..2], and `share` to blend[3]; nothing if it has no colour.
-FUNC void blend_color(float *blend, GLOBAL const int *colors, i64 address, float share) {
-  GLOBAL const int *sums = colors + first_sum(address, COLOR_SUMS);
+FUNC void blend_color(float *blend, GLOBAL const int *sums, float share) {
   const int weight = sums[3 * VOXELS];
   const float counted = weight > 0 ? share : 0.0f, gain = counted / (float)max(weight, 1);
   UNROLLED(c, 3) blend[c] += gain * (float)sums[c * VOXELS];

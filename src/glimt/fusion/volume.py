@@ -13,7 +13,7 @@ from glimt.fusion.integration.frames import Options, sensor_of
 from glimt.fusion.integration.integrator import Integrator
 from glimt.fusion.meshing.extraction import extract_mesh
 from glimt.fusion.placement import placement_of
-from glimt.fusion.ray_casting import Rendering, cast_rays
+from glimt.fusion.rendering.ray_casting import Rendering, cast_rays
 from glimt.geometry.camera import Camera, checked_camera
 from glimt.geometry.poses import checked_pose_numbers
 from glimt.image import rgbd

@@ -105,8 +105,9 @@ def _cameras(
         if _off_centre(camera, color_size) < _off_centre(camera, size):
             camera = resized_camera(camera, color_size, size)
         color_camera = resized_camera(camera, size, color_size)
-    check_fits_image(camera, *size)
-    check_fits_image(color_camera, *color_size)
+    # Without their lenses, since pixels beyond where a lens folds back are merely unseen.
+    for each, its_size in (camera, size), (color_camera, color_size):
+        check_fits_image(Camera(each.fx, each.fy, each.cx, each.cy), *its_size)
     return camera, color_camera
 
 

@@ -67,7 +67,8 @@ KERNEL(emit_surface)(GLOBAL const int *restrict coordinates, GLOBAL const int *r
     store_vec3(normals + 3 * vertex, 1, squared3(gradient) > 1e-20f ? unit3(gradient) : edge);
     if (colors) {
       float blend[4] = {0.0f, 0.0f, 0.0f, 0.0f};
-      blend_color(blend, colors, own, 1.0f - along), blend_color(blend, colors, end, along);
+      blend_color(blend, colors + first_sum(own, COLOR_SUMS), 1.0f - along);
+      blend_color(blend, colors + first_sum(end, COLOR_SUMS), along);
       store_blend(vertex_colors + 3 * vertex, blend);
     }
   }

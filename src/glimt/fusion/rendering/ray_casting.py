@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glimt.fusion.blocks import SIDE, Blocks
+from glimt.fusion.blocks import Blocks
 from glimt.fusion.placement import placement_of
 from glimt.geometry.camera import Camera, camera_record
 from glimt.runtime.array import Array
@@ -12,13 +12,21 @@ from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.runtime.source import struct_type
 from glimt.util.public import public
 
+_BOUND = Kernel(
+    "fusion/rendering/bound_rays.c",
+    "bound_rays",
+    gpu={"TEAM_X": 16, "TEAM_Y": 8, "TILE_W": 16},
+    cpu={"TILE_W": 1024},
+)
 _CAST = Kernel(
-    "fusion/cast_rays.c",
+    "fusion/rendering/cast_rays.c",
     "cast_rays",
     gpu={"TEAM_X": 8, "TEAM_Y": 16, "TILE_W": 8, "TILE_H": 16},  # a warp's rays stay together
     cpu={"TILE_W": 16, "TILE_H": 16},
 )
-_VIEWPOINT = struct_type("fusion/cast_rays.c", "Viewpoint")
+_VIEWPOINT = struct_type("fusion/rendering/viewpoint.h", "Viewpoint")
+_CELLS = 64  # of the range map, along the longer side
+_ZEROS = np.zeros(2 * (_CELLS + 2) ** 2, np.int32)
 
 
 @public
@@ -52,9 +60,16 @@ def cast_rays(
 ) -> list[Array | None]:
     """The parts of a `Rendering`."""
     device = blocks.device
-    placed, origin = placement_of(pose, voxel_size)
-    box = SIDE * (np.array([blocks.lowest, blocks.highest]) - origin) + [[-2], [SIDE + 1]]
-    fields = camera_record(camera, np.float32, size), *box, *depth_range, truncation / voxel_size
+    side = ceil_div(max(size), _CELLS)
+    rows, columns = (ceil_div(length, side) + 2 for length in size)
+    fields = *depth_range, voxel_size, truncation / voxel_size, 1 / side, columns, rows
+    view = np.array((camera_record(camera, np.float32, size), *fields), _VIEWPOINT)
+    placed = placement_of(pose, voxel_size)[0]
+    ranges = Array.empty(device, (2 * rows * columns,), np.int32)
+    device.upload(ranges, _ZEROS[: len(ranges)], wait=False)
+    bound = _BOUND.on(device)
+    tiles = ceil_div(blocks.count, bound["TILE_W"])
+    bound((tiles,), blocks.coordinates, ranges, blocks.count, view, placed).run()
     parts: list[Array | None] = [
         Array.empty(device, size, np.float32),
         Array.empty(device, (*size, 3), np.float32),
@@ -63,7 +78,7 @@ def cast_rays(
     kernel = _CAST.on(device)
     kernel(
         (ceil_div(size[1], kernel["TILE_W"]), ceil_div(size[0], kernel["TILE_H"])),
-        *(*blocks.lookup, blocks.distances, blocks.colors if with_colors else None, *parts),
-        *(np.array(fields, _VIEWPOINT), placed),
+        *(*blocks.lookup, blocks.distances, blocks.colors if with_colors else None),
+        *(ranges, *parts, view, placed),
     ).run()
     return parts
