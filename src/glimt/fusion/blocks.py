@@ -92,7 +92,7 @@ class Blocks:
         """In order, and without the blocks that no frame has a share in."""
         coordinates, distances = (self.used(a).numpy() for a in (self.coordinates, self.distances))
         order = np.lexsort(coordinates.T)
-        order = order[distances[:, 1].any(axis=1)[order]]
+        order = order[distances[:, 1].max(axis=1)[order] > 0]
         colors = None if self.colors is None else self.used(self.colors).numpy()[order]
         return Contents(coordinates[order], distances[order], colors)
 

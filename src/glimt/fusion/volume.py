@@ -1,4 +1,4 @@
-"""`glimt.TSDFVolume`: a truncated signed distance field (Curless and Levoy 1996) in sparse blocks."""
+"""`glimt.TSDFVolume`: a sparse truncated signed distance field (Curless and Levoy 1996)."""
 
 import threading
 import zlib

@@ -39,6 +39,8 @@ class Survey(NamedTuple):
 class Integrator:
     """Keeps a frame's buffers for the next. Use it inside the device's scope."""
 
+    _are_zeros: bool  # the hash set and the counters, as a survey needs them
+
     def __init__(self, blocks: Blocks) -> None:
         self._blocks, self._device = blocks, blocks.device
         self._readings = Array.empty(self._device, (0,), _READING)
