@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import glimt
 from benchmarks.room import FURNITURE, ROOM, Room, lap, pose_at
+from glimt.pipelines.tracking.recording import feeding
 from glimt.util.files import locked
 from tests.io.rgbd.recorders import COLOR, DEPTH, START, Recorder, write_stray
 
@@ -144,6 +145,24 @@ def test_the_function_reports_progress_and_leaves_no_crumbs(room, views):
     assert distances_to_room(glimt.scan(room, min_area=0, **options).mesh.vertices).max() > 0.3
     copy = pickle.loads(pickle.dumps(report))
     np.testing.assert_array_equal(copy.mesh.faces, report.mesh.faces)
+
+
+def test_the_function_takes_the_readers_options_and_fuses_more_frames_than_it_keeps(
+    room, views, monkeypatch
+):
+    (room / "camera.json").unlink()
+    options = {"camera": CAMERA, "depth_scale": 0.001}
+    reads, read = [], glimt.RGBDSequence.read
+    monkeypatch.setattr(glimt.RGBDSequence, "read", lambda s, n: reads.append(n) or read(s, n))
+    meshes = []
+    for kept in (8, 3):
+        monkeypatch.setattr(feeding, "_KEPT_BYTES", kept * sum(image.nbytes for image in views[0]))
+        reads.clear()
+        meshes.append(glimt.scan(room, voxel_size=0.04, **options).mesh)
+        assert sorted(reads) == sorted([0, *range(8), *range(kept, 8)])
+    np.testing.assert_array_equal(meshes[0].vertices, meshes[1].vertices)
+    with pytest.raises(TypeError, match="give camera= to read_rgbd"):
+        glimt.scan(glimt.read_rgbd(room, **options), camera=CAMERA)
 
 
 @pytest.mark.parametrize("name", ["track", "scan"])

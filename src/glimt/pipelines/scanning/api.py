@@ -35,7 +35,7 @@ def scan(
     save_map: bool = False,
     device: Device | str | None = None,
     progress: Progress | None = None,
-    **tracking: Any,
+    **options: Any,
 ) -> ScanReport:
     """Turn an RGB-D recording into a coloured mesh: track it, then fuse it at the final poses.
 
@@ -44,7 +44,7 @@ def scan(
     Parameters
     ----------
     sequence : RGBDSequence, str or path
-        What `read_rgbd` gives or takes. Use that to give the camera or to choose frames.
+        What `read_rgbd` gives or takes. Slice a sequence to choose frames.
     out : str or path, optional
         The folder for the files of ``glimt scan``, which appear whole or not at all.
     poses : str, path, Trajectory or (frames, 4, 4) array, optional
@@ -56,7 +56,7 @@ def scan(
         Depth outside it, in metres, is ignored.
     min_area : float, optional
         Smaller pieces, in square metres, are removed. By default 0.2% of the surface, but
-        from 100 to 1,000 times ``voxel_size ** 2``.
+        from 100 to 1,000 times ``voxel_size ** 2``, and five times that far from the rest.
     level : bool, optional
         Move the world so that z is up from the floor. By default only if the poses are tracked.
     odometry : optional
@@ -69,8 +69,9 @@ def scan(
     device : Device or str, optional
     progress : callable, optional
         Called with a stage's name, the frames done, and their total.
-    **tracking
-        Other options of `RGBDTracker`, such as ``icp=False``.
+    **options
+        For a path, those of `read_rgbd`, such as ``camera=`` and ``depth_scale=``. And those of
+        `RGBDTracker`, such as ``icp=False``.
 
     Raises
     ------
@@ -84,8 +85,11 @@ def scan(
     """
     if out is None and (colmap or save_map):
         raise ValueError(f"{'colmap' if colmap else 'save_map'}=True needs a folder: give out=")
-    recording = sequence if isinstance(sequence, RGBDSequence) else read_rgbd(sequence)
-    options = ScanOptions(
+    reading = {n: options.pop(n) for n in read_rgbd.__kwdefaults__ or () if n in options}
+    if isinstance(sequence, RGBDSequence) and reading:
+        raise TypeError(f"give {min(reading)}= to read_rgbd, or give scan the recording's path")
+    recording = sequence if isinstance(sequence, RGBDSequence) else read_rgbd(sequence, **reading)
+    chosen = ScanOptions(
         poses=None if poses is None else poses_for("poses", poses, recording),
         odometry=None if odometry is None else poses_for("odometry", odometry, recording),
         voxel_size=voxel_size,
@@ -94,11 +98,11 @@ def scan(
         level=level,
         colmap=colmap,
         save_map=save_map,
-        tracking=tracking | {"depth_range": checked_depth_range("depth_range", depth_range)},
+        tracking=options | {"depth_range": checked_depth_range("depth_range", depth_range)},
         inputs=tuple(Path(p) for p in (poses, odometry) if isinstance(p, str | os.PathLike)),
     )
     feed = Feed(recording, get_device(device), _Callback(progress), shrink)
-    return scan_recording(feed, path_or_none(out), options)[0]
+    return scan_recording(feed, path_or_none(out), chosen)[0]
 
 
 class _Callback(Watcher):

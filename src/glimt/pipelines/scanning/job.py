@@ -9,18 +9,20 @@ import numpy as np
 
 from glimt.fusion.volume import TSDFVolume
 from glimt.geometry.poses import Floats
-from glimt.image.rgbd import DEPTH_RANGE
+from glimt.image.rgbd import DEPTH_RANGE, checked_depth
 from glimt.pipelines.scanning import placing as placings
 from glimt.pipelines.scanning.leveling import level_world, up_by_odometry
 from glimt.pipelines.scanning.placing import Placing
 from glimt.pipelines.scanning.report import ScanReport
 from glimt.pipelines.tracking.recording.feeding import FRAME_ERRORS, Feed, optional_poses
 from glimt.pipelines.tracking.recording.folder import check_folder, claimed
+from glimt.runtime.interchange import asarray
 from glimt.spatial.mesh import Mesh
 from glimt.util import arguments
 
 _CRUMB = 0.002  # of the whole area; a smaller piece is noise
 _CRUMB_LIMITS = 100, 1000  # in voxels' faces, so that a building keeps its furniture
+_STRAY, _STRAY_GAP = 5, 15  # a piece of so many crumbs goes too, if so many voxels from the rest
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -57,6 +59,7 @@ def scan_recording(
             check_folder(out, feed.recording, options.inputs, colmap=options.colmap)
             stack.enter_context(claimed(out))
         if options.poses is None:
+            feed.keep_frames()
             placing = placings.by_tracking(feed, options.odometry, options.tracking)
         else:
             placing = placings.as_given(feed, options.poses, options.tracking)
@@ -116,7 +119,8 @@ def _fuse(
                 with feed.watcher.stopwatch.stage("fusion"):
                     depth, scale = frame.depth, feed.recording.depth_scale
                     if placing.log is not None:  # its poses are for the depth as it corrects it
-                        depth, scale = placing.log.tracker.corrected_depth(depth), None
+                        raw = asarray(checked_depth(depth, scale), device=feed.device)
+                        depth, scale = placing.log.tracker.corrected_depth(raw), None
                     volume.integrate(
                         *(depth, cameras.depth_camera, pose_of[number] @ cameras.T_camera_depth),
                         color=frame.color,
@@ -147,6 +151,11 @@ def _mesh_of(
             np.clip(_CRUMB * whole.area, *np.multiply(_CRUMB_LIMITS, volume.voxel_size**2))
         )
     mesh = whole.without_small_pieces(area) if area else whole
+    if min_area is None:
+        without_strays = mesh.without_small_pieces(
+            _STRAY * area, gap=_STRAY_GAP * volume.voxel_size
+        )
+        mesh = without_strays if len(without_strays.faces) else mesh
     if not len(mesh.faces):
         raise ValueError(
             f"every piece of the surface is under {area:.3g} square metres: lower --min-area or "

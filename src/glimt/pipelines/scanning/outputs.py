@@ -9,7 +9,6 @@ from glimt.draw.mesh import draw_mesh
 from glimt.fusion.volume import TSDFVolume
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
-from glimt.io.images.files import write_image
 from glimt.io.meshes import write_mesh
 from glimt.io.rgbd.trajectories import write_trajectory
 from glimt.pipelines.scanning.placing import Placing
@@ -38,12 +37,8 @@ def write_scan(
     save_map: bool,
 ) -> list[Path]:
     """All or none. The pictures are upright even if the world is not."""
-    stopwatch, mesh, trajectory, log = (
-        feed.watcher.stopwatch,
-        report.mesh,
-        report.trajectory,
-        placing.log,
-    )
+    stopwatch, log = feed.watcher.stopwatch, placing.log
+    mesh, trajectory = report.mesh, report.trajectory
     cloud = Cloud(mesh.vertices, mesh.colors, mesh.normals)
     to_level = T_level_source @ poses.inverse(report.T_world_source)
     view = _viewer(to_level @ trajectory.T_world_camera) @ to_level
@@ -55,12 +50,11 @@ def write_scan(
             if save_map and log:
                 log.tracker.transform(report.T_world_source)
                 log.tracker.save(folder / MAP)
+        caption = f"{len(mesh.faces):,} triangles from {report.fused:,} frames"
         results.write_cloud_and_pictures(
-            folder, trajectory, placing.truth, cloud, volume.voxel_size, stopwatch, view, axes
+            *(folder, trajectory, placing.truth, cloud, volume.voxel_size, stopwatch, view, axes),
+            more_pictures={MESH_PICTURE: lambda: draw_mesh(mesh, view, caption)},
         )
-        with stopwatch.stage("drawing"):
-            caption = f"{len(mesh.faces):,} triangles from {report.fused:,} frames"
-            write_image(folder / MESH_PICTURE, draw_mesh(mesh, view, caption))
         if colmap:
             from glimt.pipelines.tracking.recording.export import export_keyframes
 

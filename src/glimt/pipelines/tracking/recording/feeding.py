@@ -23,6 +23,7 @@ FRAME_ERRORS = OSError, TypeError, ValueError
 _MOST_READERS = 8  # decoding two images takes far longer than a GPU takes to track them
 _ENOUGH_ROWS = 480  # of colour, for tracking and for a mesh's vertices
 _MOST_SHRINKING = 16
+_KEPT_BYTES = 1 << 29
 
 
 class Watcher(Monitor):
@@ -54,6 +55,8 @@ class Feed:
         self.recording, self.device, self.watcher = recording, device, watcher
         self.faults: dict[int, str] = {}
         self._medians: dict[int, float | None] = {}
+        self._kept: dict[int, RGBDFrame] = {}
+        self._room = 0  # bytes
         with watcher.stopwatch.stage("reading"):
             first = recording.read(0)  # its faults are probably those of every frame
         if first.depth.dtype.kind != "f" and recording.depth_scale is None:
@@ -74,6 +77,10 @@ class Feed:
         medians = list(filter(None, self._medians.values()))
         return statistics.median(medians) if medians else None
 
+    def keep_frames(self) -> None:
+        """Spare the pass after the next one from decoding the first few hundred frames again."""
+        self._room = _KEPT_BYTES
+
     def frames(
         self, numbers: Sequence[int], description: str, *, is_export: bool = False
     ) -> Generator[tuple[int, RGBDFrame | None], None, None]:
@@ -85,8 +92,14 @@ class Feed:
             if is_export
             else watcher.until_stopped(numbers, description)
         )
-        with closing(read_ahead(self._read, numbers, readers)) as reads:
+        kept, room = {} if is_export else self._kept, self._room
+        self._kept, self._room = {}, 0
+        unread = [number for number in numbers if number not in kept]
+        with closing(read_ahead(self._read, unread, readers)) as reads:
             for number in shown:
+                if number in kept:
+                    yield number, kept.pop(number)
+                    continue
                 with stage("reading"):
                     frame = next(reads)
                 if isinstance(frame, Exception):
@@ -96,6 +109,9 @@ class Feed:
                 if self.shrink > 1 and not is_export:
                     with stage("shrinking"):
                         frame = self.shrunk(frame)
+                room -= frame.color.nbytes + frame.depth.nbytes
+                if room >= 0:
+                    self._kept[number] = frame
                 yield number, frame
 
     def shrunk(self, frame: RGBDFrame) -> RGBDFrame:

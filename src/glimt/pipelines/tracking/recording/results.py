@@ -4,12 +4,14 @@ import dataclasses
 import json
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glimt.draw.cloud import draw_cloud
 from glimt.draw.trajectory import draw_trajectory
@@ -131,19 +133,26 @@ def write_cloud_and_pictures(
     stopwatch: Stopwatch,
     T_viewer_world: Floats | None = None,  # noqa: N803
     axes: str = "camera",
+    more_pictures: Mapping[str, Callable[[], NDArray[Any]]] | None = None,
 ) -> None:
     """The cloud is drawn for a viewer whose y is down, and the path in the world's own `axes`."""
-    with stopwatch.stage("writing"):
-        write_cloud(folder / names.CLOUD, cloud)
-    with stopwatch.stage("drawing"):
+
+    def path_picture() -> NDArray[Any]:
         title = summary_of(trajectory, None if truth is None else trajectory.errors(truth))
-        path = draw_trajectory(trajectory, truth, title, axes)
-        write_image(folder / names.TRAJECTORY_PICTURE, path)
+        return draw_trajectory(trajectory, truth, title, axes)
+
+    def cloud_picture() -> NDArray[Any]:
         view = np.eye(4) if T_viewer_world is None else T_viewer_world
         points, positions = (poses.apply(view, p) for p in (cloud.points, trajectory.positions))
         caption = f"{len(cloud):,} points and the camera's path, at a slant and from above"
-        picture = draw_cloud(Cloud(points, cloud.colors), positions, voxel_size, caption)
-        write_image(folder / names.CLOUD_PICTURE, picture)
+        return draw_cloud(Cloud(points, cloud.colors), positions, voxel_size, caption)
+
+    pictures = {names.TRAJECTORY_PICTURE: path_picture, names.CLOUD_PICTURE: cloud_picture}
+    pictures |= more_pictures or {}
+    with stopwatch.stage("writing"):
+        write_cloud(folder / names.CLOUD, cloud)
+    with stopwatch.stage("drawing"), ThreadPoolExecutor(len(pictures)) as pool:
+        list(pool.map(lambda name: write_image(folder / name, pictures[name]()), pictures))
 
 
 def recording_facts(feed: Feed, cameras: CameraPair | None, frames: int) -> dict[str, Any]:
