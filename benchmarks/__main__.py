@@ -21,6 +21,7 @@ from benchmarks import (
     poses,
     resampling,
     rgbd_features,
+    scanning,
     startup,
     tracking,
     video,
@@ -30,7 +31,7 @@ from benchmarks.timing import Contender, seconds_per_item
 from glimt.runtime.discovery import get_device
 
 TOPICS = images, yuv, calls, features, pairs, rgbd_features, neighbors, beside, startup, collection
-TOPICS += tracking, video, resampling, poses, bundle, fusion, nonlinear, masks
+TOPICS += tracking, video, resampling, poses, bundle, fusion, scanning, nonlinear, masks
 CASES = [case for topic in TOPICS for case in topic.CASES]
 PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1}
 PEERS = ("cupy", "torch", "cv2", "scipy", "numpy", "pycolmap", "av", "PyNvVideoCodec")

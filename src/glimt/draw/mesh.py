@@ -17,16 +17,16 @@ _CLAY = np.array([226, 220, 208])
 _STRAYS = 0.001  # of the vertices may lie beyond each edge
 _DOT = 2  # pixels
 _MOST_DOTS = 1 << 22
+_SAMPLES = 5000  # normals
 
 
 def draw_mesh(mesh: Mesh, T_viewer_world: Floats, caption: str) -> NDArray[Any]:  # noqa: N803
-    """Without perspective, from above and beside a viewer whose y is down.
+    """Without perspective, from above. The viewer's y is down, and it faces a wall.
 
     Faces are seen from the front only, so a room's near walls and its ceiling hide nothing. Each is
     drawn as a grid of dots, fine enough to leave no gaps.
     """
-    tilted, panned = poses.from_twist(np.eye(6)[:2] * [[_TILT], [_PAN]])
-    view = tilted @ panned @ T_viewer_world
+    view = _best_view(mesh, T_viewer_world)
     points, normals = poses.apply(view, mesh.vertices), mesh.normals @ np.float32(view[:3, :3].T)
     faces = mesh.faces[normals[mesh.faces, 2].sum(axis=1) < 0]
     faces = faces if len(faces) else mesh.faces
@@ -47,6 +47,15 @@ def draw_mesh(mesh: Mesh, T_viewer_world: Floats, caption: str) -> NDArray[Any]:
     colors = blended(mesh.colors) * (0.75 + 0.25 * light), _CLAY * (0.2 + 0.8 * light)
     pictures = [painted(shown >= 0, each) for each in colors]
     return np.asarray(side_by_side(pictures, f"{caption}, in colour and as bare shape")[0])
+
+
+def _best_view(mesh: Mesh, T_viewer_world: Floats) -> Floats:  # noqa: N803
+    """Of the two slanted views of each wall, the one that the most surface faces."""
+    pans = np.add.outer(np.arange(4) * np.pi / 2, (_PAN, -_PAN)).reshape(-1, 1)
+    tilted, panned = poses.from_twist(_TILT * np.eye(6)[0]), poses.from_twist(pans * np.eye(6)[1])
+    views = tilted @ panned @ T_viewer_world
+    normals = mesh.normals[:: len(mesh.normals) // _SAMPLES + 1]
+    return np.asarray(views[(-views[:, 2, :3] @ normals.T).clip(min=0).sum(axis=1).argmax()])
 
 
 def _grid(count: int) -> NDArray[np.float32]:
