@@ -73,6 +73,7 @@ nav:
           - COLMAP databases: colmap.md
           - Clusters: cluster.md
       - Depth and points:
+          - Scanning: scanning.md
           - RGB-D recordings: recordings.md
           - RGB-D tracking: tracking.md
           - Neighbours and ICP: neighbors.md

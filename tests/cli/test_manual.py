@@ -68,6 +68,8 @@ def make(path, data):
     elif path.name == "my_scan":
         for kind in ("color", "depth"):
             save_each(path / kind, map(glimt.read_image, sorted(kitchen.glob(f"*.{kind}.*"))[:3]))
+        camera = '{"fx": 585, "fy": 585, "cx": 320, "cy": 240, "depth_scale": 0.001}'
+        (path / "camera.json").write_text(camera)
     elif path.suffix == ".bag" or path.name in ("rosbag2_walk", "71de12f9"):
         record(path)
     elif path.name in ("color", "depth"):
@@ -100,7 +102,9 @@ def test_script(data, script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make(Path(re.search(r'\("(.*?)"', script)[1]), data)
     exec(script, {"glimt": glimt})
-    assert {"sparse", "scene", "trajectory.txt"} & {path.name for path in tmp_path.iterdir()}
+    assert {"sparse", "scene", "scan.glb", "trajectory.txt"} & {
+        path.name for path in tmp_path.iterdir()
+    }
 
 
 def test_they_were_all_found():

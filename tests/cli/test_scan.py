@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 import signal
@@ -331,6 +332,12 @@ def test_an_interrupted_scan_has_the_frames_so_far(
     assert (outcome.status, "stopped after 4 of 8 frames" in outcome.err) == (130, True)
     report, _ = scanned(T_LEVEL_ROOM, np.s_[:placed], within=0.02)
     assert (report["complete"], report["mesh"]["frames"]) == (False, 4)
+
+
+def test_too_many_frames_are_refused_before_any_work(room):
+    sequence = glimt.read_rgbd(room)
+    with pytest.raises(ValueError, match=r"160,000 frames, and a scan at most 131,072: .* ::2"):
+        glimt.scan(dataclasses.replace(sequence, files=sequence.files * 20_000))
 
 
 def test_a_scan_that_fails_changes_nothing(command, room, monkeypatch):

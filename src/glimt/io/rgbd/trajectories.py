@@ -246,7 +246,9 @@ def _in_tum_order(rows: Floats, labels: list[str]) -> Floats:
     if places[-1] not in (None, 7):
         raise ValueError(f"its columns are {labels}: name them {_COLUMNS}")
     if rows.shape[1] != 8:
-        raise ValueError(f"its rows have {rows.shape[1]} numbers; they must be {_COLUMNS}")
+        raise ValueError(
+            f"its rows have {rows.shape[1]} numbers; they must be {_COLUMNS}, or a matrix"
+        )
     return rows
 
 

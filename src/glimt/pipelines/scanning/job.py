@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glimt.fusion.volume import TSDFVolume
+from glimt.fusion.volume import MOST_FRAMES, TSDFVolume
 from glimt.geometry.poses import Floats
 from glimt.image.rgbd import DEPTH_RANGE, checked_depth
 from glimt.pipelines.scanning import placing as placings
@@ -52,6 +52,11 @@ def scan_recording(
     feed: Feed, out: Path | None, options: ScanOptions
 ) -> tuple[ScanReport, Placing]:
     """If the feed ends early, the mesh is of the frames so far. On failure nothing is written."""
+    if (count := len(feed.recording)) > MOST_FRAMES:
+        raise ValueError(
+            f"the recording has {count:,} frames, and a scan at most {MOST_FRAMES:,}: "
+            f"choose some, as with --frames ::{count // MOST_FRAMES + 1}"
+        )
     stopwatch = feed.watcher.stopwatch
     volume = TSDFVolume(options.voxel_size, truncation=options.truncation, device=feed.device)
     with ExitStack() as stack:
