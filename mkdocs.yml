@@ -76,6 +76,7 @@ nav:
           - Scanning: scanning.md
           - RGB-D recordings: recordings.md
           - RGB-D tracking: tracking.md
+          - Fusion and meshes: fusion.md
           - Neighbours and ICP: neighbors.md
           - Point cloud files: clouds.md
   - Reference:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from glimt.draw.canvas import displayable, side_by_side
+from glimt.draw.canvas import BACKGROUND, displayable, side_by_side
 
 DOCS = Path(__file__).resolve().parent
 
@@ -51,6 +51,22 @@ def coin_sheets() -> dict:
     }
 
 
+def fusion_sheets() -> dict:
+    found = results("fusion.md")
+    view, light = found["view"], np.array([-0.35, -0.5, -0.79])
+    points = found["rays"] * np.nan_to_num(found["depth"], posinf=np.nan)[..., None]
+    raw = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
+    raw /= np.linalg.norm(raw, axis=2, keepdims=True)
+
+    def lit(normals: np.ndarray, colors: np.ndarray) -> Image.Image:
+        shades = colors * (0.25 + 0.75 * (normals @ light).clip(0, 1))[..., None]
+        return picture(np.where(abs(normals).sum(axis=2, keepdims=True) > 0, shades, BACKGROUND))
+
+    clay = np.array([226, 220, 208])
+    pictures = lit(raw, clay), lit(view.normals, clay), lit(view.normals, view.color)
+    return {"fusion": ("One frame's depth, and the rendering of 36, bare and in colour", *pictures)}
+
+
 def main() -> None:
     found = results("network.md", "panorama.md")
     boxed = picture(found["tensor"], found["box"]), picture(found["frame"], found["corners"])
@@ -65,7 +81,7 @@ def main() -> None:
             *(picture(found[name].mean(axis=0)) for name in ("clip", "steady")),
         ),
     }
-    for name, (caption, *pictures) in (sheets | coin_sheets()).items():
+    for name, (caption, *pictures) in (sheets | coin_sheets() | fusion_sheets()).items():
         side_by_side(pictures, caption)[0].save(DOCS / "images" / f"{name}.jpg", quality=85)
 
 
