@@ -46,8 +46,16 @@ class Room:
         self._atlas = np.vstack(tiles)
 
     def view(self, pose):
-        """Noisy colour, and depth in millimetres with a structured-light sensor's steps."""
-        origin, rays = np.float32(pose[:3, 3:]), np.float32(pose[:3, :3]) @ self._rays
+        """Noisy colour, and depth in millimetres with a structured-light sensor's steps.
+
+        For a rolling shutter, give a pose for each row.
+        """
+        if pose.ndim == 2:
+            origin, rays = np.float32(pose[:3, 3:]), np.float32(pose[:3, :3]) @ self._rays
+        else:
+            origin = np.float32(pose[:, :3, 3].T).repeat(self.size[1], axis=1)
+            by_row = self._rays.reshape(3, *self.size).swapaxes(0, 1)
+            rays = (np.float32(pose[:, :3, :3]) @ by_row).swapaxes(0, 1).reshape(3, -1)
         inverse = 1 / np.where(rays == 0, np.float32(1e-12), rays)
         for number, (low, high) in enumerate(self._boxes[..., None]):
             a, b = (low - origin) * inverse, (high - origin) * inverse
@@ -85,4 +93,23 @@ def lap(frames, turns=1.0):
         position = 0.6 * np.sin(angle), 0.1 * np.sin(3 * angle), 0.6 * np.cos(angle)
         sway = 0.1 * np.sin(5 * angle), 0.15 * np.sin(4 * angle) - 0.1, 0.08 * np.sin(7 * angle)
         path.append(pose_at(position, angle + sway[0], *sway[1:]))
+    return np.array(path)
+
+
+def waving(times):
+    """A camera that is swung about on the spot, before a corner. Times are in frames."""
+    t = np.asarray(times, float)
+    angles = 0.8 + 0.5 * np.sin(t / 5), 0.3 * np.sin(t / 3.7) - 0.15, 0.3 * np.sin(t / 6.1)
+    path = np.tile(np.eye(4), (len(t), 1, 1))
+    path[:, :3, :3] = Rotation.from_euler("YXZ", np.transpose(angles)).as_matrix()
+    path[:, :3, 3] = 0.1 * np.sin(t[:, None] / (7, 9, 11))
+    return path
+
+
+def roaming(frames):
+    """A walk with long strides that seldom repeats a view, so that most frames are keyframes."""
+    path = []
+    for t in range(frames):
+        position = np.array([0.9, 0.4, 0.9]) * np.sin(t / np.array([31, 19, 43]))
+        path.append(pose_at(position, 0.17 * t, 0.3 * np.sin(t / 13), 0.6 * np.sin(t / 53)))
     return np.array(path)

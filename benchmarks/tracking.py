@@ -1,175 +1,167 @@
-"""RGB-D tracking: its speed as cases, and its accuracy and growth as a program.
+"""RGB-D tracking: its speed as cases, and its accuracy, relocalization and growth as a program.
 
-python -m benchmarks.tracking [--device NAME] [--frames 2000]
+python -m benchmarks.tracking [real] [rendered] [locating] [growth] [--device NAME]
 """
 
 import argparse
 import functools
-import itertools
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 
-import glimt
+from benchmarks import rgbd
 from benchmarks.features import data_folder
-from benchmarks.room import Room, lap
+from benchmarks.rgbd import Recording, recorded, rendered
+from benchmarks.room import Room, lap, pose_at, roaming, waving
 from benchmarks.timing import Case, Contender
+from glimt.geometry import poses
 from glimt.runtime.discovery import get_device
 
-FREIBURG1 = glimt.Camera(517.3, 516.5, 318.6, 255.3)
+KITCHEN, RPY = "7scenes_kitchen_whole", "tum_fr1_rpy_whole"
 THERE_AND_BACK = [*range(0, 30, 2), *range(29, 0, -2)]
+SETTINGS = {
+    "Defaults": {},
+    "`self_calibrate=False`": {"self_calibrate": False},
+    "`icp=False`": {"icp": False},
+}
 
 
-class Recording:
-    """Decoded frames, with their true poses."""
-
-    def __init__(self, camera, depth_scale, frames, truth):
-        self.camera, self.depth_scale, self.frames, self.truth = camera, depth_scale, frames, truth
-
-    def picked(self, order):
-        frames = [self.frames[index] for index in order]
-        return Recording(self.camera, self.depth_scale, frames, self.truth[list(order)])
-
-    def blacked_out(self, numbers):
-        frames = [(c * (i not in numbers), d) for i, (c, d) in enumerate(self.frames)]
-        return Recording(self.camera, self.depth_scale, frames, self.truth)
-
-    def covered(self, numbers):
-        """With neither colour nor depth in these frames."""
-        frames = [
-            (c * (i not in numbers), d * (i not in numbers)) for i, (c, d) in enumerate(self.frames)
-        ]
-        return Recording(self.camera, self.depth_scale, frames, self.truth)
-
-    def tracker(self, device, **options):
-        return glimt.RGBDTracker(
-            self.camera, depth_scale=self.depth_scale, device=device, **options
-        )
-
-    def played(self, tracker):
-        """What was said of each frame, and the final trajectory."""
-        tracker.reset()
-        return [tracker.track(*frame) for frame in self.frames], tracker.trajectory()
-
-
-@functools.cache
-def recorded(data: Path, name: str) -> Recording:
-    sequence = glimt.read_rgbd(data / "rgbd" / name, camera=FREIBURG1 if "fr1" in name else None)
-    frames = [(frame.color, frame.depth) for frame in sequence]
-    return Recording(sequence.camera, sequence.depth_scale, frames, sequence.ground_truth())
-
-
-def rendered(room: Room, path) -> Recording:
-    return Recording(room.camera, 0.001, [room.view(pose) for pose in path], np.array(path))
-
-
-def bent(recording: Recording) -> Recording:
-    """With a poor sensor's fixed errors in depth: a bowl, a tilt and ripples, to 4 cm at 2 m."""
-    y, x = np.mgrid[-0.75:0.75:240j, -1:1:320j]
-    errors = 0.004 * (x * x + y * y) + 0.003 * x + 0.002 * np.sin(14 * x)
-    frames = [(color, np.uint16(z * (1 + errors * z / 1000))) for color, z in recording.frames]
-    return Recording(recording.camera, recording.depth_scale, frames, recording.truth)
-
-
-def kitchen(devices, *, is_new):
-    recording = recorded(data_folder(), "7scenes_kitchen")
+def whole(devices, *, name, most_error):
+    recording = recorded(data_folder(), name)
 
     def check(trajectory):
         assert not len(trajectory.lost)
-        assert trajectory.errors(recording.truth).ate < 0.025
+        assert trajectory.errors(recording.truth).ate < most_error
 
-    def run(device, kept):
-        return recording.played(recording.tracker(device) if is_new else kept)[1]
+    def run(device):
+        return recording.played(recording.tracker(device))[1]
 
     for device in devices:
-        job = functools.partial(run, device, recording.tracker(device))
+        job = functools.partial(run, device)
         yield Contender(f"glimt {device}", job, check, items=len(recording.frames))
 
 
 CASES = [
-    Case(
-        f"Track the kitchen, {how}, a frame", "ms", functools.partial(kitchen, is_new=is_new), True
-    )
-    for how, is_new in (("with a new tracker", True), ("after reset()", False))
+    Case(f"Track {what}, a frame", "ms", functools.partial(whole, name=name, most_error=most), True)
+    for what, name, most in (("the kitchen", KITCHEN, 0.03), ("fr1/rpy", RPY, 0.018))
 ]
 
 
 def verdict(trajectory, truth) -> str:
     errors, lost = trajectory.errors(truth), len(trajectory.lost)
-    text = f"{100 * errors.ate:.2f} cm, {np.degrees(errors.last_rotation):.2f}°"
+    text = f"{100 * errors.ate:.2f} ({100 * errors.ate_max:.1f})" if errors else "none"
     return f"{text}, {lost} lost" if lost else text
 
 
-def accuracy(data: Path, device) -> str:
-    tum, scenes = recorded(data, "tum_fr1_rpy"), recorded(data, "7scenes_kitchen")
-    room = rendered(Room(), lap(300, 1.1))
-    recordings = {
-        "TUM fr1/rpy, 20 frames": tum,
-        "Kitchen, 30 frames": scenes,
-        "Kitchen, even frames forwards and odd ones back": scenes.picked(THERE_AND_BACK),
-        "Kitchen, frames 12 to 16 black": scenes.blacked_out(range(12, 17)),
-        "Rendered room, 300 frames in 1.1 laps": room,
-        "The same with bent depth": bent(room),
-    }
-    settings = {"Defaults": {}, "`icp=False`": {"icp": False}, "`align=False`": {"align": False}}
-    lines = ["| Recording | " + " | ".join(settings) + " |", "|---|--:|--:|--:|"]
+def accuracy(recordings: dict[str, Recording], device, second_truths=()):
+    """Yields a table's lines. `second_truths` are of the colour camera, by recording."""
+    yield "| ATE in cm (the worst frame) | " + " | ".join(SETTINGS) + " |\n|---|--:|--:|--:|"
     for name, recording in recordings.items():
-        paths = [recording.played(recording.tracker(device, **o))[1] for o in settings.values()]
-        lines.append(f"| {name} | {' | '.join(verdict(p, recording.truth) for p in paths)} |")
-    return "\n".join(lines)
+        trackers = [recording.tracker(device, **options) for options in SETTINGS.values()]
+        paths = [recording.played(tracker)[1] for tracker in trackers]
+        yield f"| {name} | {' | '.join(verdict(path, recording.truth) for path in paths)} |"
+        if name in second_truths:
+            cells = (
+                verdict(path, second_truths[name] @ poses.inverse(tracker.T_camera_color))
+                for path, tracker in zip(paths, trackers, strict=True)
+            )
+            yield f"| The same against structure from motion | {' | '.join(cells)} |"
 
 
-def stretches(recording: Recording, tracker, frames: int, parts: int):
-    """Plays it forwards and backwards in turn. Yields the frames and keyframes after each part."""
-    count = len(recording.frames)
-    order = itertools.cycle([*range(count), *range(count - 2, 0, -1)])
-    for part in range(1, parts + 1):
-        for index in itertools.islice(order, frames // parts):
-            tracker.track(*recording.frames[index])
-        yield part * (frames // parts), int(tracker._slam.atlas.views["is_key"].sum())
+def real(data: Path, device):
+    kitchen, short = recorded(data, KITCHEN), recorded(data, "7scenes_kitchen")
+    recordings = {
+        "fr1/rpy, 241 frames": recorded(data, RPY),
+        "Kitchen, 200 frames": kitchen,
+        "Kitchen, all colour black": kitchen.blacked_out(),
+        "fr1/rpy, 20 frames": recorded(data, "tum_fr1_rpy"),
+        "Kitchen, 30 frames": short,
+        "Those, even ones forwards and odd ones back": short.picked(THERE_AND_BACK),
+        "Those, frames 12 to 16 black": short.blacked_out(range(12, 17)),
+    }
+    return accuracy(recordings, device, {"Kitchen, 200 frames": rgbd.kitchen_by_sfm(data)})
 
 
-def growth(recording: Recording, device, frames: int, parts: int = 4) -> str:
-    """Time comes from one run and memory from another, since tracing memory is slow."""
-    tracker, rows = recording.tracker(device), []
-    recording.picked(range(5)).played(tracker)
+def rendered_recordings() -> dict[str, Recording]:
+    path = lap(300, 1.1)
+    room, offset = rendered(Room(), path), pose_at((0.05, 0.01, 0), 0.02, 0.1)
+    wide = Room(size=(144, 160), focal=100)
+    return {
+        "A room, 300 frames in 1.1 laps": room,
+        "Bent and rippled depth": rgbd.bent(room),
+        "Wavy depth with holes, as from stereo": rgbd.as_by_stereo(room),
+        "Small, smooth depth, as from a phone": rgbd.as_by_phone(room),
+        "A focal length 3% too long": room.with_focal_length_times(1.03),
+        "A depth camera of its own, calibrated": rgbd.with_two_cameras(Room(), wide, offset, path),
+        "Waving, with a rolling shutter": rgbd.with_rolling_shutter(Room(), waving, 100, 0.3, 0.1),
+    }
+
+
+def locating(data: Path, device):
+    """Maps each recording's first half, and looks for the other frames in that."""
+    yield "| Map | Frames | Located | Median error in cm | Worst |\n|---|---|--:|--:|--:|"
+    both = {"Kitchen": recorded(data, KITCHEN), "fr1/rpy": recorded(data, RPY)}
+    for (name, recording), other in zip(both.items(), reversed(both.values()), strict=True):
+        half, tracker = len(recording.frames) // 2, recording.tracker(device)
+        trajectory = recording.picked(range(half)).played(tracker)[1]
+        world = trajectory.errors(recording.truth).T_truth_world
+        found = [tracker.locate(*frame) for frame in recording.frames[half:]]
+        gaps = [
+            100 * poses.lengths((world @ frame.T_world_camera - truth)[:3, 3])
+            for frame, truth in zip(found, recording.truth[half:], strict=True)
+            if frame.ok
+        ]
+        errors = f"{np.nanmedian(gaps):.1f} | {np.nanmax(gaps):.1f}"
+        yield f"| {name}, first half | Its second half | {len(gaps)} of {len(found)} | {errors} |"
+        gain = other.depth_scale / recording.depth_scale
+        wrong = sum(tracker.locate(c, np.float32(gain * z)).ok for c, z in other.frames)
+        yield f"| | The other room | {wrong} of {len(other.frames)} | | |"
+
+
+def growth(device, sizes=(50, 500, 2000), stretch=40):
+    """Roams the rendered room until the map has so many keyframes, and times the frames there."""
+    yield "| Keyframes | ms a frame | The slowest | Device MB | `trajectory()`, s | ATE in cm |"
+    yield "|--:" * 6 + "|"
+    room, path, seconds = Room(), roaming(4 * max(sizes)), []
+    warm_up = rendered(room, path[:stretch])
+    tracker = warm_up.tracker(device)
+    warm_up.played(tracker)
     tracker.reset()
-    start = time.perf_counter()
-    for done, keyframes in stretches(recording, tracker, frames, parts):
-        seconds = time.perf_counter() - start
-        rows.append(f"| {done:,} | {keyframes} | {1e3 * seconds / (frames // parts):.2f}")
-        rows[-1] += f" | {tracker._slam.views.nbytes / 1e6:.1f}"
-        start = time.perf_counter()
-    trajectory = tracker.trajectory()
-    ending = (
-        f"{len(trajectory.lost)} lost; the refinement took {time.perf_counter() - start:.2f} s."
-    )
-
-    tracker.reset()
-    tracemalloc.start()
-    for part, _ in enumerate(stretches(recording, tracker, frames, parts)):
-        host = tracemalloc.get_traced_memory()[0]
-        rows[part] += f" | {host / 1e6:.2f} |"
-    tracemalloc.stop()
-    head = ["| Frames | Keyframes | ms a frame | Device MB | Host MB |", "|--:" * 5 + "|"]
-    return "\n".join([*head, *rows, "", ending])
+    keyframes = 0
+    for size in sizes:
+        while keyframes < size:
+            frames = [room.view(pose) for pose in path[len(seconds) :][: min(stretch, size // 5)]]
+            for frame in frames:
+                start = time.perf_counter()
+                keyframes += tracker.track(*frame).is_keyframe
+                seconds.append(time.perf_counter() - start)
+        start, last = time.perf_counter(), 1e3 * np.array(seconds[-stretch:])
+        trajectory = tracker.trajectory()
+        refining, megabytes = time.perf_counter() - start, tracker._slam.views.nbytes / 1e6
+        cells = f"{last.mean():.2f} | {1e3 * max(seconds):.1f} | {megabytes:.0f} | {refining:.2f}"
+        yield f"| {keyframes:,} | {cells} | {verdict(trajectory, path)} |"
 
 
 def main() -> None:
+    parts = {
+        "real": lambda device: real(data_folder(), device),
+        "rendered": lambda device: accuracy(rendered_recordings(), device),
+        "locating": lambda device: locating(data_folder(), device),
+        "growth": growth,
+    }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.tracking", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--device", help="default: the best one")
-    parser.add_argument("--frames", type=int, default=2000, help="of the long runs; 0 for none")
     options = parser.parse_args()
-    device, data = get_device(options.device), data_folder()
-    print(accuracy(data, device), flush=True)
-    if options.frames:
-        print("\nThe kitchen, back and forth:\n")
-        print(growth(recorded(data, "7scenes_kitchen"), device, options.frames), flush=True)
-        print("\nOne lap of the rendered room in half the frames, and back:\n")
-        print(growth(rendered(Room(), lap(options.frames // 2)), device, options.frames))
-    print(f"\n{device}: {device.description}.")
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"there is no part {unknown.pop()!r}")
+    device = get_device(options.device)
+    for name in options.parts or parts:
+        for line in parts[name](device):
+            print(line, flush=True)
+        print()
+    print(f"{device}: {device.description}.")
 
 
 if __name__ == "__main__":
