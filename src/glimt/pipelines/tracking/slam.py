@@ -13,7 +13,7 @@ from glimt.features.sift.sources import note_unused_bits
 from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
-from glimt.pipelines.tracking.frames import unit_hint
+from glimt.pipelines.tracking.frames import median_depth, unit_hint
 from glimt.pipelines.tracking.links.linker import Linker
 from glimt.pipelines.tracking.links.records import (
     FEWEST_INLIERS,
@@ -38,6 +38,8 @@ from glimt.util.stopwatch import Stopwatch
 _FEWEST_TO_BEGIN = 24  # features, for a submap
 _MOST_KEYFRAMES_TO_ALIGN = 32
 _MOST_OFF_CENTRE = 0.12  # of the image's side
+_SHAPELESS = ", and its shape leaves the motion open"
+_UNLIKE = ", and its shape fits no recent frame"
 
 
 class Outcome(NamedTuple):
@@ -232,12 +234,15 @@ class Slam:
         if placed.submap not in (None, len(self.atlas.journal) - 1):
             return "it matches only frames that are lost"
         if count < FEWEST_INLIERS or not len(found.tried):
-            return self._too_few(count)
+            return self._too_few(count, _SHAPELESS if placed.submap is None else _UNLIKE)
         return _why_unlinked(found.tried)
 
-    def _too_few(self, features: int) -> str:
+    def _too_few(self, features: int, of_shape: str = "") -> str:
         assert self._intake is not None
-        hint = unit_hint(self._intake.depth.array.numpy(), self._settings)
+        depth = self._intake.depth.array.numpy()
+        if median_depth(depth, None) is None:
+            of_shape = ""
+        hint = unit_hint(depth, self._settings) or of_shape
         return f"it has only {features} features with depth{hint}"
 
 

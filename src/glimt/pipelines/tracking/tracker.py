@@ -226,7 +226,8 @@ class RGBDTracker:
         """The poses of all frames so far, refined together. Tracking can go on, unaffected.
 
         It includes frames that were lost on arrival and have since been tied to the others. If the
-        recording fell into submaps that never met, it is the submap with the most frames.
+        recording fell into submaps that never met, it is the submap with the most frames; after
+        `load`, the saved one.
         """
         with self._lock:
             found = self._slam.trajectory()

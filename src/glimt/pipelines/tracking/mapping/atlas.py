@@ -71,6 +71,7 @@ class Atlas:
         self._recent: deque[int] = deque()
         self._sizes: dict[int, int] = {}  # of the submaps, in frames
         self._world: int | None = None
+        self._is_world_fixed = False  # as a saved map's is
         self._pending_loop: _PendingLoop | None = None
         self._last: int | None = None  # the slot of the newest frame that lies in a submap
         self._depth = _USUAL_DEPTH  # of that frame's scene
@@ -114,7 +115,7 @@ class Atlas:
         """
         links, slots = candidates.links, candidates.slots
         links["frame"], links["view"] = frame, candidates.views["frame"]
-        reference = self._reference(frame, candidates)
+        reference = self._reference(frame, candidates, coasted)
         if reference is None:
             return None
 
@@ -175,11 +176,10 @@ class Atlas:
         return Placement(None, submap=frame, step=step)
 
     def trajectory(self) -> Trajectory:
-        keys = self.views[self.views["is_key"]]
+        keys = self.views[self.views["is_key"] & (self.views["submap"] == self._main_submap())]
         keys = keys[np.argsort(keys["frame"])]
-        return self.journal.trajectory(
-            keys["frame"], keys["submap"], keys["pose"], self._edges.all, self.sensor.terms
-        )
+        edges, terms = self._edges.all, self.sensor.terms
+        return self.journal.trajectory(keys["frame"], keys["pose"], edges, terms)
 
     def views_along(self, trajectory: Trajectory) -> NDArray[Any]:
         """A copy of `views` in which the keyframes are the trajectory's, with its poses."""
@@ -209,11 +209,8 @@ class Atlas:
         """With the keyframes in the order of their slots."""
         submaps = np.array(list(self._sizes.items()), np.int64).reshape(-1, 2)
         own = {"keyframes": self.views[self.views["is_key"]], "edges": self._edges.all}
-        sensor = {
-            "evidence": self.sensor.evidence,
-            "evidence_count": np.array(self.sensor.keyframes),
-        }
-        return own | {"submaps": submaps} | sensor | self.journal.state()
+        own |= {"submaps": submaps, "world_submap": np.array(self._main_submap())}
+        return own | {"evidence": self.sensor.moments} | self.journal.state()
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> Trajectory:
         """Fills an empty atlas. Its world becomes that of the trajectory, which it returns."""
@@ -221,26 +218,35 @@ class Atlas:
         self._views.extend(len(state["keyframes"]))[:] = state["keyframes"]
         self._add_edges(state["edges"])
         self._sizes, self._restored = dict(state["submaps"].tolist()), len(self.journal)
-        self.sensor.evidence[:], self.sensor.keyframes = (
-            state["evidence"],
-            int(state["evidence_count"]),
-        )
+        self.sensor.moments[:] = state["evidence"]
         self.sensor.solve()
         if set(self.views["submap"].tolist()) != self._sizes.keys():
             raise ValueError("its keyframes and its submaps disagree")
+        if self._sizes:
+            self._world, self._is_world_fixed = int(state["world_submap"]), True
+            if self._world not in self._sizes:
+                raise ValueError("its world is none of its submaps")
         trajectory = self.trajectory()
-        refined = self.views_along(trajectory)
-        self.views["pose"] = refined["pose"]
-        if len(trajectory):
-            self._world = int(refined["submap"][refined["is_key"]][0])
+        self.views["pose"] = self.views_along(trajectory)["pose"]
         return trajectory
 
-    def _reference(self, frame: int, candidates: Candidates) -> int | None:
+    def _main_submap(self) -> int:
+        """That of the trajectory: a saved map's world, else the first with the most frames."""
+        if self._is_world_fixed and self._world is not None:
+            return self._world
+        return max(sorted(self._sizes), key=self._sizes.__getitem__, default=-1)
+
+    def _reference(self, frame: int, candidates: Candidates, coasted: Step) -> int | None:
         """The link that places the frame: by tracking from a recent one, else by relocalization."""
         frames, strengths = candidates.views["frame"], candidates.links["strength"]
         ages, is_verified = frame - frames, candidates.passes_for_loop
         is_young = frames >= max(frame - _MOST_AGE, self._restored)
         is_near = candidates.view_changes <= _MOST_JUMP + _MOST_SPEED * ages
+        if not is_near[0]:  # a larger jump may have been predicted
+            surprises = np.linalg.solve(
+                coasted.pose, candidates.views["odometry"] @ candidates.steps
+            )
+            is_near |= separations(surprises, candidates.depth) <= _MOST_JUMP
         is_strong = is_verified | (2 * strengths > strengths[is_verified].max(initial=0))
         is_continuous = is_young & is_near & is_strong
         for index in is_continuous.nonzero()[0].tolist():
@@ -335,6 +341,7 @@ class Atlas:
     def _world_pose(self, slot: int) -> Floats | None:
         submap = int(self.views["submap"][slot])
         assert self._world is not None
-        if self._sizes[self._world] <= _SMALL_SUBMAP and self._sizes[submap] >= _LARGE_SUBMAP:
+        is_false_start = self._sizes[self._world] <= _SMALL_SUBMAP and not self._is_world_fixed
+        if is_false_start and self._sizes[submap] >= _LARGE_SUBMAP:
             self._world = submap
         return self.views["pose"][slot].copy() if submap == self._world else None

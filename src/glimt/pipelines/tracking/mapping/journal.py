@@ -64,9 +64,6 @@ class Journal:
         self._timestamps.append(timestamp)
         return len(self) - 1
 
-    def timestamp(self, frame: int) -> float:
-        return self._timestamps[frame]
-
     def anchors(self, frames: Any) -> Links:
         return np.asarray(self._entries.all["anchors"][frames])
 
@@ -89,23 +86,17 @@ class Journal:
         return used
 
     def trajectory(
-        self,
-        keyframes: NDArray[Any],
-        submaps: NDArray[Any],
-        key_poses: Any,
-        edges: Links,
-        terms: Floats,
+        self, keyframes: NDArray[Any], key_poses: Any, edges: Links, terms: Floats
     ) -> Trajectory:
-        """That of the submap with the most frames, all refined together. `keyframes` ascend."""
+        """That of one submap, whose `keyframes` ascend, with all its frames refined together."""
         entries, numbers = self._entries.all, np.arange(len(self), dtype=np.int32)
         anchors = entries["anchors"]
-        anchored = anchors["strength"][:, 0] > 0
+        anchored = (anchors["strength"][:, 0] > 0) & np.isin(anchors["view"][:, 0], keyframes)
         references = np.searchsorted(keyframes, anchors["view"][anchored, 0])
-        submap_of = np.full(len(self), -1)
-        submap_of[keyframes], submap_of[anchored] = submaps, submaps[references]
         if not len(keyframes):
             return Trajectory(numbers[:0], np.empty(0), np.empty((0, 4, 4)), numbers[:0], numbers)
-        placed = submap_of == np.bincount(submap_of[submap_of >= 0]).argmax()
+        placed = anchored.copy()
+        placed[keyframes] = True
 
         guesses = np.empty((len(self), 4, 4))
         guesses[keyframes] = key_poses
@@ -121,6 +112,6 @@ class Journal:
         guesses = poses.straightened(poses.inverse(guesses[frames[0]]) @ guesses[placed])
         guesses[0] = np.eye(4)
         found = graph.refined(frames, guesses, links, frames[0], terms, all_weights)
-        keys = keyframes[placed[keyframes]].astype(np.int32)
+        keys = keyframes.astype(np.int32)
         stamps = [self._timestamps[frame] for frame in frames]
         return Trajectory(frames, np.array(stamps), found, keys, numbers[~placed])

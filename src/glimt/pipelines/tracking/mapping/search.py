@@ -91,7 +91,7 @@ class Search:
         return found
 
     def _by_shape(self, motions: list[Floats]) -> tuple[NDArray[Any], Measurements]:
-        """Step 4. Shape alone tells no place from another, so the last frame must link."""
+        """Step 4. Shape alone tells no place from another, so a recent frame must link."""
         atlas = self._atlas
         for motion in motions if atlas.is_following() else ():
             slots = atlas.neighbors(motion, _BY_POSE_WITHOUT_TEXTURE)
@@ -102,7 +102,7 @@ class Search:
             requests["guess"] = (poses.inverse(stored[0] @ motion) @ stored)[:, :3].reshape(-1, 12)
             found = self._linker.finish(self._linker.start(BY_SHAPE, slots, requests))
             passes = pass_by_shape(found)
-            if passes[0]:
+            if np.isin(slots, atlas.recent_slots())[passes].any():
                 return np.array(slots)[passes], found[passes]
         return np.empty(0, int), np.empty(0, MEASUREMENT)
 

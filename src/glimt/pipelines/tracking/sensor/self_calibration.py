@@ -18,12 +18,16 @@ from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div, table
 
 BENDS, TERMS = 5, 7  # as in sensor.h and link.h
-# What a sensor may be expected to have: bends of 5 mm at 1 m, and times of half a frame.
-_PRIOR = np.array([0.005] * BENDS + [0.5, 0.5]) ** -2.0
+_ENTRIES = TERMS * (TERMS + 1)  # of a link's evidence
 # Neighbouring cells share their errors, and so do the links of one frame.
 _INDEPENDENT_SHARE = 1e-3
-# A flawless sensor's terms come out at up to a third of this, so smaller ones are faded out.
-_NEGLIGIBLE = np.array([3e-4] * BENDS + [0.02, 0.02])
+# What a sensor may be expected to have: bends of 5 mm at 1 m, and times of half a frame.
+_PRIOR = np.diag(np.array([0.005] * BENDS + [0.5, 0.5]) ** -2.0) / _INDEPENDENT_SHARE
+# Smoothing and noise pass for small terms, and correcting by those does harm. So the bend as a
+# whole, and each time, fades out under this size plus so many of its standard errors.
+_NEGLIGIBLE, _STANDARD_ERRORS = np.array([1.2e-3] * BENDS + [0.02, 0.02]), 2
+_GROUPS = np.eye(TERMS)
+_GROUPS[:BENDS, :BENDS] = 1
 _FEWEST_KEYFRAMES = 4  # with fewer, one thing that moved could pass for a bend
 _MOST_CHANGE = 0.2  # of a reading
 _CORRECT = Kernel(
@@ -38,30 +42,39 @@ class SensorModel:
     """`terms` fit the evidence so far. Only those from `first_free` on may differ from 0."""
 
     def __init__(self, first_free: int) -> None:
-        self.evidence = np.zeros((TERMS, TERMS + 1))
-        self.keyframes = 0  # that gave it
+        # Of the keyframes' normal equations, with a 1 appended: so it holds their number, their
+        # sum, and their scatter.
+        self.moments = np.zeros((_ENTRIES + 1, _ENTRIES + 1))
         self.first_free = first_free
         self.terms = np.zeros(TERMS)
 
     def learn(self, evidence: NDArray[Any]) -> None:
         """From the links of one keyframe: a row each."""
-        self.evidence += evidence.sum(axis=0, dtype=np.float64).reshape(TERMS, -1)
-        self.keyframes += 1
+        entries = np.ones(_ENTRIES + 1)
+        evidence.sum(axis=0, dtype=np.float64, out=entries[:-1])
+        self.moments += entries[:, None] * entries
         self.solve()
 
     def forget(self) -> None:
-        self.evidence[:], self.keyframes = 0, 0
+        self.moments[:] = 0
         self.solve()
 
     def solve(self) -> None:
-        free = slice(self.first_free, TERMS)
-        weighted = _INDEPENDENT_SHARE * self.evidence[free]
-        terms = np.zeros(TERMS)
-        if self.keyframes >= _FEWEST_KEYFRAMES:
-            terms[free] = np.linalg.solve(
-                weighted[:, free] + np.diag(_PRIOR[free]), -weighted[:, -1]
-            )
-        self.terms = terms**5 / (terms**4 + _NEGLIGIBLE**4)
+        """Least squares, with Huber's sandwich for the errors: noise models are not trusted."""
+        if self.moments[-1, -1] < _FEWEST_KEYFRAMES or self.first_free == TERMS:
+            self.terms = np.zeros(TERMS)
+            return
+        free, sums = slice(self.first_free, TERMS), self.moments[-1, :-1].reshape(TERMS, -1)
+        inverse = np.zeros((TERMS, TERMS))
+        inverse[free, free] = np.linalg.inv(sums[free, free] + _PRIOR[free, free])
+        solution = np.ones(TERMS + 1)
+        solution[:-1] = terms = -inverse @ sums[:, -1]
+        # A keyframe's entries times this is its pull on the terms.
+        pulls = (inverse[:, :, None] * solution).reshape(TERMS, -1)
+        variances = np.vecdot(pulls @ self.moments[:-1, :-1], pulls)
+        doubts = (_NEGLIGIBLE**2 + _STANDARD_ERRORS**2 * _GROUPS @ variances) ** 2
+        sizes = (_GROUPS @ terms**2) ** 2
+        self.terms = terms * sizes / (sizes + doubts)
 
 
 def corrected_depth(raw: Array, metres: Array, scale: float, terms: Floats) -> None:

@@ -41,6 +41,7 @@ _SURFACE = Kernel(
     cpu={"TILE": 512},
 )
 _CONTRAST = 0.015  # low, for bare walls and blur; max_features bounds the work in rich views
+_MOST_PIXELS_TO_DOUBLE = 1 << 20  # a larger image has the detail of a doubled 640x480 one as it is
 # Depth that changes by more than this share within 3 x 3 pixels is an edge. With large pixels a
 # slanted wall does so too, so the limit also allows for a slope of 6.
 _EDGE, _STEEPEST_SLOPE = 0.04, 6
@@ -84,7 +85,10 @@ class Intake:
         self.color, self.depth = (Inbox(device, kind) for kind in kinds)
         self.metres = Array.empty(device, kinds[1][0][:2], np.float32)
         sift = SIFT(
-            max_features=settings.max_features, contrast_threshold=_CONTRAST, normalization="root"
+            first_octave=-1 if math.prod(kinds[0][0][:2]) <= _MOST_PIXELS_TO_DOUBLE else 0,
+            max_features=settings.max_features,
+            contrast_threshold=_CONTRAST,
+            normalization="root",
         )
         self._sift = ResidentSIFT(sift, self.color.array)
         self._status = device.pinned_bytes(4 * COUNTERS).view(np.int32)
