@@ -1,4 +1,5 @@
 import gc
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -6,30 +7,10 @@ import pytest
 from scipy.spatial import cKDTree
 
 import glimt
+from benchmarks.rgbd import Recording, recorded, rendered
 from benchmarks.room import FURNITURE, ROOM, Room, lap, pose_at
-from benchmarks.tracking import THERE_AND_BACK, Recording, recorded, rendered, stretches
-
-SMALL = (144, 192)
-
-
-@pytest.fixture
-def fast():
-    """Long runs use one device: a GPU, or else the CPU, on which OpenCL would be slow."""
-    return glimt.devices()[0]
-
-
-@pytest.fixture(scope="module")
-def walk():
-    return rendered(Room(size=SMALL), lap(66, 1.1))
-
-
-def played(recording, device, **options):
-    frames, trajectory = recording.played(recording.tracker(device, **options))
-    return frames, trajectory, trajectory.errors(recording.truth)
-
-
-def lost(frames):
-    return [frame.index for frame in frames if not frame.ok]
+from benchmarks.tracking import THERE_AND_BACK
+from tests.pipelines.tracking.playing import SMALL, lost, played
 
 
 @pytest.mark.parametrize(("name", "ate"), [("tum_fr1_rpy", 0.013), ("7scenes_kitchen", 0.025)])
@@ -106,12 +87,7 @@ def test_a_lap_gives_the_room(fast, walk):
 
 
 def test_a_loop_takes_out_the_drift_of_a_wrong_focal_length(fast, walk):
-    camera = glimt.Camera(
-        1.05 * walk.camera.fx, 1.05 * walk.camera.fy, walk.camera.cx, walk.camera.cy
-    )
-    frames, trajectory, _ = played(
-        Recording(camera, 0.001, walk.frames, walk.truth), fast, self_calibrate=False
-    )
+    frames, trajectory, _ = played(walk.with_focal_length_times(1.05), fast, self_calibrate=False)
     first_loop = next(frame.index for frame in frames if frame.closed_loop)
     assert first_loop > 45
     drift = (
@@ -196,16 +172,17 @@ def test_something_that_moves_through_the_view_is_ignored(fast, walk):
 def test_memory_and_work_grow_with_the_keyframes_only(fast, walk, frames):
     recording, states = walk.picked(range(12)), []
     tracker = recording.tracker(fast)
-    parts = stretches(recording, tracker, frames, 4)
-    next(parts)
-    tracemalloc.start()
-    for _, keyframes in parts:
+    there_and_back = itertools.cycle(recording.frames + recording.frames[-2:0:-1])
+    for part in range(4):
+        for frame in itertools.islice(there_and_back, frames // 4):
+            tracker.track(*frame)
+        if not part:
+            tracemalloc.start()
+            continue
         gc.collect()  # also empties the interpreter's free lists, which would count as growth
-        compared = tracker._slam.atlas.views["is_used"].sum()
-        gc.collect()  # which also empties the interpreter's lists of spare objects
-        states.append(
-            (keyframes, tracker._slam.views.nbytes, compared, tracemalloc.get_traced_memory()[0])
-        )
+        views, host_bytes = tracker._slam.atlas.views, tracemalloc.get_traced_memory()[0]
+        device_bytes = tracker._slam.views.nbytes
+        states.append((views["is_key"].sum(), device_bytes, views["is_used"].sum(), host_bytes))
     tracemalloc.stop()
     keyframes, device_bytes, compared, host_bytes = np.transpose(states)
     assert (np.ptp(keyframes), np.ptp(device_bytes)) == (0, 0)
@@ -229,6 +206,15 @@ def test_forms_of_input_give_the_same_path(fast, walk):
     ]
     for change, scale, most in forms:
         np.testing.assert_allclose(path(change, depth_scale=scale), expected, rtol=0, atol=most)
+
+
+def test_large_colour_with_small_depth(fast):
+    path = lap(60)[:3]
+    colors, depths = Room(size=(960, 1280)), Room(size=(192, 256))
+    frames = [(colors.view(pose)[0], depths.view(pose)[1]) for pose in path]
+    said, _, errors = played(Recording(colors.camera, 0.001, frames, path), fast)
+    assert min(frame.inliers for frame in said[1:]) > 200
+    assert errors.ate_max < 0.002
 
 
 @pytest.mark.parametrize("side", [1, 2, 9])

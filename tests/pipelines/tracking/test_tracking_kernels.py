@@ -6,8 +6,8 @@ import pytest
 from scipy import ndimage
 
 import glimt
+from benchmarks.rgbd import recorded
 from benchmarks.room import Room, pose_at
-from benchmarks.tracking import recorded
 from glimt.geometry import poses
 from glimt.pipelines.tracking.links import records as links
 from glimt.pipelines.tracking.links.linker import BY_MATCHES, WITH_ICP
