@@ -148,6 +148,10 @@ def test_the_function_reports_progress_and_leaves_no_crumbs(room, views):
     np.testing.assert_array_equal(copy.mesh.faces, report.mesh.faces)
 
 
+def test_coarse_voxels_do_not_make_the_whole_room_a_crumb(room):
+    assert 3 < glimt.scan(room, poses=TRUTH, voxel_size=0.4, align=False).mesh.area < 16
+
+
 def test_the_function_takes_the_readers_options_and_fuses_more_frames_than_it_keeps(
     room, views, monkeypatch
 ):
@@ -371,6 +375,7 @@ def test_a_scan_that_fails_changes_nothing(command, room, monkeypatch):
         (("--depth-to-color", "1,2"), "must be TX,TY,TZ"),
         (("--depth-intrinsics", 1, 1, 1, 1, "--depth-camera", "a"), "or --depth-camera, not both"),
         (("--color-topic", "/rgb"), "is for a ROS bag"),
+        (("--out", "room.ply"), "must name a folder"),
         (("--shrink", 0), "shrink=0"),
         (("--colmap", "--out", "room"), "would mix its images with the recording's"),
     ],

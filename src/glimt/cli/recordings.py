@@ -93,7 +93,7 @@ KeyframeSpacing = Annotated[float, _tracking("The change of view between keyfram
 Icp = Annotated[bool, _tracking("Refine motions on the depth images too.")]
 SelfCalibrate = Annotated[
     bool | None,
-    _tracking("Find and take out the sensor's fixed errors in depth. Default: if clear."),
+    _tracking("Estimate the depth's bend, the rolling shutter and the colour's lag."),
 ]
 Odometry = Annotated[
     Path | None, _tracking("Rough poses that help, from wheels or an IMU.", "FILE")

@@ -55,8 +55,8 @@ def scan(
     depth_range : (float, float)
         Depth outside it, in metres, is ignored.
     min_area : float, optional
-        Smaller pieces, in square metres, are removed. By default 0.2% of the surface, but
-        from 100 to 1,000 times ``voxel_size ** 2``, and five times that far from the rest.
+        Smaller pieces, in square metres, are removed. By default about 0.2% of the surface, and
+        five times that for pieces far from the rest.
     level : bool, optional
         Move the world so that z is up from the floor. By default only if the poses are tracked.
     odometry : optional

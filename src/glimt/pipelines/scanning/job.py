@@ -10,18 +10,20 @@ import numpy as np
 from glimt.fusion.volume import MOST_FRAMES, TSDFVolume
 from glimt.geometry.poses import Floats
 from glimt.image.rgbd import DEPTH_RANGE, checked_depth
+from glimt.io.meshes import SUFFIXES as MESH_SUFFIXES
 from glimt.pipelines.scanning import placing as placings
 from glimt.pipelines.scanning.leveling import level_world, up_by_odometry
 from glimt.pipelines.scanning.placing import Placing
 from glimt.pipelines.scanning.report import ScanReport
 from glimt.pipelines.tracking.recording.feeding import FRAME_ERRORS, Feed, optional_poses
-from glimt.pipelines.tracking.recording.folder import check_folder, claimed
+from glimt.pipelines.tracking.recording.folder import MESH, check_folder, claimed
 from glimt.runtime.interchange import asarray
 from glimt.spatial.mesh import Mesh
 from glimt.util import arguments
 
 _CRUMB = 0.002  # of the whole area; a smaller piece is noise
 _CRUMB_LIMITS = 100, 1000  # in voxels' faces, so that a building keeps its furniture
+_LARGEST_CRUMB = 0.02  # of the whole area, however coarse the voxels
 _STRAY, _STRAY_GAP = 5, 15  # a piece of so many crumbs goes too, if so many voxels from the rest
 
 
@@ -61,6 +63,8 @@ def scan_recording(
     volume = TSDFVolume(options.voxel_size, truncation=options.truncation, device=feed.device)
     with ExitStack() as stack:
         if out is not None:
+            if out.suffix.lower() in MESH_SUFFIXES and not out.exists():
+                raise ValueError(f"--out {out} must name a folder, which then gets {MESH}")
             check_folder(out, feed.recording, options.inputs, colmap=options.colmap)
             stack.enter_context(claimed(out))
         if options.poses is None:
@@ -152,9 +156,8 @@ def _mesh_of(
         )
     area = min_area
     if area is None:
-        area = float(
-            np.clip(_CRUMB * whole.area, *np.multiply(_CRUMB_LIMITS, volume.voxel_size**2))
-        )
+        total, limits = whole.area, np.multiply(_CRUMB_LIMITS, volume.voxel_size**2)
+        area = min(float(np.clip(_CRUMB * total, *limits)), _LARGEST_CRUMB * total)
     mesh = whole.without_small_pieces(area) if area else whole
     if min_area is None:
         without_strays = mesh.without_small_pieces(
