@@ -102,7 +102,7 @@ def _summary(report: "ScanReport", voxel_size: float, poses: Path | None) -> Ite
         f"{len(mesh.faces):,} triangles, {mesh.area:.3g} square metres, in voxels of "
         f"{100 * voxel_size:g} cm; made in {duration(seconds)} on {report.device}"
     )
-    extent = " x ".join(f"{side:.2f}" for side in np.ptp(mesh.vertices, axis=0))
+    extent = " x ".join(f"{np.ptp(axis):.2f}" for axis in mesh.vertices.T)
     if report.is_level:
         yield f"It spans {extent} m, with z up from its lowest level surface"
     else:

@@ -16,6 +16,7 @@ _PATH_COLOR = (255, 200, 40)
 # Rotations about x, then about y, from the first camera's orientation.
 _SLANTED, _FROM_ABOVE = (0.3, 0.35), (np.pi / 2, 0.0)
 _LARGEST_DOT = 5
+_NO_POINT = np.iinfo(np.int64).max
 
 
 def draw_cloud(cloud: Cloud, positions: Floats, spacing: float, caption: str) -> NDArray[Any]:
@@ -52,15 +53,17 @@ def dots(xy: Floats, depths: Floats, colors: NDArray[Any], side: int) -> Image.I
 
 def nearest_dots(xy: NDArray[Any], depths: NDArray[Any], side: int) -> NDArray[np.intp]:
     """For each pixel, the nearest point whose square covers it, or -1."""
-    order = np.argsort(depths)
-    corners = np.floor(xy[order] - side / 2).astype(np.int64)
-    ranks = np.flatnonzero(
-        ((corners >= 0) & (corners <= (WIDTH - side, HEIGHT - side))).all(axis=1)
-    )
-    nearest, places = np.full(HEIGHT * WIDTH, len(order)), corners[ranks] @ (1, WIDTH)
+    x, y = (np.floor(axis - side / 2) for axis in xy.T)
+    inside = np.flatnonzero((x >= 0) & (x <= WIDTH - side) & (y >= 0) & (y <= HEIGHT - side))
+    depths = depths[inside]
+    # The bits of a positive float sort as it does, so the least key holds the nearest point.
+    keys = (depths - depths.min(initial=np.inf)).astype(np.float32).view(np.int32).astype(np.int64)
+    corners = np.full((HEIGHT, WIDTH), _NO_POINT)
+    np.minimum.at(corners.ravel(), (y * WIDTH + x)[inside].astype(np.intp), keys << 32 | inside)
+    nearest = corners.copy()
     for dy, dx in np.ndindex(side, side):
-        np.minimum.at(nearest, places + dy * WIDTH + dx, ranks)
-    return np.append(order, -1).take(nearest).reshape(HEIGHT, WIDTH)
+        np.minimum(nearest[dy:, dx:], corners[: HEIGHT - dy, : WIDTH - dx], out=nearest[dy:, dx:])
+    return np.where(nearest == _NO_POINT, -1, nearest & 0xFFFFFFFF)
 
 
 def painted(mask: NDArray[np.bool_], colors: NDArray[Any]) -> Image.Image:

@@ -17,7 +17,7 @@ _CLAY = np.array([226, 220, 208])
 _STRAYS = 0.001  # of the vertices may lie beyond each edge
 _DOT = 2  # pixels
 _MOST_DOTS = 1 << 22
-_SAMPLES = 5000  # normals
+_SAMPLES = 20_000  # which choose the view and the dots' spacing
 
 
 def draw_mesh(mesh: Mesh, T_viewer_world: Floats, caption: str) -> NDArray[Any]:  # noqa: N803
@@ -28,20 +28,21 @@ def draw_mesh(mesh: Mesh, T_viewer_world: Floats, caption: str) -> NDArray[Any]:
     """
     view = _best_view(mesh, T_viewer_world)
     points, normals = poses.apply(view, mesh.vertices), mesh.normals @ np.float32(view[:3, :3].T)
-    faces = mesh.faces[normals[mesh.faces, 2].sum(axis=1) < 0]
+    faces = mesh.faces.compress(normals[:, 2].take(mesh.faces) @ np.ones(3) < 0, axis=0)
     faces = faces if len(faces) else mesh.faces
-    low, high = np.quantile(points[faces[:, 0], :2], [_STRAYS, 1 - _STRAYS], axis=0)
+    some = slice(None, None, len(faces) // _SAMPLES + 1)
+    low, high = np.quantile(points[faces[some, 0], :2], [_STRAYS, 1 - _STRAYS], axis=0)
     zoom = 0.94 * min((WIDTH, HEIGHT) / np.maximum(high - low, 1e-6))
     places = (points - (*(low + high) / 2, points[0, 2])) * zoom + (WIDTH / 2, HEIGHT / 2, 0)
-    corners = places.astype(np.float32)[faces]
-    edge = np.quantile(np.abs(corners[:, 0, :2] - corners[:, 1, :2]).max(axis=1), 0.95)
+    corners = places.astype(np.float32).take(faces, axis=0)
+    edge = np.quantile(np.abs(corners[some, 0, :2] - corners[some, 1, :2]).max(axis=1), 0.95)
     weights = _grid(int(max(1, min(np.ceil(edge / _DOT * 1.2), np.sqrt(_MOST_DOTS / len(faces))))))
     dots = (weights @ corners).reshape(-1, 3)
     shown = nearest_dots(dots[:, :2], dots[:, 2], _DOT)
     face, sample = np.divmod(shown[shown >= 0], len(weights))
 
     def blended(values: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray((weights[sample, None] @ values[faces[face]])[:, 0])
+        return np.asarray((weights[sample, None] @ values.take(faces[face], axis=0))[:, 0])
 
     light = (blended(normals) @ _LIGHT).clip(0, 1)[:, None]
     colors = blended(mesh.colors) * (0.75 + 0.25 * light), _CLAY * (0.2 + 0.8 * light)

@@ -99,7 +99,9 @@ def _facts(
             "vertices": len(mesh.vertices),
             "faces": len(mesh.faces),
             "area_m2": mesh.area,
-            "bounds_m": [mesh.vertices.min(axis=0).tolist(), mesh.vertices.max(axis=0).tolist()],
+            "bounds_m": [
+                [float(end(axis)) for axis in mesh.vertices.T] for end in (np.min, np.max)
+            ],
             "voxel_size_m": volume.voxel_size,
             "truncation_m": volume.truncation,
         },
