@@ -20,6 +20,8 @@ NUMBER_TYPES: dict[str, np.dtype[Any]] = {
     "double": np.dtype(np.float64),
 }
 
+# One object for each type, since every launch compares types, and equal copies compare slowly.
+_STRUCTS: dict[np.dtype[Any], np.dtype[Any]] = {}
 _FIELD = re.compile(r"(\w+)((?:\[\w+\])*)")
 
 
@@ -44,7 +46,8 @@ def dtype_in(text: str, name: str, defines: Defines) -> np.dtype[Any]:
                 raise ValueError(f"cannot read the field {field.strip()!r} of {name}")
             lengths = (_meaning(text, word, defines) for word in re.findall(r"\w+", parts[2]))
             fields.append((parts[1], dtype_in(text, type_name, defines), tuple(lengths)))
-    return np.dtype(fields, align=True)
+    dtype = np.dtype(fields, align=True)
+    return _STRUCTS.setdefault(dtype, dtype)
 
 
 def _meaning(text: str, word: str, defines: Defines) -> int | str | np.dtype[Any]:
