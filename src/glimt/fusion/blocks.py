@@ -61,9 +61,16 @@ class Blocks:
         """The first arguments of the kernels' `find_block`."""
         return self.table, self.table.shape[0] - 1, self.coordinates
 
-    def reserve(self, count: int, with_colors: bool) -> None:
-        """Make room for `count` blocks in all. The new ones' voxels are undefined."""
-        if count > self.coordinates.shape[0]:
+    def reserve(self, count: int, with_colors: bool) -> bool:
+        """Make room for `count` blocks in all, and say whether that took new arrays.
+
+        The new blocks' voxels are undefined.
+        """
+        is_full, lacks_colors = (
+            count > self.coordinates.shape[0],
+            with_colors and self.colors is None,
+        )
+        if is_full:
             growth = 4 if count < _SMALL else 2
             if self.device.traits.host_memory:
                 growth *= 2  # there copying is slow, and pages cost nothing until they are written
@@ -71,11 +78,12 @@ class Blocks:
                 self._move(max(growth * count, _FIRST_CAPACITY))
             except DeviceError:
                 self._move(count + count // 8)
-        if with_colors and self.colors is None:
+        if lacks_colors:
             colors = Array.empty(self.device, (len(self.coordinates), 4, VOXELS), np.int32)
             if self.count:
                 self.device.upload(self.used(colors), np.zeros((self.count, 4, VOXELS), np.int32))
             self.colors = colors
+        return is_full or lacks_colors
 
     def count_in(self, added: int, lowest: list[int], highest: list[int]) -> None:
         """Take on the next blocks of the arrays, which lie between these corners."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from glimt.fusion.blocks import FURTHEST_BLOCK, VOXELS, Blocks, Contents
 from glimt.fusion.integration.frames import Options, sensor_of
-from glimt.fusion.integration.integrator import Integrator
+from glimt.fusion.integration.integrator import Frame, Integrator
 from glimt.fusion.meshing.extraction import extract_mesh
 from glimt.fusion.placement import placement_of
 from glimt.fusion.rendering.ray_casting import Rendering, cast_rays
@@ -252,7 +252,8 @@ class TSDFVolume:
     def _add(
         self, sign: int, depth: Any, color: Any, pose: Any, options: Options, stream: object
     ) -> None:
-        placement = placement_of(checked_pose_numbers("T_world_camera", pose), self._voxel_size)
+        pose = checked_pose_numbers("T_world_camera", pose)
+        placement, origin = placement_of(pose, self._voxel_size)
         with self._lock, Call(self._device, stream, depth, color) as call:
             if sign > 0 and self._frames >= MOST_FRAMES:
                 raise ValueError(f"a volume holds at most {MOST_FRAMES:,} frames: remove some")
@@ -263,15 +264,16 @@ class TSDFVolume:
             if self._integrator is None:
                 self._integrator = Integrator(self._blocks_on(call.device))
             pixels = call.input(color) if has_color else None
-            survey = self._integrator.survey(call.input(depth), pixels, sensor, placement[0])
-            arguments_sum = zlib.crc32(placement[0].tobytes(), sensor.checksum)
+            frame = Frame(call.input(depth), pixels, sensor, placement, origin, sign)
+            arguments_sum = zlib.crc32(placement.tobytes(), sensor.checksum)
+            survey = self._integrator.survey(frame)
             fingerprint = survey.checksum << 32 | arguments_sum & ~1 | has_color
             if sign < 0 and not self._fingerprints[fingerprint]:
                 raise ValueError(
                     "the volume holds no such frame: remove needs the images, the pose and the "
                     "options that integrate got"
                 )
-            self._integrator.update(survey, sensor, placement, has_color, sign)
+            self._integrator.update(frame, survey)
             self._count(fingerprint, sign)
 
     def _count(self, fingerprint: int, sign: int) -> None:

@@ -1,5 +1,6 @@
 """A frame's two launches: a survey that finds the blocks which it touches, and their update."""
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from glimt.fusion.blocks import SIDE, Blocks
 from glimt.fusion.integration.frames import HEADER, Sensor
 from glimt.fusion.placement import Record
 from glimt.runtime.array import Array
-from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.source import struct_type
 
 _SURVEY = Kernel(
@@ -27,6 +28,17 @@ _REACH = 812  # as in find_blocks.h
 _FIRST_ROOM = 1 << 14  # blocks that one frame may touch, before the lists grow
 
 
+class Frame(NamedTuple):
+    """A frame on the device."""
+
+    depth: Array
+    color: Array | None
+    sensor: Sensor
+    placement: Record
+    origin: tuple[int, ...]  # the camera's block
+    sign: int  # 1 to add it, -1 to subtract it
+
+
 class Survey(NamedTuple):
     """What a frame would change."""
 
@@ -34,6 +46,7 @@ class Survey(NamedTuple):
     added: int  # of those, that do not exist yet
     checksum: int  # of its depths and colours
     bounds: list[int]  # of the added blocks, as in frame.h
+    update: Launch  # but for its tiles, and unless the blocks must move
 
 
 class Integrator:
@@ -47,8 +60,9 @@ class Integrator:
         self._counted = self._device.pinned_bytes(4 * _COUNTERS).view(np.int32)
         self._make_lists(_FIRST_ROOM)
 
-    def survey(self, depth: Array, color: Array | None, sensor: Sensor, placed: Record) -> Survey:
+    def survey(self, frame: Frame) -> Survey:
         """Changes nothing of the volume. It waits for the device, to learn how much must grow."""
+        depth, color, sensor = frame[:3]
         device, blocks, (height, width) = self._device, self._blocks, depth.shape[:2]
         if self._readings.shape[0] < height * width:
             self._readings = Array.empty(device, (height * width,), _READING)
@@ -63,8 +77,9 @@ class Integrator:
                 (ceil_div(width, kernel["TILE_W"]), rows),
                 *(depth, color, self._readings, *blocks.lookup),
                 *(self._seen, self._touches, self._counters, blocks.count, 2 * self._room),
-                *(sensor.searched_rows, sensor.record, placed),
+                *(sensor.searched_rows, sensor.record, frame.placement),
             ).run()
+            update = self._update_launch(frame)  # while a GPU is busy
             device.download(self._counted, self._counters)
             touched, added, checksum, overflowed, out_of_reach, *bounds = self._counted.tolist()
             if out_of_reach:
@@ -74,34 +89,34 @@ class Integrator:
                     f"{_REACH * SIDE:,} voxels: lower depth_range, or raise voxel_size"
                 )
             if not overflowed and touched <= self._room:
-                return Survey(touched, added, checksum, bounds)
+                return Survey(touched, added, checksum, bounds, update)
             self._make_lists(4 * self._room)
 
-    def update(
-        self,
-        survey: Survey,
-        sensor: Sensor,
-        placement: tuple[Record, tuple[int, ...]],
-        has_color: bool,
-        sign: int,
-    ) -> None:
-        """Adds the frame that was surveyed last, or subtracts it."""
-        blocks, (placed, origin) = self._blocks, placement
-        blocks.reserve(blocks.count + survey.added, has_color)
+    def update(self, frame: Frame, survey: Survey) -> None:
+        """Adds or subtracts the frame that was surveyed last."""
+        blocks, launch = self._blocks, survey.update
+        if blocks.reserve(blocks.count + survey.added, frame.color is not None):
+            launch = self._update_launch(frame)
+        launch.tiles = survey.touched, 1, 1
         try:
-            _UPDATE.on(self._device, HAS_LENSES=sensor.has_lenses)(
-                (survey.touched,),
-                *(self._readings, self._touches, self._seen, self._counters, *blocks.lookup),
-                *(blocks.distances, blocks.colors, blocks.count, sign, sensor.record, placed),
-            ).run()
+            launch.run()
             if survey.added:
-                lowest = [origin[axis] - survey.bounds[axis] for axis in range(3)]
-                highest = [origin[axis] + survey.bounds[3 + axis] for axis in range(3)]
+                lowest = [*map(operator.sub, frame.origin, survey.bounds[:3])]
+                highest = [*map(operator.add, frame.origin, survey.bounds[3:])]
                 blocks.count_in(survey.added, lowest, highest)
         except KeyboardInterrupt:
             blocks.rebuild_table()  # it may name blocks that were never counted in
             raise
         self._are_zeros = survey.touched > 0
+
+    def _update_launch(self, frame: Frame) -> Launch:
+        blocks = self._blocks
+        return _UPDATE.on(self._device, HAS_LENSES=frame.sensor.has_lenses)(
+            (0,),
+            *(self._readings, self._touches, self._seen, self._counters, *blocks.lookup),
+            *(blocks.distances, blocks.colors, blocks.count),
+            *(frame.sign, frame.sensor.record, frame.placement),
+        )
 
     def _make_lists(self, room: int) -> None:
         self._room, self._touches, self._seen, self._counters = (
