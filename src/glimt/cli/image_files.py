@@ -1,5 +1,6 @@
 """What the commands that take an image or a folder, and write the same, share."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +15,13 @@ InArgument = Annotated[Path, typer.Argument(metavar="IN", help="An image, or a f
 OutArgument = Annotated[Path, typer.Argument(metavar="OUT", help="An image, or a folder.")]
 QualityOption = Annotated[int, typer.Option(min=1, max=100, help="For JPEG, WebP and AVIF.")]
 ShowOption = Annotated[bool, typer.Option("--show", help="Show the first image, before and after.")]
+
+
+def sides_of(flag: str, size: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"\s*([1-9]\d{0,8})(?:\s*[xX,\u00d7]\s*([1-9]\d{0,8}))?\s*", size)
+    if parts is None:
+        raise ValueError(f"{flag}={size!r} must be a number above 0, or HEIGHTxWIDTH such as 5x3")
+    return int(parts[1]), int(parts[2] or parts[1])
 
 
 def run_transform(

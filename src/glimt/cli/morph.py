@@ -1,7 +1,6 @@
 """`glimt morph`."""
 
 import functools
-import re
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +12,7 @@ from glimt.cli.image_files import (
     QualityOption,
     ShowOption,
     run_transform,
+    sides_of,
 )
 from glimt.image.morphology import footprints, operations
 from glimt.image.morphology.composition import MOST_ITERATIONS
@@ -64,7 +64,7 @@ def morph(
     name = _OTHER_NAMES.get(name, name)
     arguments.choice("OPERATION", name, list(_OPERATIONS))
     arguments.choice("--mode", mode, ("ignore", *border.MODES))
-    sides = _sides(size)
+    sides = sides_of("--size", size)
     run = functools.partial(
         _OPERATIONS[name], footprint=_footprint(shape, sides), iterations=iterations, mode=mode
     )
@@ -72,13 +72,6 @@ def morph(
     run_transform(
         source, target, transform, quality=quality, show=show, device=device, timings=timings
     )
-
-
-def _sides(size: str) -> tuple[int, int]:
-    parts = re.fullmatch(r"\s*([1-9]\d{0,8})(?:\s*[xX,\u00d7]\s*([1-9]\d{0,8}))?\s*", size)
-    if parts is None:
-        raise ValueError(f"--size={size!r} must be a number above 0, or HEIGHTxWIDTH such as 5x3")
-    return int(parts[1]), int(parts[2] or parts[1])
 
 
 def _footprint(shape: str, sides: tuple[int, int]) -> Any:

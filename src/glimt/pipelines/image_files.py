@@ -113,4 +113,7 @@ def _apply(
         result = transform.apply(pixels)
     with stage("download"):
         after = result.numpy()
+    if has_alpha and after.dtype == bool:  # beside alpha, it needs the image's own white
+        white = 1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
+        after = after * image.dtype.type(white)
     return np.dstack([after, image[..., -1]]) if has_alpha else after

@@ -20,6 +20,7 @@ from glimt.util import arguments
 LARGEST_RADIUS = 255
 Window = Literal["square", "disk"]
 WINDOWS = get_args(Window)
+LARGEST_SIGMA = 1e15  # so that its square fits float32
 
 _BILATERAL = Kernel(
     "image/filters/bilateral.c",
@@ -86,7 +87,7 @@ def bilateral_blur(
         radius = math.ceil(2 * arguments.positive("sigma_space", sigma_space, LARGEST_RADIUS / 2))
     parameters = {
         "space_falloff": _falloff(sigma_space),
-        "value_falloff": _falloff(arguments.positive("sigma_value", sigma_value, 1e15)),
+        "value_falloff": _falloff(arguments.positive("sigma_value", sigma_value, LARGEST_SIGMA)),
     }
     planes = 1
     if channel_axis not in ("auto", None):
@@ -98,7 +99,7 @@ def bilateral_blur(
 
 def _falloff(sigma: float) -> float:
     """A Gaussian is ``2 ** (falloff * x**2)``."""
-    return -0.5 * math.log2(math.e) / min(max(sigma, 1e-15), 1e15) ** 2
+    return -0.5 * math.log2(math.e) / min(max(sigma, 1 / LARGEST_SIGMA), LARGEST_SIGMA) ** 2
 
 
 class _Options(NamedTuple):
