@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 import glimt
+from glimt.image.filters.median import radix
 from tests.helpers import assert_same_bytes, random_image
 
 NUMPY_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect", "wrap": "wrap"}
@@ -56,6 +57,25 @@ def test_a_photo_equals_opencvs(device, size):
     photo = pytest.importorskip("skimage.data").camera()[100:260]
     photo = np.hstack([photo, photo[::-1, :100]])
     assert_same_bytes(glimt.median_blur(photo, size, device=device), cv2.medianBlur(photo, size))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    [(np.int16, (13, 14)), (np.float32, (58, 41)), (np.uint16, (1, 3000)), (np.float32, (4000, 18))],
+    ids=["one lane", "several lanes", "wide", "bisection"],
+)
+def test_large_windows_of_deep_pixels(device, dtype, size):
+    frames = random_image(np.random.default_rng(8), (2, 11, 19, 1), dtype)
+    result = glimt.median_blur(frames, size, mode="reflect", device=device)
+    assert_same_bytes(result, by_sorting(frames, size, "reflect"))
+
+
+@pytest.mark.parametrize("shape", [(2, 150, 20, 1), (7, 9, 20, 1)], ids=["rows", "frames"])
+def test_bit_planes_are_made_in_bands(device, shape, monkeypatch):
+    monkeypatch.setitem(radix._BAND_BYTES, device.traits.kind, 80_000)
+    frames = random_image(np.random.default_rng(9), shape, np.int16)
+    result = glimt.median_blur(frames, (13, 14), device=device)
+    assert_same_bytes(result, by_sorting(frames, (13, 14)))
 
 
 def test_a_window_may_hold_more_pixels_than_16_bits_count(device):

@@ -1,17 +1,7 @@
 // The median of any rectangle of pixels of type OUT, by bisecting between their least and greatest keys: each step
 // counts the keys up to the middle. `src` is padded, so that the window of result (y, x) starts at (y, x).
 // A lane makes RUN rows of VECTOR values of frame TILE_Z, which share its loads.
-#include "image/morphology/keys.h"
-#include "primitives/pixels/store.h"
-
-#if OUT_HIGHEST
-#include "primitives/maths/elementary.h"
-#define keys_at(p) round_small(load_floats(p))
-#define values_of(keys) to_floats(keys)
-#else
-#define keys_at(p) key_of_float(float_bits(load_floats(p)), 0)
-#define values_of(keys) bits_float(float_of_key(keys, 0))
-#endif
+#include "image/filters/median/keys.h"
 
 KERNEL(median_by_bisection)(GLOBAL const float *restrict src, GLOBAL OUT *restrict dst, int taps_y, int taps_x, int length,
                             int height, int channels, int padded_pitch, int padded_height) {

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glimt.image.filters.median import radix
 from glimt.image.morphology.keys import key_size, keys_for
 from glimt.primitives.pixels.border import CONSTANT, Border
 from glimt.primitives.pixels.padding import padding
@@ -30,6 +31,8 @@ _BY_BISECTION = Kernel(
     gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 4},
     cpu={"RUN": 4},
 )
+# Over this many pixels in a window, histograms of bytes are quicker than their bit planes.
+_MOST_BYTES_BY_RADIX = {"gpu": 400, "cpu": 400}
 
 
 def median_launches(
@@ -45,6 +48,10 @@ def median_launches(
     largest = 7 if source.dtype == np.uint8 and source.device.traits.kind == "gpu" else 9
     if is_odd and size[0] > 1 and max(size) <= largest and source.shape[3] <= 4:
         return [_small(size, border, source, target)]
+    if source.dtype != np.uint8 or size[0] * size[1] <= _MOST_BYTES_BY_RADIX[source.device.traits.kind]:
+        select = radix.selection(size, source)
+        if select is not None:
+            return radix.launches(select, size, border, source, target, scratch)
     if source.dtype != np.uint8:
         return _by_bisection(size, border, source, target, scratch)
     if max(size) <= _BY_COLUMNS.shape(source.device).get("MOST_TAPS", 0):
