@@ -11,7 +11,9 @@ def edge_preserving(device, rng):
         glimt.median_blur(gray, 3, device=device),
         glimt.median_blur(gray[:, :21], 3, mode="mirror", device=device),
         glimt.median_blur(color, (2, 3), device=device),
-        glimt.median_blur(depth, 2, device=device),
+        glimt.median_blur(depth[:1], (290, 5), device=device),  # two lanes share each window
+        glimt.median_blur(depth[:1, :2], (600, 1), device=device),
+        glimt.median_blur(gray[:, :2], (21, 20), device=device),
         glimt.bilateral_blur(color, 1, 90, window="disk", device=device),
     ]
 

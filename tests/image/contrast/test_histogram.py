@@ -40,6 +40,16 @@ def test_every_level_of_16_bits_and_counts_past_65535(device):
     assert_same_bytes(glimt.histogram(image, 65536, device=device), np.int64(expected))
 
 
+def test_counts_of_floats_past_65535_and_bins_as_narrow_as_their_rounding(device):
+    rng = np.random.default_rng(3)
+    image = rng.choice(np.float32([0.3, np.nan, 7, -1]), (1200, 1100), p=[0.3, 0.3, 0.2, 0.2])
+    assert glimt.histogram(image, 2, device=device).tolist() == [(image == np.float32(0.3)).sum(), 0]
+    frames = (1000 + rng.random((1, 9, 300, 1)) / 50).astype(np.float32)
+    for bins in 20, 250:
+        result = glimt.histogram(frames, bins, range=(1000, 1000.02), device=device)
+        assert_same_bytes(result, by_numpy(frames, bins, (1000, 1000.02)))
+
+
 def test_nan_and_infinity_are_not_counted(device):
     image = np.float32([[np.nan, np.inf, -np.inf, -0.0, 1, 0.5]])
     assert glimt.histogram(image, 2, device=device).tolist() == [1, 2]

@@ -55,6 +55,13 @@ def test_otsu_finds_the_best_split_of_each_plane(device):
         assert_same_bytes(result[frame, ..., channel], plane > best)
 
 
+def test_otsu_tells_apart_distant_splits_that_are_almost_as_good(device):
+    levels = np.uint16([[1000, 21000, 41000]])
+    for counts, expected in ((8, 0, 8), [0, 1, 1]), ((900, 900, 901), [0, 0, 1]), ((901, 900, 900), [0, 1, 1]):
+        result = glimt.threshold(levels.repeat(counts, 1), "otsu", device=device)
+        assert result[0].tolist() == np.repeat(expected, counts).tolist()
+
+
 def test_otsu_on_flat_and_odd_images(device):
     def otsu(values, dtype):
         return glimt.threshold(np.array([values], dtype), "otsu", device=device)[0].tolist()

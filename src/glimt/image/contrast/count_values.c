@@ -1,42 +1,23 @@
 // counts[frame][region][channel][bin] is how many values of that region lie in that bin. See regions.h. TILE_Z is the
 // frame and the channel, whose edges start at TILE_Z * edges_stride.
 //
-// With BINNED, bin b is from edges[b] up to, but not including, edges[b + 1]. Otherwise each level of IN is a bin.
-// A team has SLOTS counters of its own; with none, it adds straight to `counts`.
-#include "image/contrast/levels.h"
+// A team has counters of its own for SLOTS bins, and adds the others straight to `counts`. Of levels, it takes those
+// near 0, which are all that a 12-bit sensor or a depth camera gives.
+#include "image/contrast/bins.h"
 #include "image/contrast/regions.h"
 
-#if VECTOR == 1
-typedef u32 Counter;
-#else
-typedef u16 Counter;  // so that 65,536 fit; each hands in what would overflow it
-#endif
+#define FIRST_SLOT (BINNED || LOWEST_LEVEL == 0 ? 0 : -LOWEST_LEVEL - SLOTS / 2)
 
-// -1 for NaN, and for values outside the edges.
-FUNC int bin_of(IN pixel, GLOBAL const float *edges, int bins, float low, float high, float scale) {
-  if (!BINNED) return level_of(pixel);
-  const float value = pixel;
-  if (!(value >= low && value < high)) return -1;
-  const float guess = (value - low) * scale;  // rounding may put it in a neighbour
-  int bin = guess < bins ? (int)guess : bins - 1;
-  while (value < edges[bin]) bin--;
-  while (value >= edges[bin + 1]) bin++;
-  return bin;
-}
-
-FUNC void count_one(IN_SHARED Counter *slots, GLOBAL u32 *counts, int bin) {
+FUNC void count_one(IN_SHARED u32 *slots, GLOBAL u32 *counts, int bin) {
   if (BINNED && bin < 0) return;
-#if VECTOR == 1
-  if (SLOTS) shared_add(slots + bin, 1u);
+  const u32 slot = bin - FIRST_SLOT;
+  if (slot < SLOTS) shared_add(slots + slot, 1u);
   else global_add(counts + bin, 1u);
-#else
-  if (__builtin_expect(++slots[bin] == 0, 0)) global_add(counts + bin, 1u << 16);
-#endif
 }
 
 KERNEL(count_values)(GLOBAL const IN *restrict src, GLOBAL const float *restrict edges, GLOBAL u32 *restrict counts,
                      Regions regions, int bins, int edges_stride) {
-  SHARED Counter slots[SLOTS ? SLOTS : 1];
+  SHARED u32 slots[SLOTS];
   const Part part = part_of(regions, TILE_X, TILE_Y);
   const int channels = regions.channels, frame = TILE_Z / channels, channel = TILE_Z % channels;
   const int pitch = regions.width * channels;
@@ -44,7 +25,7 @@ KERNEL(count_values)(GLOBAL const IN *restrict src, GLOBAL const float *restrict
   counts += (((i64)frame * regions.count + TILE_Y) * channels + channel) * bins;
   if (BINNED) edges += (i64)TILE_Z * edges_stride;
   const float low = BINNED ? edges[0] : 0, high = BINNED ? edges[bins] : 1, scale = bins / (high - low);
-  if (SLOTS) FOR_TEAM(k, bins) slots[k] = 0;
+  FOR_TEAM(k, min(bins, SLOTS)) slots[k] = 0;
   team_sync();
 
   FOR_Y(j, part.bottom - part.top) {
@@ -62,5 +43,5 @@ KERNEL(count_values)(GLOBAL const IN *restrict src, GLOBAL const float *restrict
     }
   }
   team_sync();
-  if (SLOTS) FOR_TEAM(k, bins) hand_in(counts + k, slots[k] + (TILES_X == 1 ? counts[k] : 0), TILES_X == 1);
+  FOR_TEAM(k, min(bins, SLOTS)) hand_in(counts + FIRST_SLOT + k, slots[k], TILES_X == 1);
 }

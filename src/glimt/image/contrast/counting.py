@@ -6,7 +6,7 @@ import numpy as np
 
 from glimt.runtime.array import Array
 from glimt.runtime.base_array import BaseArray
-from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div
 from glimt.runtime.plan import Scratch
 from glimt.runtime.source import struct_type
 
@@ -23,11 +23,10 @@ _COUNT_BYTES = Kernel(
     "image/contrast/count_bytes.c", "count_bytes", gpu={"TEAM_X": 32, "TEAM_Y": 8}
 )
 _COUNT_VALUES = Kernel(
-    "image/contrast/count_values.c",
-    "count_values",
-    gpu={"TEAM_X": 32, "TEAM_Y": 8, "SLOTS": 4096},
-    cpu={"SLOTS": MOST_BINS},
+    "image/contrast/count_values.c", "count_values", gpu={"TEAM_X": 32, "TEAM_Y": 8}
 )
+_COUNT_VALUES_ON_CPU = Kernel("image/contrast/count_values.cpu.c", "count_values_on_cpu", gpu={})
+_FEW_BINS, _MOST_GPU_SLOTS = 2048, 8192
 _TEAMS_PER_PROCESSOR = {"gpu": 16, "cpu": 2}
 
 
@@ -68,10 +67,13 @@ def counting(
         return [clearing], counts
 
     # Enough teams to fill the device, each with more pixels to count than bins to hand in.
-    teams = _TEAMS_PER_PROCESSOR[device.traits.kind] * max(device.traits.processors, 1)
+    processors = device.traits.processors
+    teams = _TEAMS_PER_PROCESSOR[device.traits.kind] * processors if processors > 1 else 1
     run = ceil_div(grid.height, ceil_div(teams, frames * count))
-    run = max(run, ceil_div(max(1 << 13, bins), grid.width))
+    least = max(1 << 13, bins) if device.traits.kind == "gpu" else max(1 << 18, 16 * bins)
+    run = max(run, ceil_div(least, grid.width))
     parts = ceil_div(grid.height, run)
+    run = ceil_div(grid.height, parts)
     regions = np.array(
         (width, height, channels, grid.width, grid.height, grid.across, count, run),
         struct_type("image/contrast/regions.h", "Regions"),
@@ -80,10 +82,18 @@ def counting(
         kernel = _COUNT_BYTES.on(device, CHANNELS=channels)
         launch = kernel((parts, count, frames), source, counts, regions)
         return [clearing, launch] if parts > 1 else [launch], counts
-    slots = _COUNT_VALUES.shape(device)["SLOTS"]
-    kernel = _COUNT_VALUES.on(
-        device, IN=source.dtype, BINNED=edges is not None, SLOTS=slots if bins <= slots else 0
-    )
+    kernel = _for_values(source, bins, edges is not None)
     stride = bins + 1 if edges is not None and len(edges.shape) > 1 else 0
     tiles = parts, count, frames * channels
     return [clearing, kernel(tiles, source, edges, counts, regions, bins, stride)], counts
+
+
+def _for_values(source: Array, bins: int, binned: bool) -> Variant:
+    device, are_few = source.device, bins <= _FEW_BINS
+    if device.traits.kind == "gpu":
+        slots = _FEW_BINS if are_few else _MOST_GPU_SLOTS
+        return _COUNT_VALUES.on(device, IN=source.dtype, BINNED=binned, SLOTS=slots)
+    slots, copies = (_FEW_BINS, 4) if are_few else (MOST_BINS, 1)
+    return _COUNT_VALUES_ON_CPU.on(
+        device, IN=source.dtype, BINNED=binned, SLOTS=slots, COPIES=copies
+    )

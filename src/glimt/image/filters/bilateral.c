@@ -5,7 +5,7 @@
 // pixels. It takes the window's columns from the left, and in each the centre row, then the pairs of rows around it.
 //
 // HALO is the radius if UNROLLS, and otherwise at least that. With a HALO of 0 there is no tile, for windows too large
-// for one. With COPIES, the pixels are bytes without holes, and a GPU looks the weights of their differences up.
+// for one. Without HAS_HOLES, no pixel is one. With COPIES, they are also bytes, and a GPU looks their weights up.
 #include "primitives/maths/elementary.h"
 #include "primitives/pixels/border.h"
 #include "primitives/pixels/store.h"
@@ -54,11 +54,15 @@ FUNC Floats gaussian(Floats distance, float falloff) {
   return rounded > ROUNDER - 36.0f ? weight : splat(0);
 }
 
+#if VECTOR > 1 && STEP > 1
+#include "image/filters/channels.h"
+#endif
+
 // Pixels as a tile holds them.
 FUNC Pixels prepared(Pixels pixels, Frame frame) {
 #if COPIES
   UNROLLED(c, CHANNELS) pixels.of[c] *= SCALE;
-#else
+#elif HAS_HOLES
   Ints is_marked = splat_int(-1), is_sound = splat_int(-1);
   UNROLLED(c, CHANNELS) is_marked &= pixels.of[c] == frame.hole, is_sound &= fabs(pixels.of[c]) <= LARGEST_VALUE;
   UNROLLED(c, CHANNELS) pixels.of[c] = (is_sound & ~is_marked) != 0 ? pixels.of[c] : splat(FAR);
@@ -69,24 +73,27 @@ FUNC Pixels prepared(Pixels pixels, Frame frame) {
 // VECTOR pixels from x on, all within the frame.
 FUNC Pixels inner_pixels(GLOBAL const OUT *src, Frame frame, int y, int x) {
   Pixels pixels;
-  UNROLLED(c, CHANNELS) {
-    GLOBAL const OUT *first = PLACE_IN(src, y, x, c);
-    OUT channel[VECTOR];
-    UNROLLED(k, VECTOR) channel[k] = first[k * STEP];
-    pixels.of[c] = load_values(channel);
-  }
-  return prepared(pixels, frame);
+#if VECTOR > 1 && STEP > 1
+  Floats in_order[CHANNELS];
+  UNROLLED(c, CHANNELS) in_order[c] = load_floats(PLACE_IN(src, y, x, 0) + c * VECTOR);
+  split_channels(pixels.of, in_order);
+#else
+  UNROLLED(c, CHANNELS) pixels.of[c] = load_values(PLACE_IN(src, y, x, c));
+#endif
+  return pixels;
 }
 
 FUNC Pixels any_pixels(GLOBAL const OUT *src, Frame frame, int y, int x) {
   const int row = border_index(y, frame.height, frame.mode);
   if (VECTOR > 1 && row >= 0 && x >= 0 && x + VECTOR <= frame.width) return inner_pixels(src, frame, row, x);
-  Pixels pixels;
+  Stored values[CHANNELS][VECTOR];
   ROLLED for (int k = 0; k < VECTOR; k++) {
     const int column = border_index(x + k, frame.width, frame.mode);
-    UNROLLED(c, CHANNELS) element(pixels.of[c], k) = (row | column) < 0 ? (Stored)frame.cval : *PLACE_IN(src, row, column, c);
+    UNROLLED(c, CHANNELS) values[c][k] = (row | column) < 0 ? (Stored)frame.cval : *PLACE_IN(src, row, column, c);
   }
-  return prepared(pixels, frame);
+  Pixels pixels;
+  UNROLLED(c, CHANNELS) pixels.of[c] = load_values(values[c]);
+  return pixels;
 }
 
 // From the pixel at (top, left).
@@ -95,14 +102,17 @@ FUNC void fill_tile(IN_SHARED Stored *tile, GLOBAL const OUT *src, Frame frame, 
   if (VECTOR == 1 && top >= 0 && left >= 0 && top + ROWS <= frame.height && left + SPAN <= frame.width) {
     _Pragma("unroll 12") for (int done = 0; done < COUNT; done += TEAM) {  // with no branch, the loads overlap
       const u32 k = min(done + LANE, COUNT - 1);
-      const Pixels pixels = inner_pixels(src, frame, top + k / ACROSS, left + k % ACROSS);
+      const Pixels pixels = prepared(inner_pixels(src, frame, top + k / ACROSS, left + k % ACROSS), frame);
       UNROLLED(c, CHANNELS) if (done + LANE < COUNT) store_floats(tile + c * ROWS * SPAN + k, pixels.of[c]);
     }
     return;
   }
-  ROLLED FOR_TEAM(k, COUNT) {
-    const Pixels pixels = any_pixels(src, frame, top + k / ACROSS, left + k % ACROSS * VECTOR);
-    UNROLLED(c, CHANNELS) store_floats(tile + c * ROWS * SPAN + k * VECTOR, pixels.of[c]);
+  // Only as much as the frame's pixels reach, so that a small frame does not pay for a whole tile.
+  ROLLED FOR_Y(j, min(ROWS, frame.height + HALO + RUN - 1 - top)) {
+    ROLLED FOR_X(i, min(ACROSS, (frame.width + HALO - left + 2 * VECTOR - 2) / VECTOR)) {
+      const Pixels pixels = prepared(any_pixels(src, frame, top + j, left + i * VECTOR), frame);
+      UNROLLED(c, CHANNELS) store_floats(tile + (c * ROWS + j) * SPAN + i * VECTOR, pixels.of[c]);
+    }
   }
 }
 
@@ -129,6 +139,13 @@ FUNC Sums term_of(Pixels pixels, Pixels centre, IN_SHARED const float *table, fl
   return term;
 }
 
+// What term_of gives for the centre itself.
+FUNC Sums centre_term(Pixels centre) {
+  Sums term = {splat(1)};
+  if (!SUMS_DIFFERENCES) UNROLLED(c, CHANNELS) term.of[c] = centre.of[c];
+  return term;
+}
+
 FUNC void add_one(Sums *sums, Sums term, float nearness) {
   const Floats weight = term.weight * nearness;
   sums->weight += weight;
@@ -143,17 +160,25 @@ FUNC void add_pair(Sums *sums, Sums a, Sums b, float nearness) {
 
 FUNC void store_means(GLOBAL OUT *dst, GLOBAL const OUT *src, Frame frame, int y, int x, Sums sums, Pixels centre) {
   const int count = VECTOR == 1 ? 1 : min(VECTOR, frame.width - x);
-  UNROLLED(c, CHANNELS) {
-    GLOBAL OUT *out = PLACE_IN(dst, y, x, c);
-    Floats means = sums.of[c] / (sums.weight * SCALE);
-#if !COPIES
-    if (SUMS_DIFFERENCES) means += centre.of[c];
-    if (any_of(centre.of[0] == FAR))
-      for (int k = 0; k < count; k++) if (element(centre.of[0], k) == FAR) element(means, k) = *PLACE_IN(src, y, x + k, c);
+  const Floats inverse = 1.0f / (sums.weight * SCALE);
+  Floats means[CHANNELS];
+  UNROLLED(c, CHANNELS) means[c] = sums.of[c] * inverse;
+#if SUMS_DIFFERENCES
+  UNROLLED(c, CHANNELS) means[c] += centre.of[c];
 #endif
-    if (STEP == 1) store_some(out, means, count);
-    else for (int k = 0; k < count; k++) out[k * STEP] = element(to_pixels(means), k);
+#if HAS_HOLES
+  if (any_of(centre.of[0] == FAR)) {
+    const Pixels given = any_pixels(src, frame, y, x);
+    UNROLLED(c, CHANNELS) means[c] = centre.of[0] == FAR ? given.of[c] : means[c];
   }
+#endif
+#if VECTOR > 1 && STEP > 1
+  Floats in_order[CHANNELS];
+  join_channels(in_order, means);
+  UNROLLED(c, CHANNELS) store_some(PLACE_IN(dst, y, x, 0) + c * VECTOR, in_order[c], count * CHANNELS - c * VECTOR);
+#else
+  UNROLLED(c, CHANNELS) store_some(PLACE_IN(dst, y, x, c), means[c], count);
+#endif
 }
 
 KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int width, int height, int radius, int mode,
@@ -182,7 +207,7 @@ KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int 
     fill_tile(tile, src, frame, y0 - HALO, x0 - HALO);
 #define PIXELS_AT(dy, dx) tile_pixels(tile + (HALO + j * RUN + (dy)) * SPAN + HALO + i * VECTOR + (dx))
 #else
-#define PIXELS_AT(dy, dx) any_pixels(src, frame, y0 + j * RUN + (dy), x0 + i * VECTOR + (dx))
+#define PIXELS_AT(dy, dx) prepared(any_pixels(src, frame, y0 + j * RUN + (dy), x0 + i * VECTOR + (dx)), frame)
 #endif
     team_sync();
 
@@ -191,9 +216,15 @@ KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int 
       Sums sums[RUN] = {0};
       UNROLLED(r, RUN) centres[r] = PIXELS_AT(r, 0);
 #define TERM(r, dy, dx) term_of(PIXELS_AT((r) + (dy), dx), centres[r], table, value_falloff)
-      ROLLED for (int dx = -radius; dx <= radius; dx++) {
+#if UNROLLS && VECTOR > 1 && HALO <= 2
+      _Pragma("unroll")
+#else
+      ROLLED
+#endif
+      for (int dx = -radius; dx <= radius; dx++) {
         const float across = nearness[radius + dx];
-        UNROLLED(r, RUN) add_one(&sums[r], TERM(r, 0, dx), across);
+        if (VECTOR > 1 && dx == 0) UNROLLED(r, RUN) add_one(&sums[r], centre_term(centres[r]), across);
+        else UNROLLED(r, RUN) add_one(&sums[r], TERM(r, 0, dx), across);
 #if UNROLLS
         _Pragma("unroll")
 #endif

@@ -145,8 +145,9 @@ def _launches(options: _Options, source: Array, target: Array, _: Scratch) -> li
     room -= 4 * channels * (shape["TILE_W"] + 2 * halo) * (shape["TILE_H"] + 2 * halo)
 
     copies = 0
-    has_levels = math.isnan(hole) and (border.mode != CONSTANT or border.cval in range(256))
-    if device.traits.kind == "gpu" and source.dtype == np.uint8 and has_levels:
+    has_odd_cval = border.mode == CONSTANT and border.cval not in range(256)
+    has_holes = source.dtype.kind == "f" or not math.isnan(hole) or has_odd_cval
+    if device.traits.kind == "gpu" and source.dtype == np.uint8 and not has_holes:
         copies = next((n for n in (_BANKS, 1) if n * 1024 * channels <= room), 0)
     variant = kernel.on(
         device,
@@ -156,6 +157,7 @@ def _launches(options: _Options, source: Array, target: Array, _: Scratch) -> li
         HALO=halo if room >= 0 else 0,
         UNROLLS=unrolls,
         DISK=is_disk,
+        HAS_HOLES=has_holes,
         COPIES=copies,
         LARGEST_RADIUS=LARGEST_RADIUS,
     )

@@ -31,8 +31,8 @@ _BY_BISECTION = Kernel(
     gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 4},
     cpu={"RUN": 4},
 )
-# Over this many pixels in a window, histograms of bytes are quicker than their bit planes.
-_MOST_BYTES_BY_RADIX = {"gpu": 400, "cpu": 400}
+# Over this many pixels in a window, times the vector's length, histograms beat bit planes.
+_MOST_BYTES_BY_RADIX = {"gpu": 400, "cpu": 23}
 
 
 def median_launches(
@@ -48,7 +48,9 @@ def median_launches(
     largest = 7 if source.dtype == np.uint8 and source.device.traits.kind == "gpu" else 9
     if is_odd and size[0] > 1 and max(size) <= largest and source.shape[3] <= 4:
         return [_small(size, border, source, target)]
-    if source.dtype != np.uint8 or size[0] * size[1] <= _MOST_BYTES_BY_RADIX[source.device.traits.kind]:
+    traits = source.device.traits
+    suits_bytes = size[0] * size[1] <= _MOST_BYTES_BY_RADIX[traits.kind] * traits.vector
+    if source.dtype != np.uint8 or suits_bytes:
         select = radix.selection(size, source)
         if select is not None:
             return radix.launches(select, size, border, source, target, scratch)

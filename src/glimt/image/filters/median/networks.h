@@ -17,7 +17,8 @@
 FUNC void exchange_at(Ints *keys, int first, int second, int gap) {
   UNROLLED(i, first + second - gap) if ((i - first) & gap) {
     const Ints low = lesser(keys[i], keys[i + gap]);
-    keys[i + gap] = greater(keys[i], keys[i + gap]);
+    // With 512 bits, Intel's cores have one port for minima and maxima, and two for logic.
+    keys[i + gap] = VECTOR == 16 ? keys[i] ^ keys[i + gap] ^ low : greater(keys[i], keys[i + gap]);
     keys[i] = low;
   }
 }

@@ -62,7 +62,7 @@ FUNC void make_two(Ints *packs, Walk *walks, IN_SHARED const int *upper) {
 #if PHASES == 2
   UNROLLED(k, 2) packs[k] = pixels_of((int)pick_bytes(medians[0][k], medians[1][k], 0x7351), FLIP);
 #else
-  UNROLLED(k, 2) packs[k] = pixels_of(medians[0][k], FLIP);
+  UNROLLED(k, 2) packs[k] = BITS == 32 ? reordered(medians[0][k]) : pixels_of(medians[0][k], FLIP);
 #endif
 }
 

@@ -28,13 +28,14 @@ def above(
     source: Array, target: Array, means: Array | None = None, limits: Array | None = None
 ) -> Launch:
     """With the limit of `limit_parameters`, or that plus `means`, or each plane's own `limits`."""
+    frames, channels = (1, 1) if limits is None else limits.shape
     kernel = _ABOVE.on(
         source.device,
         IN=source.dtype,
         WIDE=np.dtype(_WIDE[source.dtype.itemsize]),
         LIMITS=2 if limits is not None else int(means is not None),
+        CHANNELS=channels,
     )
-    frames, channels = (1, 1) if limits is None else limits.shape
     length, flags = source.size // frames, target.part(0, (), np.uint8)
     tiles = ceil_div(length, kernel["TILE"]), frames
-    return kernel(tiles, source, means, limits, flags, length, channels, 0, 0)
+    return kernel(tiles, source, means, limits, flags, length, 0, 0)

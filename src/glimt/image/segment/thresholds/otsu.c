@@ -3,10 +3,15 @@
 // It is 0 if all values are in one bin, as in OpenCV.
 //
 // That variance is (mean - lower mean) * (upper mean - mean). It is found in fixed point, since not every device has
-// float64, and float32 cannot tell neighbouring bins apart. A lane tries a stretch of the bins, a power of two.
+// float64, and float32 cannot tell neighbouring bins apart. Both means rise with the bin, so their values at
+// the ends of a STRETCH of bins bound the variance within it, and few stretches need be searched.
 typedef u64 Sum;
 #include "image/segment/thresholds/extremes.h"
 #include "primitives/scan/team_scan.h"
+
+#define STRETCHES (BINS / STRETCH)
+#define SHARE (STRETCHES / TEAM)
+#define WIDTH (65536 / BINS)  // of a bin, so that the means use all their bits
 
 // moment / count, with 48 bits after the point, by long division. The quotient is under 2^16, and the count 2^32.
 FUNC u64 mean_of(u64 moment, u64 count) {
@@ -20,35 +25,73 @@ FUNC u64 high_product(u64 a, u64 b) {
   return a1 * b1 + (a1 * b0 >> 32) + (a0 * b1 >> 32);
 }
 
+typedef struct { u64 count, moment; } Class;
+
+// The variance with the lower class of one split and the upper class of a later one, plus 1, so that any split beats none.
+FUNC u64 score_of(Class lower, Class later, Class all, u64 mean) {
+  const u64 lower_gap = mean - (lower.count ? mean_of(lower.moment, lower.count) : 0);
+  const u64 upper_mean = later.count < all.count ? mean_of(all.moment - later.moment, all.count - later.count) : ~(u64)0;
+  return high_product(lower_gap, upper_mean - mean) + 1;
+}
+
+FUNC bool is_split(Class lower, Class all) { return lower.count && lower.count < all.count; }
+
 KERNEL(otsu)(GLOBAL const u32 *restrict counts, GLOBAL const float *restrict edges, GLOBAL float *restrict limits,
-             int bins, int lowest, int has_edges) {
-  SHARED Sum count_scratch[TEAM_SCAN_SCRATCH], moment_scratch[TEAM_SCAN_SCRATCH], totals[2], scores[TEAM];
-  SHARED int choices[TEAM];
-  const int first = LANE * (bins / TEAM), end = first + bins / TEAM;
-  const u64 width = 65536 / bins;  // of a bin, so that the means use all their bits
-  counts += (i64)TILE_X * bins;
-  Sum my_count = 0, my_moment = 0;
-  for (int bin = first; bin < end; bin++) my_count += counts[bin], my_moment += (u64)counts[bin] * bin * width;
-  Sum count = sum_of_earlier_lanes(count_scratch, my_count), moment = sum_of_earlier_lanes(moment_scratch, my_moment);
-  if (LANE == TEAM - 1) totals[0] = count + my_count, totals[1] = moment + my_moment;
+             int lowest, int has_edges) {
+  SHARED Sum count_scratch[TEAM_SCAN_SCRATCH], moment_scratch[TEAM_SCAN_SCRATCH];
+  SHARED u64 moments_before[STRETCHES + 1];
+  SHARED u32 counts_before[STRETCHES + 1], reached[1];
+  IN_SHARED Sum *scores = count_scratch, *choices = moment_scratch;  // once the sums are done
+  counts += (i64)TILE_X * BINS;
+  if (LANE == 0) counts_before[0] = 0, moments_before[0] = 0, reached[0] = 0;
+  FOR_X(s, STRETCHES) {
+    u32 count = 0;
+    u64 moment = 0;
+    UNROLLED(k, STRETCH) count += counts[s * STRETCH + k], moment += (u64)counts[s * STRETCH + k] * k;
+    counts_before[s + 1] = count, moments_before[s + 1] = (moment + (u64)count * (s * STRETCH)) * WIDTH;
+  }
   team_sync();
 
-  const Sum all_count = totals[0], all_moment = totals[1], mean = mean_of(all_moment, max(all_count, (u64)1));
-  u64 best = 0;
-  int choice = 0;
-  for (int bin = first; bin < end; bin++) {
-    count += counts[bin], moment += (u64)counts[bin] * bin * width;
-    if (counts[bin] == 0 || count == all_count) continue;
-    const u64 lower_gap = mean - mean_of(moment, count), upper_gap = mean_of(all_moment - moment, all_count - count) - mean;
-    const u64 score = high_product(lower_gap, upper_gap) + 1;  // any split beats none
-    if (score > best) best = score, choice = bin;
+  Class own = {0, 0};
+  for (int s = LANE * SHARE + 1; s <= (LANE + 1) * SHARE; s++) own.count += counts_before[s], own.moment += moments_before[s];
+  own.count = sum_of_earlier_lanes(count_scratch, own.count);
+  own.moment = sum_of_earlier_lanes(moment_scratch, own.moment);
+  for (int s = LANE * SHARE + 1; s <= (LANE + 1) * SHARE; s++) {
+    own.count += counts_before[s], own.moment += moments_before[s];
+    counts_before[s] = (u32)own.count, moments_before[s] = own.moment;
   }
-  scores[LANE] = best, choices[LANE] = choice;
+  team_sync();
+
+  // The high half of the best score at the stretches' ends.
+  const Class all = {counts_before[STRETCHES], moments_before[STRETCHES]};
+  const u64 mean = mean_of(all.moment, max(all.count, (u64)1));
+  FOR_X(s, STRETCHES) {
+    const Class lower = {counts_before[s + 1], moments_before[s + 1]};
+    if (lower.count > counts_before[s] && is_split(lower, all)) shared_max(reached, (u32)(score_of(lower, lower, all, mean) >> 32));
+  }
+  team_sync();
+
+  u64 best = 0;
+  int best_bin = 0;
+  FOR_X(s, STRETCHES) {
+    Class lower = {counts_before[s], moments_before[s]};
+    const Class later = {counts_before[s + 1], moments_before[s + 1]};
+    if (later.count == lower.count || (score_of(lower, later, all, mean) + 2) >> 32 < reached[0]) continue;
+    ROLLED for (int bin = s * STRETCH; bin < (s + 1) * STRETCH; bin++) {
+      lower.count += counts[bin], lower.moment += (u64)counts[bin] * (bin * WIDTH);
+      const u64 score = counts[bin] && is_split(lower, all) ? score_of(lower, lower, all, mean) : 0;
+      if (score > best) best = score, best_bin = bin;
+    }
+  }
+  scores[LANE] = best, choices[LANE] = best_bin;
   team_sync();
 
   if (LANE == 0) {
-    for (int lane = 1; lane < TEAM; lane++) if (scores[lane] > best) best = scores[lane], choice = choices[lane];
-    const float limit = has_edges ? next_float(edges[(i64)TILE_X * (bins + 1) + choice + 1], -1) : (float)(choice + lowest);
+    for (int lane = 1; lane < TEAM; lane++) {
+      const bool is_better = scores[lane] > best || (scores[lane] == best && (int)choices[lane] < best_bin);
+      if (is_better) best = scores[lane], best_bin = (int)choices[lane];
+    }
+    const float limit = has_edges ? next_float(edges[(i64)TILE_X * (BINS + 1) + best_bin + 1], -1) : (float)(best_bin + lowest);
     limits[TILE_X] = best ? limit : 0.0f;
   }
 }

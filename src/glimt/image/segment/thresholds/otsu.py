@@ -21,7 +21,9 @@ def otsu_limits(source: Array, scratch: Scratch) -> tuple[list[Launch], Array]:
     frames, _, channels, bins = counts.shape
     limits = scratch((frames, channels), np.float32)
     lowest = 0 if is_float else np.iinfo(source.dtype).min
-    choose = _OTSU.on(source.device)((limits.size,), counts, edges, limits, bins, lowest, is_float)
+    stretch = 32 if bins > 256 else 4 if source.device.traits.kind == "cpu" else 1
+    kernel = _OTSU.on(source.device, BINS=bins, STRETCH=stretch)
+    choose = kernel((limits.size,), counts, edges, limits, lowest, is_float)
     return [*finding, *launches, choose], limits
 
 
