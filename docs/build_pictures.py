@@ -67,6 +67,26 @@ def fusion_sheets() -> dict:
     return {"fusion": ("One frame's depth, and the rendering of 36, bare and in colour", *pictures)}
 
 
+def page_sheets() -> dict:
+    found = results("pages.md")
+    found["ink"] = ~found["ink"]
+
+    def small(*names: str) -> list[Image.Image]:
+        pictures = (displayable(found[name].numpy()) for name in names)
+        return [each.resize((each.width * 500 // each.height, 500)) for each in pictures]
+
+    return {
+        "page-photo": (
+            "The photo, straightened, and without its noise",
+            *small("photo", "straight", "smooth"),
+        ),
+        "page-ink": (
+            "Otsu's threshold, the adaptive threshold, and the cleaned ink",
+            *small("by_otsu", "paper", "ink"),
+        ),
+    }
+
+
 def main() -> None:
     found = results("network.md", "panorama.md")
     boxed = picture(found["tensor"], found["box"]), picture(found["frame"], found["corners"])
@@ -81,7 +101,9 @@ def main() -> None:
             *(picture(found[name].mean(axis=0)) for name in ("clip", "steady")),
         ),
     }
-    for name, (caption, *pictures) in (sheets | coin_sheets() | fusion_sheets()).items():
+
+    sheets |= coin_sheets() | fusion_sheets() | page_sheets()
+    for name, (caption, *pictures) in sheets.items():
         side_by_side(pictures, caption)[0].save(DOCS / "images" / f"{name}.jpg", quality=85)
 
 

@@ -21,6 +21,12 @@ LIGHT = {
     "blend": lambda **where: glimt.blend(COLOR, 0, 0.5, **where),
     "distance_transform": lambda **where: glimt.distance_transform(GRAY[:240, :320], **where),
     "canny": lambda **where: glimt.canny(GRAY[:240, :320], 50, 150, **where),
+    "median_blur": lambda **where: glimt.median_blur(GRAY, 5, **where),
+    "bilateral_blur": lambda **where: glimt.bilateral_blur(GRAY[:64, :64], 2, 25, **where),
+    "threshold": lambda **where: glimt.threshold(GRAY, "otsu", **where),
+    "adaptive_threshold": lambda **where: glimt.adaptive_threshold(GRAY, 15, **where),
+    "histogram": lambda **where: glimt.histogram(GRAY, **where),
+    "clahe": lambda **where: glimt.clahe(GRAY[:240, :320], **where),
     "resize": lambda **where: glimt.resize(COLOR, (300, 400), **where),
     "preprocess": lambda **where: glimt.preprocess(COLOR, (64, 64), **where),
 }
@@ -30,6 +36,9 @@ HEAVY = {
     "erode": lambda: glimt.erode(GRAY, glimt.disk(40)),
     "warp": lambda: glimt.warp(COLOR, np.eye(3), interpolation="cubic"),
     "canny": lambda: glimt.canny(GRAY, 50, 150),
+    "median_blur": lambda: glimt.median_blur(GRAY, 15),
+    "bilateral_blur": lambda: glimt.bilateral_blur(GRAY, 2, 25),
+    "clahe": lambda: glimt.clahe(GRAY),
     "match": lambda: glimt.match(GRAY[:9, :128], GRAY[:9, :128]),
 }
 

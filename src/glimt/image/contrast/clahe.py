@@ -81,7 +81,7 @@ def _grid(down: int, across: int, height: int, width: int) -> Grid:
 
 
 def _clahe(grid: Grid) -> Operation:
-    return Operation(functools.partial(_launches, grid), None, _TYPES, converts=False)
+    return Operation(functools.partial(_launches, grid), None, _TYPES, converts=False, cost=1.7)
 
 
 def _launches(grid: Grid, source: Array, target: Array, scratch: Scratch) -> list[Launch]:

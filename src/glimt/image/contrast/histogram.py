@@ -88,7 +88,7 @@ def _histogram(bins: int) -> Operation:
         return *shape[: len(shape) - 2 - len(channels)], *channels, bins
 
     return Operation(
-        _launches, None, result_type=np.int64, converts=False, result_shape=result_shape
+        _launches, None, result_type=np.int64, converts=False, result_shape=result_shape, cost=0.4
     )
 
 

@@ -126,6 +126,7 @@ def _bilateral(radius: Any, window: str, hole: Any, mode: str, cval: Any, planes
         converts=False,
         # A result with a shape of its own is never made in bands, which would part the planes.
         result_shape=(lambda shape, _: shape) if planes > 1 else None,
+        cost=0.7 + (0.17 if options.is_disk else 0.23) * (2 * options.radius + 1) ** 2,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glimt.image.filters.median.launches import median_launches
+from glimt.image.filters.median.launches import cost_of, median_launches
 from glimt.primitives.pixels.border import Mode, checked_border
 from glimt.runtime.device import Device
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis
@@ -54,4 +54,5 @@ def _median(size: Any, mode: str, cval: float) -> Operation:
     )
     border = checked_border(mode, cval)
     launches = functools.partial(median_launches, (height, width), border)
-    return Operation(launches, border.reach(height), (np.dtype(bool), *PIXEL_TYPES), converts=False)
+    types, cost = (np.dtype(bool), *PIXEL_TYPES), cost_of((height, width))
+    return Operation(launches, border.reach(height), types, converts=False, cost=cost)

@@ -43,10 +43,9 @@ def median_launches(
         source, target = (array.part(0, array.shape, np.uint8) for array in (source, target))
     elif source.dtype.kind != "f":
         border = Border(border.mode, _nearest_level(border.cval, np.iinfo(source.dtype)))
-    is_odd = size[0] % 2 and size[1] % 2
     # For bytes, a GPU holds two networks at once, and so has registers only for smaller ones.
     largest = 7 if source.dtype == np.uint8 and source.device.traits.kind == "gpu" else 9
-    if is_odd and size[0] > 1 and max(size) <= largest and source.shape[3] <= 4:
+    if _has_network(size, largest) and source.shape[3] <= 4:
         return [_small(size, border, source, target)]
     traits = source.device.traits
     suits_bytes = size[0] * size[1] <= _MOST_BYTES_BY_RADIX[traits.kind] * traits.vector
@@ -59,6 +58,16 @@ def median_launches(
     if max(size) <= _BY_COLUMNS.shape(source.device).get("MOST_TAPS", 0):
         return [_by_columns(size, border, source, target)]
     return _sliding(size, border, source, target, scratch)
+
+
+def cost_of(size: Size) -> float:
+    """`Operation.cost`, for bytes: wider pixels add as much to a GPU's copies."""
+    area = size[0] * size[1]
+    return 0.015 * area + 0.00015 * area**2 if _has_network(size, 9) else 1.5 + 0.03 * area
+
+
+def _has_network(size: Size, largest: int) -> bool:
+    return bool(size[0] % 2 and size[1] % 2) and size[0] > 1 and max(size) <= largest
 
 
 def _nearest_level(value: float, levels: np.iinfo) -> float:

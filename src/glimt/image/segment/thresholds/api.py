@@ -93,19 +93,17 @@ def adaptive_threshold(
     >>> glimt.adaptive_threshold(shaded, 3, offset=10).astype(int).tolist()
     [[1, 1, 0, 1, 1, 0, 1]]
     """
-    options, parameters = (
-        (size, method, mode, cval),
-        limit_parameters(-arguments.number("offset", offset)),
-    )
+    options = size, method, mode, cval
+    parameters = limit_parameters(-arguments.number("offset", offset))
     return apply(_adaptive, options, image, None, channel_axis, out, device, stream, parameters)
 
 
-def _mask_from(launches: Planner, reach: int | None) -> Operation:
-    return Operation(launches, reach, result_type=bool, converts=False)
+def _mask_from(launches: Planner, reach: int | None, cost: float) -> Operation:
+    return Operation(launches, reach, result_type=bool, converts=False, cost=cost)
 
 
 def _fixed() -> Operation:
-    return _mask_from(lambda source, target, _: [above(source, target)], 0)
+    return _mask_from(lambda source, target, _: [above(source, target)], 0, 0.1)
 
 
 def _otsu() -> Operation:
@@ -113,7 +111,7 @@ def _otsu() -> Operation:
         finding, limits = otsu_limits(source, scratch)
         return [*finding, above(source, target, limits=limits)]
 
-    return _mask_from(launches, None)
+    return _mask_from(launches, None, 0.5)
 
 
 def _adaptive(size: Any, method: str, mode: str, cval: float) -> Operation:
@@ -124,4 +122,4 @@ def _adaptive(size: Any, method: str, mode: str, cval: float) -> Operation:
         raise ValueError(f"size={size!r} must be odd, so that the neighbourhood has a centre")
     is_gaussian = METHODS[arguments.choice("method", method, METHODS)] == "gaussian"
     planned = (by_gaussian if is_gaussian else by_mean)((height, width), mode, cval)
-    return _mask_from(*planned)
+    return _mask_from(*planned, 0.3 + 0.03 * (height + width) if is_gaussian else 0.45)
