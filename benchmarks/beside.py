@@ -38,6 +38,7 @@ class Filter:
     arithmetic: float  # for each value; only ratios within a family mean anything
     ours: Callable[..., Any] = field(compare=False)
     opencv: Callable[..., Any] = field(compare=False)
+    opencv_types: tuple[str, ...] = ("uint8", "uint16", "float32")  # the last gives the reference
 
 
 class Frames(NamedTuple):
@@ -108,6 +109,28 @@ def disk(radius):
     return erosion(f"disk of radius {radius}", glimt.disk(radius))
 
 
+def median(side):
+    return Filter(
+        f"median {side}x{side}",
+        side * side,
+        functools.partial(glimt.median_blur, size=side),
+        lambda frame, out=None: cv2.medianBlur(frame, side, out),
+        ("uint8", "uint16", "float32") if side <= 5 else ("uint8",),
+    )
+
+
+def bilateral(radius):
+    return Filter(
+        f"bilateral, radius {radius}",
+        int(glimt.disk(radius).sum()),
+        functools.partial(
+            glimt.bilateral_blur, sigma_space=3, sigma_value=25, radius=radius, window="disk"
+        ),
+        lambda frame, out=None: cv2.bilateralFilter(frame, 2 * radius + 1, 25, 3, out, **EDGE),
+        ("uint8", "float32"),
+    )
+
+
 def along_sizes(family, sizes, frames):
     return itertools.pairwise(Point(family(size), frames) for size in sizes)
 
@@ -144,6 +167,13 @@ STEPS = [
     *along_frames(square(3)),
     *along_frames(CROSS),
     *along_frames(square(31)),
+    *along_sizes(median, (3, 5, 7, 9, 11, 15, 21, 31, 101), GREY),
+    *along_sizes(median, (3, 5, 7, 9, 11, 15, 31), FLOATS),
+    *along_sizes(bilateral, (1, 2, 4, 7, 8, 12), GREY),
+    *along_frames(median(3)),
+    *along_frames(median(11)),
+    # OpenCV, the reference, takes no 4 channels.
+    *(step for step in along_frames(bilateral(2)) if step[1].frames.channels < 4),
 ]
 
 
@@ -180,8 +210,9 @@ def on_device(frames, device):
 
 
 def checker(point, tolerance):
-    """Checks the last frame's last corner against OpenCV's result in float32."""
-    corner = on_host(point.frames)[-1, -CHECKED - REACH :, -CHECKED - REACH :].astype(np.float32)
+    """Checks the last frame's last corner against OpenCV's result, in float32 if it can."""
+    corner = on_host(point.frames)[-1, -CHECKED - REACH :, -CHECKED - REACH :]
+    corner = corner.astype(point.filter.opencv_types[-1])
     expected = point.filter.opencv(corner).reshape(corner.shape)[-CHECKED:, -CHECKED:]
 
     def check(result):
@@ -201,7 +232,8 @@ def contenders(point, devices):
         run = functools.partial(point.filter.ours, source, out=target)
         count = share * len(source) / len(frames)
         yield Contender(f"glimt {device}", run, check, device.synchronize, count)
-    if any(device.traits.host_memory for device in devices):
+    has_peer = point.frames.dtype in point.filter.opencv_types
+    if has_peer and any(device.traits.host_memory for device in devices):
         results = np.empty_like(frames)
 
         def with_opencv():

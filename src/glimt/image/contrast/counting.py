@@ -7,6 +7,7 @@ import numpy as np
 from glimt.runtime.array import Array
 from glimt.runtime.base_array import BaseArray
 from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div
+from glimt.runtime.layout import Layout
 from glimt.runtime.plan import Scratch
 from glimt.runtime.source import struct_type
 
@@ -43,6 +44,14 @@ def levels_of(dtype: np.dtype[np.generic]) -> int:
     return 1 << 8 * dtype.itemsize
 
 
+def require_countable(layout: Layout) -> None:
+    if layout.height * layout.width > _MOST_PIXELS:
+        raise ValueError(
+            f"image has {layout.height:,} x {layout.width:,} pixels for one histogram; the limit "
+            f"is {_MOST_PIXELS:,}"
+        )
+
+
 def counting(
     source: Array, scratch: Scratch, grid: Grid | None = None, edges: BaseArray | None = None
 ) -> tuple[list[Launch], Array]:
@@ -53,11 +62,6 @@ def counting(
     """
     device, (frames, height, width, channels) = source.device, source.shape
     grid = grid or Grid(1, 1, height, width)
-    if grid.height * grid.width > _MOST_PIXELS:
-        raise ValueError(
-            f"image has {grid.height:,} x {grid.width:,} pixels for one histogram; the limit is "
-            f"{_MOST_PIXELS:,}"
-        )
     count = grid.down * grid.across
     bins = levels_of(source.dtype) if edges is None else edges.shape[-1] - 1
     counts = scratch((frames, count, channels, bins), np.uint32)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.image.contrast.counting import MOST_BINS, counting, levels_of
+from glimt.image.contrast.counting import MOST_BINS, counting, levels_of, require_countable
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
@@ -84,6 +84,7 @@ def _edges(dtype: np.dtype[Any], bins: int, low: float, high: float) -> NDArray[
 
 def _histogram(bins: int) -> Operation:
     def result_shape(shape: tuple[int, ...], layout: Layout) -> tuple[int, ...]:
+        require_countable(layout)
         channels = () if layout.channel_axis is None else (layout.channels,)
         return *shape[: len(shape) - 2 - len(channels)], *channels, bins
 

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, get_args
 
+from glimt.image.contrast.counting import require_countable
 from glimt.image.filters.linear import LONGEST_WEIGHTS
 from glimt.image.segment.thresholds.adaptive import by_gaussian, by_mean
 from glimt.image.segment.thresholds.comparing import above, limit_parameters
@@ -10,7 +11,7 @@ from glimt.primitives.pixels.border import Mode
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Launch
-from glimt.runtime.layout import ChannelAxis
+from glimt.runtime.layout import ChannelAxis, Layout
 from glimt.runtime.operation import Operation, apply
 from glimt.runtime.plan import Planner, Scratch
 from glimt.runtime.signatures import like_input
@@ -111,7 +112,11 @@ def _otsu() -> Operation:
         finding, limits = otsu_limits(source, scratch)
         return [*finding, above(source, target, limits=limits)]
 
-    return _mask_from(launches, None, 0.5)
+    def result_shape(shape: tuple[int, ...], layout: Layout) -> tuple[int, ...]:
+        require_countable(layout)
+        return shape
+
+    return _mask_from(launches, None, 0.5)._replace(result_shape=result_shape)
 
 
 def _adaptive(size: Any, method: str, mode: str, cval: float) -> Operation:
