@@ -33,7 +33,7 @@ from .image.compositing.api import blend as blend
 from .image.compositing.api import where as where
 from .image.contrast.clahe import clahe as clahe
 from .image.contrast.histogram import histogram as histogram
-from .image.filters.bilateral import bilateral_blur as bilateral_blur
+from .image.filters.bilateral.api import bilateral_blur as bilateral_blur
 from .image.filters.linear import box_blur as box_blur
 from .image.filters.linear import convolve as convolve
 from .image.filters.linear import correlate as correlate

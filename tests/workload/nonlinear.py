@@ -15,6 +15,7 @@ def edge_preserving(device, rng):
         glimt.median_blur(depth[:1, :2], (600, 1), device=device),
         glimt.median_blur(gray[:, :2], (21, 20), device=device),
         glimt.bilateral_blur(color, 1, 90, window="disk", device=device),
+        glimt.bilateral_blur(color[:1, :1], 9, 90, radius=25, device=device),
     ]
 
 

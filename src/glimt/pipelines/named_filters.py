@@ -13,7 +13,7 @@ import numpy as np
 from glimt.image.color.gray import to_gray
 from glimt.image.color.yuv import rgb_to_yuv, yuv_to_rgb
 from glimt.image.contrast.clahe import MOST_TILES, clahe
-from glimt.image.filters import bilateral
+from glimt.image.filters.bilateral import api as bilateral
 from glimt.image.filters.linear import LARGEST_RADIUS, LONGEST_WEIGHTS, gaussian_blur
 from glimt.image.filters.median.api import LARGEST_MEDIAN, median_blur
 from glimt.image.segment.canny.api import canny

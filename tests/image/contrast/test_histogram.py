@@ -43,7 +43,10 @@ def test_every_level_of_16_bits_and_counts_past_65535(device):
 def test_counts_of_floats_past_65535_and_bins_as_narrow_as_their_rounding(device):
     rng = np.random.default_rng(3)
     image = rng.choice(np.float32([0.3, np.nan, 7, -1]), (1200, 1100), p=[0.3, 0.3, 0.2, 0.2])
-    assert glimt.histogram(image, 2, device=device).tolist() == [(image == np.float32(0.3)).sum(), 0]
+    assert glimt.histogram(image, 2, device=device).tolist() == [
+        (image == np.float32(0.3)).sum(),
+        0,
+    ]
     frames = (1000 + rng.random((1, 9, 300, 1)) / 50).astype(np.float32)
     for bins in 20, 250:
         result = glimt.histogram(frames, bins, range=(1000, 1000.02), device=device)

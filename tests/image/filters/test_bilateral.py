@@ -59,8 +59,13 @@ def test_it_follows_its_definition(device, dtype, channels, value, radius, windo
 
 
 def test_a_window_may_be_too_large_for_a_tile(device):
-    image = random_image(np.random.default_rng(1), (5, 20, 1), np.uint8)
-    assert_follows_definition(device, image, 30, 50, 100, mode="reflect")
+    rng = np.random.default_rng(1)
+    frames = random_image(rng, (2, 5, 70, 3), np.uint8)
+    results = glimt.bilateral_blur(frames, 30, 50, radius=45, mode="reflect", device=device)
+    expected = assert_follows_definition(device, frames[1], 30, 50, 45, mode="reflect")
+    assert_same_bytes(results[1], expected)
+    colors = random_image(rng, (35, 21, 4), np.float32) * (rng.random((35, 21, 1)) < 0.7)
+    assert_follows_definition(device, colors, 20, 0.5, 37, hole=0, window="disk")
 
 
 def test_the_disk_is_opencvs_filter(device):

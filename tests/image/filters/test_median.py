@@ -61,7 +61,12 @@ def test_a_photo_equals_opencvs(device, size):
 
 @pytest.mark.parametrize(
     ("dtype", "size"),
-    [(np.int16, (13, 14)), (np.float32, (58, 41)), (np.uint16, (1, 3000)), (np.float32, (4000, 18))],
+    [
+        (np.int16, (13, 14)),
+        (np.float32, (58, 41)),
+        (np.uint16, (1, 3000)),
+        (np.float32, (4000, 18)),
+    ],
     ids=["one lane", "several lanes", "wide", "bisection"],
 )
 def test_large_windows_of_deep_pixels(device, dtype, size):

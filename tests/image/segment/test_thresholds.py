@@ -57,7 +57,11 @@ def test_otsu_finds_the_best_split_of_each_plane(device):
 
 def test_otsu_tells_apart_distant_splits_that_are_almost_as_good(device):
     levels = np.uint16([[1000, 21000, 41000]])
-    for counts, expected in ((8, 0, 8), [0, 1, 1]), ((900, 900, 901), [0, 0, 1]), ((901, 900, 900), [0, 1, 1]):
+    for counts, expected in (
+        ((8, 0, 8), [0, 1, 1]),
+        ((900, 900, 901), [0, 0, 1]),
+        ((901, 900, 900), [0, 1, 1]),
+    ):
         result = glimt.threshold(levels.repeat(counts, 1), "otsu", device=device)
         assert result[0].tolist() == np.repeat(expected, counts).tolist()
 

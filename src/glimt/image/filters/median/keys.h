@@ -1,9 +1,9 @@
 // Integer keys that order as pixels of type OUT do, from a padded copy in float32.
 #include "image/morphology/keys.h"
+#include "primitives/maths/elementary.h"
 #include "primitives/pixels/store.h"
 
 #if OUT_HIGHEST
-#include "primitives/maths/elementary.h"
 #define keys_at(p) round_small(load_floats(p))
 #define values_of(keys) to_floats(keys)
 #define to_unsigned(keys) ((keys) - OUT_LOWEST)

@@ -32,7 +32,7 @@ _BY_BISECTION = Kernel(
     cpu={"RUN": 4},
 )
 # Over this many pixels in a window, times the vector's length, histograms beat bit planes.
-_MOST_BYTES_BY_RADIX = {"gpu": 400, "cpu": 23}
+_MOST_BYTES_BY_RADIX = {"gpu": 600, "cpu": 22}
 
 
 def median_launches(

@@ -14,10 +14,28 @@
 #define FOR_WORDS(i, n) ROLLED for (int i = 0; i < (n); i++)
 #endif
 
-FUNC Ints count_bits_of_each(Ints words) {
+// A tally counts the set bits of up to 31 words. Most CPUs count a vector's bits by bytes, so their bytes are added last.
+#if VECTOR == 1 || defined(__AVX512VPOPCNTDQ__)
+FUNC Ints tally_of(Ints words) {
   UNROLLED(k, VECTOR) element(words, k) = count_bits((u32)element(words, k));
   return words;
 }
+#define total_of(tally) (tally)
+#else
+FUNC Ints tally_of(Ints words) {
+  VECTOR_OF(u8, 4 * VECTOR) bytes = __builtin_bit_cast(VECTOR_OF(u8, 4 * VECTOR), words);
+#if __has_builtin(__builtin_elementwise_popcount)
+  bytes = __builtin_elementwise_popcount(bytes);
+#else
+  UNROLLED(k, 4 * VECTOR) bytes[k] = count_bits((u32)bytes[k]);
+#endif
+  return __builtin_bit_cast(Ints, bytes);
+}
+FUNC Ints total_of(Ints tally) {
+  const Ints halves = (tally & 0x00ff00ff) + (tally >> 8 & 0x00ff00ff);
+  return (halves & 0xffff) + (halves >> 16);
+}
+#endif
 
 FUNC u32 first_rows(int count) { return count <= 0 ? 0 : count >= 8 ? ~0u : (1u << 4 * count) - 1; }
 FUNC u32 first_columns(int count) { return ((1u << max(0, min(count, 4))) - 1) * 0x11111111u; }
@@ -38,13 +56,15 @@ FUNC Ints select_key(Ints candidates[DOWN][STRIPS], int blocks, GLOBAL const int
 #define WORD(j, i) load_ints(advance(planes, (j) * BITS + bit, 4 * pitch) + (i) * 4 * CHANNELS)
   Ints key = splat_int(0), ranks = splat_int(rank);
   ROLLED for (int bit = BITS - 1; bit >= 0; bit--) {
-    Ints zeros = splat_int(0), words[UNROLLS ? DOWN : 1][STRIPS];  // kept if there are registers for them
+    Ints zeros = splat_int(0), tally = splat_int(0);
+    Ints words[UNROLLS ? DOWN : 1][STRIPS];  // kept if there are registers for them
     FOR_WORDS(j, blocks) UNROLLED(i, STRIPS) {
       const Ints word = WORD(j, i);
       if (UNROLLS) words[j][i] = word;
-      zeros += count_bits_of_each(candidates[j][i] & ~word);
+      tally += tally_of(candidates[j][i] & ~word);
+      if (DOWN * STRIPS > 31 && (i % 31 == 30 || i == STRIPS - 1)) zeros += total_of(tally), tally = splat_int(0);
     }
-    zeros = sum_of_column(parts, zeros, bit & 1);
+    zeros = sum_of_column(parts, zeros + total_of(tally), bit & 1);
     const Ints is_zero = (ranks - zeros) >> 31;  // all ones or none
     ranks -= zeros & ~is_zero;
     key = (key << 1) + 1 + is_zero;

@@ -23,19 +23,23 @@ WINDOWS = get_args(Window)
 LARGEST_SIGMA = 1e15  # so that its square fits float32
 
 _BILATERAL = Kernel(
-    "image/filters/bilateral.c",
+    "image/filters/bilateral/bilateral.c",
     "bilateral",
     gpu={"TEAM_X": 64, "TEAM_Y": 4, "TILE_W": 64, "TILE_H": 32, "RUN": 8, "TILES": 4},
     cpu={"TILE_W": 256, "TILE_H": 32, "RUN": 2, "TILES": 1},
 )
 # For several channels or a wide halo, which need more registers and a larger tile for each pixel.
 _BILATERAL_NARROW = Kernel(
-    "image/filters/bilateral.c",
+    "image/filters/bilateral/bilateral.c",
     "bilateral",
     gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE_W": 32, "TILE_H": 16, "RUN": 4, "TILES": 1},
     cpu={"TILE_W": 64, "TILE_H": 32, "RUN": 2, "TILES": 1},
 )
+_PLANES = Kernel(
+    "image/filters/bilateral/bilateral_planes.c", "bilateral_planes", gpu={"TEAM_X": 256}
+)
 _LARGEST_UNROLLED = 7
+_LARGEST_HALO = 255
 _CPU_TILE_BYTES = 200_000
 _BANKS = 32
 
@@ -130,7 +134,7 @@ def _bilateral(radius: Any, window: str, hole: Any, mode: str, cval: Any, planes
     )
 
 
-def _launches(options: _Options, source: Array, target: Array, _: Scratch) -> list[Launch]:
+def _launches(options: _Options, source: Array, target: Array, scratch: Scratch) -> list[Launch]:
     device, (frames, height, width, channels) = source.device, source.shape
     radius, is_disk, hole, border, planes = options
     frames, channels = frames // planes, channels * planes
@@ -143,25 +147,37 @@ def _launches(options: _Options, source: Array, target: Array, _: Scratch) -> li
     kernel = _BILATERAL if unrolls and channels == 1 else _BILATERAL_NARROW
     shape, halo = kernel.shape(device), radius if unrolls else round_up(max(radius, 1), 4)
     room = _CPU_TILE_BYTES if device.traits.kind == "cpu" else device.traits.team_memory - 1024
-    room -= 4 * channels * (shape["TILE_W"] + 2 * halo) * (shape["TILE_H"] + 2 * halo)
+    tile_bytes = 4 * channels * (shape["TILE_W"] + 2 * halo) * (shape["TILE_H"] + 2 * halo)
+    if tile_bytes > room or halo > _LARGEST_HALO:
+        halo = tile_bytes = 0
 
     copies = 0
     has_odd_cval = border.mode == CONSTANT and border.cval not in range(256)
     has_holes = source.dtype.kind == "f" or not math.isnan(hole) or has_odd_cval
     if device.traits.kind == "gpu" and source.dtype == np.uint8 and not has_holes:
-        copies = next((n for n in (_BANKS, 1) if n * 1024 * channels <= room), 0)
+        copies = next((n for n in (_BANKS, 1) if n * 1024 * channels <= room - tile_bytes), 0)
+    pixels: dict[str, Any] = {
+        "OUT": source.dtype,
+        "CHANNELS": channels,
+        "PLANAR": planes > 1,
+        "HAS_HOLES": has_holes,
+        "COPIES": copies,
+    }
+    common = width, height, radius, *border, hole
+    launches, padded, rows, pitch = [], None, 0, 0
+    if not halo:
+        rows = round_up(height, shape["RUN"]) + 2 * radius
+        pitch = round_up(width + device.traits.vector + 2 * radius, 32) | 32  # against aliasing
+        padded = scratch((frames, rows, channels, pitch), np.int32)
+        launches = [_PLANES.on(device, **pixels)((rows, frames), source, padded, *common, pitch)]
     variant = kernel.on(
         device,
-        OUT=source.dtype,
-        CHANNELS=channels,
-        PLANAR=planes > 1,
-        HALO=halo if room >= 0 else 0,
-        UNROLLS=unrolls,
+        **pixels,
+        HALO=halo,
+        UNROLLS=unrolls and halo > 0,
         DISK=is_disk,
-        HAS_HOLES=has_holes,
-        COPIES=copies,
         LARGEST_RADIUS=LARGEST_RADIUS,
     )
     down = ceil_div(height, shape["TILES"] * shape["TILE_H"])
     tiles = ceil_div(width, shape["TILE_W"]), down, frames
-    return [variant(tiles, source, target, width, height, radius, *border, hole, 0, 0)]
+    return [*launches, variant(tiles, source, target, *common, 0, 0, padded, rows, pitch)]

@@ -4,41 +4,18 @@
 // A team makes TILES tiles of TILE_W x TILE_H pixels of frame TILE_Z, one under another. A lane makes RUN rows of VECTOR
 // pixels. It takes the window's columns from the left, and in each the centre row, then the pairs of rows around it.
 //
-// HALO is the radius if UNROLLS, and otherwise at least that. With a HALO of 0 there is no tile, for windows too large
-// for one. Without HAS_HOLES, no pixel is one. With COPIES, they are also bytes, and a GPU looks their weights up.
+// HALO is the radius if UNROLLS, and otherwise at least that. With a HALO of 0, for windows too large for team memory,
+// it reads the `planes` that bilateral_planes.c makes.
+#include "image/filters/bilateral/pixels.h"
 #include "primitives/maths/elementary.h"
-#include "primitives/pixels/border.h"
 #include "primitives/pixels/store.h"
 
 #define SPAN ((TILE_W + 2 * HALO + VECTOR - 1) / VECTOR * VECTOR)
 #define ROWS (TILE_H + 2 * HALO)
 // Bytes are summed as they are. Other types are summed as differences from the centre, so that flat areas stay exact.
 #define SUMS_DIFFERENCES (OUT_HIGHEST != 255)
-// A hole becomes a value so far from all others that its weight is exactly 0.
-#define LARGEST_VALUE 1e30f
-#define FAR 4e30f
 
-#if COPIES
-// The tile holds integers, scaled so that a difference is an offset into the table. Each lane of a warp may have its
-// own copy of the table, in a bank of its own.
-typedef int Stored, Values;
-#define SCALE (4 * COPIES)
-#define LEVELS (255 * CHANNELS + 1)
-#define load_values load_ints
-#else
-typedef float Stored;
-typedef Floats Values;
-#define SCALE 1
-#define load_values load_floats
-#endif
-
-typedef struct { Values of[CHANNELS]; } Pixels;
 typedef struct { Floats weight, of[CHANNELS]; } Sums;
-typedef struct { int width, height, mode; float cval, hole; } Frame;
-
-#define STEP (PLANAR ? 1 : CHANNELS)  // from a pixel to the next
-#define PLACE_IN(image, y, x, channel) \
-  advance(image + (x) * STEP + (PLANAR ? (i64)(channel) * frame.height * frame.width : channel), y, frame.width * STEP * (int)sizeof(OUT))
 
 // 2^(falloff * distance^2) within 3e-6 relatively, or 0 where it is under 2^-36, which keeps denormals out of the sums.
 // Most of the time goes here, so this has a shorter polynomial than power_of_two.
@@ -52,48 +29,6 @@ FUNC Floats gaussian(Floats distance, float falloff) {
   p = fma(p, fraction, splat(1.0f));
   const Floats weight = bits_float(float_bits(p) + (float_bits(rounded) << 23));
   return rounded > ROUNDER - 36.0f ? weight : splat(0);
-}
-
-#if VECTOR > 1 && STEP > 1
-#include "image/filters/channels.h"
-#endif
-
-// Pixels as a tile holds them.
-FUNC Pixels prepared(Pixels pixels, Frame frame) {
-#if COPIES
-  UNROLLED(c, CHANNELS) pixels.of[c] *= SCALE;
-#elif HAS_HOLES
-  Ints is_marked = splat_int(-1), is_sound = splat_int(-1);
-  UNROLLED(c, CHANNELS) is_marked &= pixels.of[c] == frame.hole, is_sound &= fabs(pixels.of[c]) <= LARGEST_VALUE;
-  UNROLLED(c, CHANNELS) pixels.of[c] = (is_sound & ~is_marked) != 0 ? pixels.of[c] : splat(FAR);
-#endif
-  return pixels;
-}
-
-// VECTOR pixels from x on, all within the frame.
-FUNC Pixels inner_pixels(GLOBAL const OUT *src, Frame frame, int y, int x) {
-  Pixels pixels;
-#if VECTOR > 1 && STEP > 1
-  Floats in_order[CHANNELS];
-  UNROLLED(c, CHANNELS) in_order[c] = load_floats(PLACE_IN(src, y, x, 0) + c * VECTOR);
-  split_channels(pixels.of, in_order);
-#else
-  UNROLLED(c, CHANNELS) pixels.of[c] = load_values(PLACE_IN(src, y, x, c));
-#endif
-  return pixels;
-}
-
-FUNC Pixels any_pixels(GLOBAL const OUT *src, Frame frame, int y, int x) {
-  const int row = border_index(y, frame.height, frame.mode);
-  if (VECTOR > 1 && row >= 0 && x >= 0 && x + VECTOR <= frame.width) return inner_pixels(src, frame, row, x);
-  Stored values[CHANNELS][VECTOR];
-  ROLLED for (int k = 0; k < VECTOR; k++) {
-    const int column = border_index(x + k, frame.width, frame.mode);
-    UNROLLED(c, CHANNELS) values[c][k] = (row | column) < 0 ? (Stored)frame.cval : *PLACE_IN(src, row, column, c);
-  }
-  Pixels pixels;
-  UNROLLED(c, CHANNELS) pixels.of[c] = load_values(values[c]);
-  return pixels;
 }
 
 // From the pixel at (top, left).
@@ -116,9 +51,13 @@ FUNC void fill_tile(IN_SHARED Stored *tile, GLOBAL const OUT *src, Frame frame, 
   }
 }
 
-FUNC Pixels tile_pixels(IN_SHARED const Stored *first) {
+#if HALO
+FUNC Pixels pixels_at(IN_SHARED const Stored *first, int plane_size) {
+#else
+FUNC Pixels pixels_at(GLOBAL const Stored *first, int plane_size) {
+#endif
   Pixels pixels;
-  UNROLLED(c, CHANNELS) pixels.of[c] = load_values(first + c * ROWS * SPAN);
+  UNROLLED(c, CHANNELS) pixels.of[c] = load_values(first + c * plane_size);
   return pixels;
 }
 
@@ -182,7 +121,8 @@ FUNC void store_means(GLOBAL OUT *dst, GLOBAL const OUT *src, Frame frame, int y
 }
 
 KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int width, int height, int radius, int mode,
-                  float cval, float hole, float space_falloff, float value_falloff) {
+                  float cval, float hole, float space_falloff, float value_falloff,
+                  GLOBAL const int *restrict planes, int rows, int pitch) {
   SHARED Stored tile[HALO ? CHANNELS * ROWS * SPAN : 1];
   SHARED float nearness[2 * (HALO ? HALO : LARGEST_RADIUS) + 1];
   const Frame frame = {width, height, mode, cval, hole};
@@ -205,9 +145,10 @@ KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int 
     const int tile_h = min(TILE_H, height - y0);
 #if HALO
     fill_tile(tile, src, frame, y0 - HALO, x0 - HALO);
-#define PIXELS_AT(dy, dx) tile_pixels(tile + (HALO + j * RUN + (dy)) * SPAN + HALO + i * VECTOR + (dx))
+#define PIXELS_AT(dy, dx) pixels_at(tile + (HALO + j * RUN + (dy)) * SPAN + HALO + i * VECTOR + (dx), ROWS * SPAN)
 #else
-#define PIXELS_AT(dy, dx) prepared(any_pixels(src, frame, y0 + j * RUN + (dy), x0 + i * VECTOR + (dx)), frame)
+    GLOBAL const Stored *corner = (GLOBAL const Stored *)planes + ((i64)TILE_Z * rows + y0) * CHANNELS * pitch + x0 + radius;
+#define PIXELS_AT(dy, dx) pixels_at(advance(corner + i * VECTOR + (dx), radius + j * RUN + (dy), 4 * CHANNELS * pitch), pitch)
 #endif
     team_sync();
 
