@@ -17,21 +17,22 @@ from glimt.image.filters.bilateral import api as bilateral
 from glimt.image.filters.linear import LARGEST_RADIUS, LONGEST_WEIGHTS, gaussian_blur
 from glimt.image.filters.median.api import LARGEST_MEDIAN, median_blur
 from glimt.image.segment.canny.api import canny
-from glimt.image.segment.thresholds.api import METHODS, adaptive_threshold, threshold
+from glimt.image.segment.thresholds.api import METHODS, Method, adaptive_threshold, threshold
 from glimt.pipelines.image_files import Transform
+from glimt.primitives.pixels.border import Mode
 from glimt.runtime.array import Array
 from glimt.util import arguments
 
 Size = tuple[int, int]
 
 
-def _blur(sigma: float = 2, mode: str = "nearest") -> Transform:
+def _blur(sigma: float = 2, mode: Mode = "nearest") -> Transform:
     sigma = arguments.number("--sigma", sigma, 0, LARGEST_RADIUS / 4)
     run = functools.partial(gaussian_blur, sigma=sigma, mode=mode)
     return Transform(run, f"blur of sigma {sigma:g}")
 
 
-def _median(size: Size = (3, 3), mode: str = "nearest") -> Transform:
+def _median(size: Size = (3, 3), mode: Mode = "nearest") -> Transform:
     arguments.integer("--size", max(size), 1, LARGEST_MEDIAN)
     run = functools.partial(median_blur, size=size, mode=mode)
     return Transform(run, f"median of {size[0]} x {size[1]}")
@@ -41,7 +42,7 @@ def _bilateral(
     sigma: float = 2,
     sigma_value: float | None = None,
     hole: float | None = None,
-    mode: str = "nearest",
+    mode: Mode = "nearest",
 ) -> Transform:
     arguments.positive("--sigma", sigma, bilateral.LARGEST_RADIUS / 2)
     if sigma_value is not None:
@@ -79,7 +80,10 @@ def _threshold(value: float | None = None) -> Transform:
 
 
 def _adaptive_threshold(
-    size: Size = (31, 31), offset: float | None = None, method: str = "mean", mode: str = "nearest"
+    size: Size = (31, 31),
+    offset: float | None = None,
+    method: Method = "mean",
+    mode: Mode = "nearest",
 ) -> Transform:
     arguments.integer("--size", max(size), 1, LONGEST_WEIGHTS)
     arguments.choice("--method", method, METHODS)

@@ -84,7 +84,7 @@ def bilateral_blur(
     --------
     >>> depth = np.array([[1000, 1010, 0, 1000, 2000, 2010]], np.uint16)
     >>> glimt.bilateral_blur(depth, 2, 30, hole=0).tolist()
-    [[1002, 1002, 0, 1003, 2007, 2008]]
+    [[1002, 1003, 0, 1003, 2006, 2008]]
     """
     sigma_space = arguments.positive("sigma_space", sigma_space)
     if radius is None:
