@@ -326,6 +326,7 @@ def test_a_saved_volume_goes_on(device, frames, tmp_path):
         ({"T_world_camera": pose_at((1e9, 0, 0))}, "must be within"),
         ({"camera": np.eye(3)}, "Camera.from_matrix"),
         ({"color": np.zeros((96, 72, 3), np.uint8)}, "give both cameras"),
+        ({"color": np.full((72, 96, 3), 200.0)}, "expected range of 0 to 1"),
         ({"depth": np.ones((72, 96, 3))}, "one value a pixel"),
         ({"depth_scale": 1, "depth_range": (0, 9000)}, "lower depth_range"),
     ],
@@ -337,6 +338,13 @@ def test_a_refused_frame_changes_nothing(cpu, frames, change, message):
         volume.integrate(**frames[1] | change)
     assert volume.frames == 1
     assert_same_bytes(volume.mesh(), before)
+
+
+@pytest.mark.parametrize(("value", "scale"), [(1500.0, None), (1.5, 0.001)])
+def test_depth_in_another_unit_is_named(cpu, value, scale):
+    volume = glimt.TSDFVolume(0.01, device=cpu)
+    with pytest.warns(UserWarning, match="check depth_scale"):
+        volume.integrate(np.full(SIZE, value), CAMERA, np.eye(4), depth_scale=scale)
 
 
 def test_limits_are_named(cpu, frames, monkeypatch):

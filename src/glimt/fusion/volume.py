@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.fusion.blocks import FURTHEST_BLOCK, VOXELS, Blocks, Contents
-from glimt.fusion.integration.frames import Options, sensor_of
+from glimt.fusion.integration.frames import Options, sensor_of, warn_of_wrong_unit
 from glimt.fusion.integration.integrator import Frame, Integrator
 from glimt.fusion.meshing.extraction import extract_mesh
 from glimt.fusion.placement import placement_of
@@ -273,6 +273,8 @@ class TSDFVolume:
                     "the volume holds no such frame: remove needs the images, the pose and the "
                     "options that integrate got"
                 )
+            if not survey.touched and not self._frames:
+                warn_of_wrong_unit(frame.depth.numpy(), sensor)
             self._integrator.update(frame, survey)
             self._count(fingerprint, sign)
 

@@ -28,7 +28,7 @@ FUNC Camera specialized(Camera camera) {
 }
 
 // What a survey counts. The bounds say how many blocks the added ones reach from the camera's.
-enum { TOUCHED, ADDED, CHECKSUM, OVERFLOWED, OUT_OF_REACH, BOUNDS_BELOW, BOUNDS_ABOVE = BOUNDS_BELOW + 3, COUNTERS = BOUNDS_ABOVE + 3 };
+enum { TOUCHED, ADDED, CHECKSUM, OVERFLOWED, OUT_OF_REACH, TOO_BRIGHT, BOUNDS_BELOW, BOUNDS_ABOVE = BOUNDS_BELOW + 3, COUNTERS = BOUNDS_ABOVE + 3 };
 
 // A block that the frame touches, and its slot in the survey's hash set.
 typedef struct { int x, y, z, block, slot; } Touch;

@@ -2,10 +2,12 @@
 
 import functools
 import math
+import warnings
 import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glimt.features.sift.pyramid import GAINS
 from glimt.fusion.placement import Record
@@ -27,6 +29,7 @@ _MOST_PIXELS = 1 << 28
 _SAME_PLACE = tuple(np.eye(4)[:3].ravel().tolist())
 _SPACING = 4  # as in find_blocks.h
 _WIDEST_STRIDE = 4
+_FAR_OUTSIDE = 20  # times a limit of the depth's range
 
 
 class Options(NamedTuple):
@@ -91,6 +94,19 @@ def _described(
 
 
 _remembered = functools.lru_cache(maxsize=64)(_described)
+
+
+def warn_of_wrong_unit(depth: NDArray[Any], sensor: Sensor) -> None:
+    """For a frame that adds nothing. That is no fault, unless it misses the range by far."""
+    readings = depth[(depth > 0) & (depth != 65535) & np.isfinite(depth)]
+    scale, nearest, furthest = (float(sensor.record[k]) for k in ("scale", "nearest", "furthest"))
+    median = scale * float(np.median(readings)) if readings.size else nearest
+    if not nearest / _FAR_OUTSIDE < median < furthest * _FAR_OUTSIDE:
+        warnings.warn(
+            f"a frame added nothing, since its median depth of {median:.4g} m lies far outside "
+            "depth_range: check depth_scale, which is 0.001 for millimetres",
+            stacklevel=4,
+        )
 
 
 def _cameras(

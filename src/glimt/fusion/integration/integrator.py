@@ -23,7 +23,7 @@ _UPDATE = Kernel("fusion/integration/update_voxels.c", "update_voxels", gpu={"TE
 _TOUCH = struct_type(HEADER, "Touch")
 _READING = struct_type("fusion/integration/readings.h", "Reading")
 _BYTE = np.dtype(np.uint8)
-_COUNTERS = 11  # as in frame.h
+_COUNTERS = 12  # as in frame.h
 _REACH = 812  # as in find_blocks.h
 _FIRST_ROOM = 1 << 14  # blocks that one frame may touch, before the lists grow
 
@@ -81,7 +81,14 @@ class Integrator:
             ).run()
             update = self._update_launch(frame)  # while a GPU is busy
             device.download(self._counted, self._counters)
-            touched, added, checksum, overflowed, out_of_reach, *bounds = self._counted.tolist()
+            touched, added, checksum, overflowed, out_of_reach, too_bright, *bounds = (
+                self._counted.tolist()
+            )
+            if too_bright:
+                raise ValueError(
+                    "color is a float image with values far outside the expected range of 0 to 1: "
+                    "divide it by its white level, or pass uint8"
+                )
             if out_of_reach:
                 metres = _REACH * SIDE * float(sensor.record["voxel_size"])
                 raise ValueError(

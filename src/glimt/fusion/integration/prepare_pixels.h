@@ -9,6 +9,7 @@
 #define LEAST_JUMP 0.02f
 #define FULL_WEIGHT_WITHIN 100.0f  // voxels from the camera
 #define LEAST_NEARNESS 0.125f
+#define BRIGHTEST 2.0f  // of float colour, which may overshoot 1, but not count to 255
 
 FUNC Floats in_metres(Floats values, Sensor sensor) {
   const Floats z = values * sensor.scale;
@@ -46,7 +47,7 @@ FUNC Floats incidence_cosine(Camera camera, Floats x, Floats y, Floats z, Floats
 }
 
 // Red, green and blue in a word's low bytes.
-FUNC Ints rgb_at(GLOBAL const PIXEL *color, Sensor sensor, Ints index) {
+FUNC Ints rgb_at(GLOBAL const PIXEL *color, GLOBAL int *counters, Sensor sensor, Ints index) {
   Ints rgb = splat_int(0);
 #if VECTOR > 1
   if (sizeof(PIXEL) == 1 && sensor.channels >= 3 && sensor.color_camera.width > 1) {
@@ -61,6 +62,7 @@ FUNC Ints rgb_at(GLOBAL const PIXEL *color, Sensor sensor, Ints index) {
   UNROLLED(c, 3) {
     Floats level;
     UNROLLED(k, VECTOR) element(level, k) = color[element(index, k) * sensor.channels + c * step];
+    if (sizeof(PIXEL) == sizeof(float) && any_true(level > BRIGHTEST)) global_max(counters + TOO_BRIGHT, 1);
     level = level > 0.0f ? min(level * sensor.color_gain, splat(255)) : splat(0);
     rgb |= to_ints(rint(level)) << 8 * c;
   }
@@ -68,7 +70,7 @@ FUNC Ints rgb_at(GLOBAL const PIXEL *color, Sensor sensor, Ints index) {
 }
 
 // The colour and HAS_COLOR of the points at these depth pixels; 0 where the colour image does not show them.
-FUNC Ints colors_at(GLOBAL const PIXEL *color, Sensor sensor, Floats x, Floats y, Floats z) {
+FUNC Ints colors_at(GLOBAL const PIXEL *color, GLOBAL int *counters, Sensor sensor, Floats x, Floats y, Floats z) {
   const Camera camera = sensor.color_camera;
   Truth is_seen = z > 0.0f;
   if (!sensor.is_registered) {
@@ -78,7 +80,7 @@ FUNC Ints colors_at(GLOBAL const PIXEL *color, Sensor sensor, Floats x, Floats y
   }
   is_seen &= (x >= 0.0f) & (x < camera.width) & (y >= 0.0f) & (y < camera.height);
   const Ints index = to_ints(is_seen ? y : splat(0)) * (int)camera.width + to_ints(is_seen ? x : splat(0));
-  return is_seen ? rgb_at(color, sensor, index) | HAS_COLOR : splat_int(0);
+  return is_seen ? rgb_at(color, counters, sensor, index) | HAS_COLOR : splat_int(0);
 }
 
 // One round of a hash.
@@ -88,7 +90,8 @@ FUNC Words mixed(Words v) {
 }
 
 // Prepares the pixels of row y from column x on. Returns a hash of each, or 0 where there is no reading.
-FUNC Words prepare_pixels(GLOBAL const DEPTH *raw, GLOBAL const PIXEL *color, GLOBAL Reading *readings, Sensor sensor, int x, int y) {
+FUNC Words prepare_pixels(GLOBAL const DEPTH *raw, GLOBAL const PIXEL *color, GLOBAL Reading *readings, GLOBAL int *counters,
+                          Sensor sensor, int x, int y) {
   const Floats z = depths_at(raw, sensor, x, y), columns = to_floats(x + RAMP);
   const Floats left = depths_at(raw, sensor, x - SLOPE_STEP, y), right = depths_at(raw, sensor, x + SLOPE_STEP, y);
   const Floats above = depths_at(raw, sensor, x, y - SLOPE_STEP), below = depths_at(raw, sensor, x, y + SLOPE_STEP);
@@ -101,7 +104,7 @@ FUNC Words prepare_pixels(GLOBAL const DEPTH *raw, GLOBAL const PIXEL *color, GL
   const Floats cosine = incidence_cosine(sensor.camera, columns, splat(y), z, slope_x, slope_y);
   const Floats weight = has_slopes ? max(rint(MOST_WEIGHT * nearness * cosine), splat(1)) : splat(1);
   Ints look = to_ints(weight) << WEIGHT_SHIFT;
-  if (sensor.channels) look |= colors_at(color, sensor, columns, splat(y), z);
+  if (sensor.channels) look |= colors_at(color, counters, sensor, columns, splat(y), z);
 
   const int width = (int)sensor.camera.width, first = y * width + x;
   const Readings prepared = {z, slope_x, slope_y, look};

@@ -30,7 +30,7 @@ KERNEL(survey_frame)(GLOBAL const DEPTH *restrict raw, GLOBAL const PIXEL *restr
   } else {
     const int y = (TILE_Y - searched_rows) * TEAM_Y + LANE_Y, length = y < height ? min(width - TILE_X * TILE_W, TILE_W) : 0;
     Words hashes = (Words)0;
-    FOR_X(i, (length + VECTOR - 1) / VECTOR) hashes += prepare_pixels(raw, color, readings, sensor, TILE_X * TILE_W + i * VECTOR, y);
+    FOR_X(i, (length + VECTOR - 1) / VECTOR) hashes += prepare_pixels(raw, color, readings, counters, sensor, TILE_X * TILE_W + i * VECTOR, y);
     UNROLLED(k, VECTOR) shared_add(checksum, element(hashes, k));
   }
   team_sync();
