@@ -1,6 +1,7 @@
 """The stages of `glimt scan`: place the frames, fuse them, mesh, level, and write."""
 
 import dataclasses
+import warnings
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -113,7 +114,8 @@ def _fuse(
 ) -> None:
     trajectory, cameras = placing.trajectory, placing.cameras
     pose_of = dict(zip(trajectory.indices.tolist(), trajectory.T_world_camera, strict=True))
-    with closing(feed.frames(list(pose_of), "Fusing")) as frames:
+    with closing(feed.frames(list(pose_of), "Fusing")) as frames, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "a frame added nothing")  # _mesh_of names the flags
         for number, frame in frames:
             if frame is None:
                 continue
