@@ -107,7 +107,7 @@ def _ticks(middle: float, reach: float, least_step: float) -> list[tuple[float, 
 
 def _mark(pen: ImageDraw.ImageDraw, series: _Series, xy: Floats) -> None:
     xy = xy * SMOOTHING
-    is_known = np.isfinite(xy).all(axis=1)
+    is_known = np.isfinite(xy.sum(axis=1))
     if series.radius:
         for point in xy[is_known].tolist():
             pen.circle(point, series.radius * SMOOTHING, series.color)
