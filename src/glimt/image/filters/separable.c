@@ -18,8 +18,8 @@ FUNC void filter_row(Floats *sums, IN_SHARED const float *row, const float *taps
   float room[WINDOW_X + 3];
   const float *window = row_window(room, row, WINDOW_X);
   UNROLLED(v, 4) sums[v] = splat(0);
-  UNROLLED(t, TAPS_X) UNROLLED(v, 4)
-    sums[v] = fma(splat(taps[t]), load_floats(window + v * VECTOR + t * CHANNELS), sums[v]);
+  UNROLLED(t, TAPS_X) UNROLLED(v, 4) if (v * VECTOR < TILE_W)
+    sums[v] = fma(splat(taps[t]), window_floats(window, v * VECTOR + t * CHANNELS), sums[v]);
 }
 
 KERNEL(separable)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBAL float *restrict halved,

@@ -22,6 +22,21 @@ FUNC Ints to_pixels(Floats v) {
 #define to_pixels(v) (v)
 #endif
 
+// Stores the first `count` of VECTOR adjacent results, or all if there are fewer.
+FUNC void store_some(GLOBAL OUT *out, Floats values, int count) {
+  if (count >= VECTOR) store_floats(out, to_pixels(values));
+#if VECTOR > 1
+  else if (count > 0) {
+    OUT pixels[VECTOR];
+    store_floats(pixels, to_pixels(values));
+    UNROLLED(bit, __builtin_ctz(VECTOR)) if (count >> bit & 1) {
+      const int done = count >> (bit + 1) << (bit + 1);
+      __builtin_memcpy(out + done, pixels + done, sizeof(OUT) << bit);
+    }
+  }
+#endif
+}
+
 #define FOUR_OF_u8 uchar4
 #define FOUR_OF_u16 ushort4
 #define FOUR_OF_i16 short4
@@ -40,15 +55,7 @@ FUNC void store_four(GLOBAL OUT *out, const Floats *sums, int count) {
     UNROLLED(v, 4) if (v < count) out[v] = to_pixels(sums[v]);
   }
 #else
-  OUT last[4 * VECTOR];
-  OUT *target = count >= 4 * VECTOR ? out : last;
-  UNROLLED(v, 4) store_floats(target + v * VECTOR, to_pixels(sums[v]));
-  if (target == last) for (int i = 0; i < count; i++) out[i] = last[i];
+  if (count >= 4 * VECTOR) UNROLLED(v, 4) store_floats(out + v * VECTOR, to_pixels(sums[v]));
+  else UNROLLED(v, 4) store_some(out + v * VECTOR, sums[v], count - v * VECTOR);
 #endif
-}
-
-// Stores the first `count` of VECTOR adjacent results, or all if there are fewer.
-FUNC void store_some(GLOBAL OUT *out, Floats values, int count) {
-  if (count >= VECTOR) store_floats(out, to_pixels(values));
-  else for (int i = 0; i < count; i++) out[i] = element(to_pixels(values), i);
 }
