@@ -11,6 +11,7 @@ from typing import Any
 from glimt.util.files import remove_unfinished
 
 INTERRUPTED = 128 + signal.SIGINT
+STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 _PATIENCE_SECONDS = 1.5
 _received: list[int] = []
 
@@ -22,9 +23,8 @@ def interrupted_status() -> int:
 
 def handle_stop_signals() -> None:
     """A command cleans up as usual, unless a driver holds the main thread: then it just exits."""
-    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     # One that is ignored, as under nohup, stays so.
-    stopping = {n for n in map(signal.Signals.__getitem__, names) if not _is_ignored(n)}
+    stopping = {number for number in STOP_SIGNALS if not _is_ignored(number)}
     heard, last = threading.Event(), -math.inf
     signals, sender = socket.socketpair()
     sender.setblocking(False)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from glimt.cli.common import note, progress
+from glimt.cli.interrupts import STOP_SIGNALS
 from glimt.pipelines.tracking.recording.feeding import Watcher
 
 T = TypeVar("T")
@@ -40,8 +41,7 @@ class StopBetweenFrames(Watcher, ExitStack):
     def _hold_signals(self) -> None:
         self._is_holding = True
         is_main = threading.current_thread() is threading.main_thread()
-        names = [n for n in ("SIGINT", "SIGTERM", "SIGHUP") if is_main and hasattr(signal, n)]
-        found = {number: signal.getsignal(number) for number in (signal.Signals[n] for n in names)}
+        found = {number: signal.getsignal(number) for number in STOP_SIGNALS if is_main}
         before = {n: usual for n, usual in found.items() if usual not in (None, signal.SIG_IGN)}
 
         def stop(number: int, frame: Any) -> None:

@@ -8,7 +8,7 @@ import stat
 import sys
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -51,15 +51,24 @@ def file_digest(path: Path) -> str:
 
 def replace_file(written: Path, target: Path) -> None:
     """Moves a file over another, and names that one if it may not."""
+    _once_closed(lambda: written.replace(target), target)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Moves a file or a folder to a free name, and names the source if it may not."""
+    _once_closed(lambda: source.rename(target), source)
+
+
+def _once_closed(move: Callable[[], object], blamed: Path) -> None:
     for wait in (*_WAITS_FOR_OPEN_FILES, None):
         try:
-            written.replace(target)
+            move()
             return
         except PermissionError as error:
             if wait is None:
                 in_use = "it is read-only, or another program has it open"
                 reason = in_use if _WAITS_FOR_OPEN_FILES else error.strerror
-                raise PermissionError(error.errno, reason, os.fspath(target)) from None
+                raise PermissionError(error.errno, reason, os.fspath(blamed)) from None
             time.sleep(wait)
 
 

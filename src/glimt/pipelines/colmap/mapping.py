@@ -14,7 +14,7 @@ from glimt.io.colmap.library import pycolmap, quiet
 from glimt.pipelines.collection.front_end import FrontEnd
 from glimt.pipelines.colmap import mappers
 from glimt.pipelines.colmap.report import SparseModel
-from glimt.util.files import file_digest, locked, replacing
+from glimt.util.files import file_digest, locked, rename, replacing
 
 _MAPPERS = {"incremental": mappers.incremental, "global": mappers.glomap, "glimt": mappers.glimts}
 MAPPERS = tuple(_MAPPERS)
@@ -67,7 +67,7 @@ def _adopt(draft: Path, folder: Path, source: str, present: list[str]) -> None:
     for model in _models(folder):
         shutil.rmtree(model)
     for number, summary in enumerate(summaries):
-        summary.folder.rename(folder / str(number))
+        rename(summary.folder, folder / str(number))
     _write_record(folder, source, made)
 
 

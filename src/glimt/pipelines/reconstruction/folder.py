@@ -18,6 +18,7 @@ from glimt.util.files import (
     errors_naming,
     file_digest,
     locked,
+    rename,
     replacing,
     temporary_in,
 )
@@ -109,13 +110,13 @@ def _adopt(draft: Path, folder: Path, trash: Path) -> None:
     done = 0
     try:
         for source, target in moves:
-            source.rename(target)
+            rename(source, target)
             done += 1
     except BaseException:
         # A stop may fall between a move and its count.
         for source, target in reversed(moves[: done + 1]):
             if os.path.lexists(target) and not os.path.lexists(source):
-                target.rename(source)
+                rename(target, source)
         raise
     _write_record(folder, new)
 
