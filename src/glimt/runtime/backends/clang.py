@@ -105,7 +105,8 @@ def _zig(label: str, folder: Path, *arguments: str) -> None:
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # under a Windows GUI
+        # On Windows: no console, which costs a process, and under a GUI would open a window.
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )
     if done.returncode:
         log = done.stderr.decode(errors="replace")
