@@ -47,6 +47,7 @@ plugins:
 nav:
   - Start:
       - index.md
+      - install.md
       - Gallery: gallery.md
       - Coming from other libraries: names.md
   - Tutorials:
