@@ -7,32 +7,51 @@ import numpy as np
 import pytest
 
 import glimt
+from glimt.runtime.backends.nvrtc import compilers
 from glimt.runtime.source import assemble
 from tests import workload
 from tests.helpers import digest, run_python
 from tests.pretend import Pretend, kernels_in
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-def test_every_kernel_compiles_for_cuda(architecture):
-    nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
+@pytest.fixture
+def nvrtc():
+    return next(compilers(), None) or pytest.skip("needs NVRTC")
+
+
+def assert_every_kernel_compiles(nvrtc, capability):
+    architecture, has_mma = f"sm_{capability}", capability >= 75
     # Having no processors to fill, the second picks the shapes for large inputs.
-    devices = Pretend(processors=132, integer_mma=True), Pretend(processors=0)
+    devices = Pretend(processors=132, integer_mma=has_mma), Pretend(processors=0)
     texts = {v.text(): v.name for device in devices for v in device.variants_of_workload()}
-    assert set(texts.values()) == kernels_in(".c", ".cu")
+    assert set(texts.values()) >= kernels_in(".c", *[".cu"] * has_mma)
+    assert set(texts.values()) <= kernels_in(".c", ".cu")
     with ThreadPoolExecutor(2) as pool:
         for path in pool.map(lambda text: nvrtc.cubin(texts[text], text, architecture), texts):
             assert path.read_bytes().startswith(b"\x7fELF")
 
 
-def test_a_cuda_compile_error_carries_the_log():
-    nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
+@pytest.mark.parametrize("capability", [75, 90])
+def test_every_kernel_compiles_for_cuda(nvrtc, capability):
+    assert_every_kernel_compiles(nvrtc, capability)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("end", [min, max], ids=["oldest", "newest"])
+@pytest.mark.parametrize("major", [12, 13])
+def test_every_kernel_compiles_for_the_gpus_at_the_ends_of_each_cuda(major, end):
+    found = next((each for each in compilers(major) if each.version[0] == major), None)
+    if found is None:
+        pytest.skip(f"needs NVRTC {major}")
+    assert_every_kernel_compiles(found, end(found.capabilities))
+
+
+def test_a_cuda_compile_error_carries_the_log(nvrtc):
     with pytest.raises(glimt.DeviceError, match=r'(?s)sm_90.*"missing" is undefined'):
         nvrtc.cubin("broken", "__global__ void broken() { missing(); }", "sm_90")
 
 
-def test_cuda_never_rounds_a_double_without_a_word():
-    nvrtc = pytest.importorskip("glimt.runtime.backends.nvrtc")
+def test_cuda_never_rounds_a_double_without_a_word(nvrtc):
     prelude = assemble("runtime/backends/cuda.h", (), {"TEAM_X": 1, "TEAM_Y": 1})
     kept = (
         "fma(1.0, 1.0, 1.0)",

@@ -1,10 +1,11 @@
 """Stand-ins for NVIDIA's libraries, compiled here, so that the real loading code runs."""
 
+import shutil
 import sys
 
 import pytest
 
-from glimt.runtime.backends import clang, cuda_driver, host
+from glimt.runtime.backends import clang, cuda_driver, host, nvrtc
 
 EXPORT = "__declspec(dllexport)" if sys.platform == "win32" else ""
 DRIVER = """
@@ -22,6 +23,13 @@ EXPORT int cuDeviceGetAttribute(int *value, int which, int handle) {
   return 0;
 }
 """
+COMPILER = """
+static const int known[] = {KNOWN};
+EXPORT int nvrtcVersion(int *major, int *minor) { *major = MAJOR, *minor = MINOR; return 0; }
+EXPORT int nvrtcGetNumSupportedArchs(int *count) { *count = sizeof known / 4; return 0; }
+EXPORT int nvrtcGetSupportedArchs(int *to) { __builtin_memcpy(to, known, sizeof known); return 0; }
+"""
+KNOWN = {(12, 4): "50, 61, 75, 89, 90", (12, 9): "50, 61, 75, 90, 120", (13, 0): "75, 90, 110, 120"}
 
 
 def compiled(text, **defines):
@@ -43,3 +51,22 @@ def nvidia_driver(cpu, monkeypatch):
 
     yield install
     cuda_driver.library.cache_clear()
+
+
+@pytest.fixture
+def nvrtc_wheels(cpu, monkeypatch, tmp_path):
+    """The only compilers that there are."""
+
+    def install(*versions):
+        for major, minor in versions:
+            path = tmp_path / nvrtc.IN_WHEELS[major].replace("*", "x86_64")
+            path.parent.mkdir(parents=True)
+            shutil.copy(
+                compiled(COMPILER, MAJOR=major, MINOR=minor, KNOWN=KNOWN[major, minor]), path
+            )
+        inside = {major: f"{tmp_path.name}/{name}" for major, name in nvrtc.IN_WHEELS.items()}
+        monkeypatch.setattr(nvrtc, "IN_WHEELS", inside)
+        monkeypatch.syspath_prepend(tmp_path.parent)
+        monkeypatch.setattr(nvrtc, "_of_a_toolkit", lambda: None)
+
+    return install

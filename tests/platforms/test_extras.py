@@ -11,12 +11,13 @@ from tests.helpers import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-NVIDIA = {"cuda-bindings", "PyNvVideoCodec"}
+NVIDIA_12 = {"cupy-cuda12x", "nvidia-cuda-nvrtc-cu12"}
+NVIDIA = {*NVIDIA_12, "cupy-cuda13x", "nvidia-cuda-nvrtc", "PyNvVideoCodec"}
 WITHOUT_WHEELS = {
     ("linux", "x86_64"): set(),
     ("linux", "aarch64"): {"pycolmap"},
     ("win32", "AMD64"): set(),
-    ("win32", "ARM64"): {"lazrs", "pi-heif", "pycolmap", "pyopencl", "python-neo-lzf"},
+    ("win32", "ARM64"): {*NVIDIA_12, "lazrs", "pi-heif", "pycolmap", "pyopencl", "python-neo-lzf"},
     ("darwin", "arm64"): NVIDIA,
     ("darwin", "x86_64"): {*NVIDIA, "pycolmap"},
 }
@@ -32,6 +33,30 @@ def test_just_what_has_no_wheel_is_left_out(platform):
         if package.marker and not package.marker.evaluate(environment) and not package.extras
     }
     assert left_out == WITHOUT_WHEELS[platform]
+
+
+@pytest.mark.parametrize(
+    "pins",
+    [
+        pytest.param({"nvidia-cuda-nvrtc-cu12": "12.4.127"}, id="2.6"),
+        pytest.param({"nvidia-cuda-nvrtc-cu12": "12.8.93", "cuda-bindings": "12.9.4"}, id="2.10"),
+        pytest.param(
+            {"nvidia-cuda-nvrtc": "13.0.88", "cuda-toolkit": "13.0.2", "cuda-bindings": "13.0.3"},
+            id="2.11",
+        ),
+    ],
+)
+def test_both_cuda_extras_accept_what_pytorch_pins(pins):
+    for package in map(Requirement, EXTRAS["cuda12"] + EXTRAS["cuda13"]):
+        assert package.name not in pins or pins[package.name] in package.specifier
+
+
+@pytest.mark.parametrize("extra", ["cuda12", "cuda13"])
+@pytest.mark.parametrize(("python", "may_pin"), [("3.14", False), ("3.15", True)])
+def test_a_cupy_that_pins_cuda_bindings_is_a_last_resort(extra, python, may_pin):
+    asked = [package for package in map(Requirement, EXTRAS[extra]) if "cupy" in package.name]
+    here = {"sys_platform": "linux", "python_version": python}
+    assert all("14.3.0" in p.specifier for p in asked if p.marker.evaluate(here)) == may_pin
 
 
 def test_an_extra_that_brings_nothing_here_says_so(monkeypatch):

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 import glimt
@@ -63,6 +65,7 @@ def test_the_simulator_is_never_listed():
     [("cuda", "cupy", "'cuda13' extra"), ("opencl", "pyopencl", "'opencl' extra")],
 )
 def test_a_missing_package_names_the_extra(name, module, remedy):
+    remedy = "'opencl' extra" if sys.platform == "darwin" else remedy
     assert remedy in run_python(f"\n    import sys; sys.modules['{module}'] = None" + ASK, name)
 
 
@@ -78,7 +81,7 @@ def test_no_nvrtc(device):
     code = """
     import sys
     from glimt.runtime.backends import nvrtc
-    nvrtc.nvrtc = None"""
+    nvrtc.compilers = lambda preferred: ()"""
     assert "NVRTC, CUDA's compiler, is missing" in run_python(code + ASK, "cuda")
 
 

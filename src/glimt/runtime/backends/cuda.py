@@ -18,7 +18,7 @@ import numpy as np
 from cupy.cuda import driver, runtime
 from numpy.typing import NDArray
 
-from glimt.runtime.backends import nvrtc
+from glimt.runtime.backends import cuda_driver, cuda_versions
 from glimt.runtime.backends.cuda_launch import ArgumentBlock, Graph, failure, grids
 from glimt.runtime.device import (
     DLPACK_CUDA,
@@ -30,24 +30,15 @@ from glimt.runtime.device import (
     Region,
     Traits,
 )
-from glimt.runtime.errors import DeviceError, out_of_memory
+from glimt.runtime.errors import out_of_memory
 
 _current_stream = cupy.cuda.get_current_stream
 
 
 def candidates() -> list[Candidate]:
-    try:
-        count = runtime.getDeviceCount()
-    except runtime.CUDARuntimeError as error:
-        major = runtime.runtimeGetVersion() // 1000 if runtime.driverGetVersion() else 0
-        remedy = (
-            f"it needs a GPU and a driver for CUDA {major}" if major else "install NVIDIA's driver"
-        )
-        raise DeviceError(f"no NVIDIA GPU found ({str(error).split(':')[0]}): {remedy}") from None
-    names = [runtime.getDeviceProperties(index)["name"].decode() for index in range(count)]
     return [
-        Candidate(f"cuda:{index}", name, True, functools.partial(CudaDevice, index, name))
-        for index, name in enumerate(names)
+        Candidate(f"cuda:{index}", gpu.name, True, functools.partial(CudaDevice, index, gpu))
+        for index, gpu in enumerate(cuda_driver.gpus())
     ]
 
 
@@ -62,14 +53,15 @@ class _PerThread(threading.local):
 class CudaDevice(Device):
     prelude = "runtime/backends/cuda.h"
 
-    def __init__(self, index: int, description: str) -> None:
-        properties = runtime.getDeviceProperties(index)
-        capability = properties["major"] * 10 + properties["minor"]
-        traits = Traits("gpu", properties["multiProcessorCount"], integer_mma=capability >= 75)
-        super().__init__(f"cuda:{index}", description, traits)
+    def __init__(self, index: int, gpu: cuda_driver.Gpu) -> None:
+        of_cupy = driver.get_build_version() // 1000
+        self._compiler = cuda_versions.compiler_for(cuda_driver.version(), gpu.capability, of_cupy)
+        processors = runtime.deviceGetAttribute(runtime.cudaDevAttrMultiProcessorCount, index)
+        traits = Traits("gpu", processors, integer_mma=gpu.capability >= 75)
+        super().__init__(f"cuda:{index}", gpu.name, traits)
         self.index = index
         self.dlpack_device = (DLPACK_CUDA, index)
-        self._architecture = f"sm_{capability}"
+        self._architecture = f"sm_{gpu.capability}"
         self._thread = _PerThread()
         self._held: deque[tuple[Any, list[Buffer]]] = deque()
         self._held_lock = threading.Lock()
@@ -170,7 +162,7 @@ class CudaDevice(Device):
         return self._load(variant.name, variant.text(), variant.name)
 
     def _load(self, label: str, text: str, name: str) -> int:
-        binary = nvrtc.cubin(label, text, self._architecture).read_bytes()
+        binary = self._compiler.cubin(label, text, self._architecture).read_bytes()
         with self.scope():
             try:
                 return int(driver.moduleGetFunction(driver.moduleLoadData(binary), name))

@@ -4,10 +4,9 @@ import ctypes
 import struct
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any
+from ctypes import byref, c_int, c_size_t, c_uint, c_uint64, c_void_p
 
-from cuda.bindings import driver
-
+from glimt.runtime.backends import cuda_driver
 from glimt.runtime.backends.dependencies import direct_dependencies, on_longest_chain
 from glimt.runtime.device import Dispatch
 from glimt.runtime.errors import DeviceError
@@ -15,6 +14,8 @@ from glimt.runtime.errors import DeviceError
 _GRID_LIMIT = 65535  # along y and z
 _FIRST_TILE = struct.Struct("ii")  # the two parameters that cuda.h adds to every kernel
 _NO_OFFSET = _FIRST_TILE.pack(0, 0)
+_USE_NODE_PRIORITY = 8  # CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY
+_PRIORITY = 8  # CU_LAUNCH_ATTRIBUTE_PRIORITY
 
 
 class ArgumentBlock:
@@ -22,9 +23,9 @@ class ArgumentBlock:
 
     def __init__(self) -> None:
         self._bytes = ctypes.create_string_buffer(4096)
-        self._size = ctypes.c_size_t()
+        self._size = c_size_t()
         pointer, size, end = 1, 2, 0  # CU_LAUNCH_PARAM_*
-        self._extra = (ctypes.c_size_t * 5)(
+        self._extra = (c_size_t * 5)(
             pointer, ctypes.addressof(self._bytes), size, ctypes.addressof(self._size), end
         )
         self._address = ctypes.addressof(self._extra)
@@ -51,40 +52,57 @@ class Graph:
     """Launches that overlap wherever their signatures allow."""
 
     def __init__(self, launches: Sequence[Dispatch], processors: int) -> None:
-        (graph,) = _checked(driver.cuGraphCreate(0))
+        driver = cuda_driver.library()
+        graph, self._executable = c_void_p(), c_void_p()
+        _check(driver.cuGraphCreate(byref(graph), 0))
         try:
             _add_nodes(graph, launches, processors)
-            flags = driver.CUgraphInstantiate_flags.CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY
-            (self._executable,) = _checked(driver.cuGraphInstantiate(graph, int(flags)))
+            flags = c_uint64(_USE_NODE_PRIORITY)
+            _check(driver.cuGraphInstantiateWithFlags(byref(self._executable), graph, flags))
         finally:
             driver.cuGraphDestroy(graph)
+        self._launch = driver.cuGraphLaunch
         weakref.finalize(self, driver.cuGraphExecDestroy, self._executable).atexit = False
 
     def launch(self, stream: int) -> None:
-        _checked(driver.cuGraphLaunch(self._executable, stream))
+        _check(self._launch(self._executable, c_void_p(stream)))
 
 
-def _add_nodes(graph: Any, launches: Sequence[Dispatch], processors: int) -> None:
+class _KernelNode(ctypes.Structure):
+    """CUDA_KERNEL_NODE_PARAMS_v2."""
+
+    _fields_ = (
+        ("function", c_void_p),
+        ("grid", c_uint * 3),
+        ("block", c_uint * 3),
+        ("shared_bytes", c_uint),
+        ("parameters", c_void_p),
+        ("extra", c_void_p),
+        ("kernel", c_void_p),
+        ("context", c_void_p),
+    )
+
+
+def _add_nodes(graph: c_void_p, launches: Sequence[Dispatch], processors: int) -> None:
+    driver = cuda_driver.library()
     dependencies = direct_dependencies(launches)
     critical = on_longest_chain(dependencies)
-    urgent = driver.CUkernelNodeAttrValue()
-    _, urgent.priority = _checked(driver.cuCtxGetStreamPriorityRange())
-    priority = driver.CUkernelNodeAttrID.CU_LAUNCH_ATTRIBUTE_PRIORITY
+    urgent = (c_uint64 * 8)()  # CUlaunchAttributeValue, a union in which the priority is an int
+    _check(driver.cuCtxGetStreamPriorityRange(byref(c_int()), urgent))
     block = ArgumentBlock()
-    nodes: list[list[Any]] = []
+    nodes: list[list[c_void_p]] = []
     for launch, parents, is_critical in zip(launches, dependencies, critical, strict=True):
-        before = [node for parent in parents for node in nodes[parent]]
+        earlier = [node for parent in parents for node in nodes[parent]]
+        before = (c_void_p * len(earlier))(*earlier) if earlier else None, c_size_t(len(earlier))
         nodes.append([])
         for grid, packed in grids(launch):
-            spec = driver.CUDA_KERNEL_NODE_PARAMS()
-            spec.func = driver.CUfunction(launch.variant.program)
-            spec.gridDimX, spec.gridDimY, spec.gridDimZ = grid
-            spec.blockDimX, spec.blockDimY, spec.blockDimZ = *launch.variant.team, 1
-            spec.extra = block.holding(packed)
-            (node,) = _checked(driver.cuGraphAddKernelNode(graph, before, len(before), spec))
+            variant, node = launch.variant, c_void_p()
+            extra = block.holding(packed)
+            spec = _KernelNode(variant.program, tuple(grid), (*variant.team, 1), extra=extra)
+            _check(driver.cuGraphAddKernelNode_v2(byref(node), graph, *before, byref(spec)))
             # Otherwise each short kernel would queue behind every block of a long one.
             if is_critical or launch.teams <= 2 * processors:
-                _checked(driver.cuGraphKernelNodeSetAttribute(node, priority, urgent))
+                _check(driver.cuGraphKernelNodeSetAttribute(node, _PRIORITY, urgent))
             nodes[-1].append(node)
 
 
@@ -94,7 +112,6 @@ def failure(action: str, cause: object) -> DeviceError:
     return DeviceError(f"{action} failed on CUDA ({cause}): {remedy}")
 
 
-def _checked(returned: tuple[Any, ...]) -> tuple[Any, ...]:
-    if returned[0]:
-        raise failure("a graph", returned[0].name)
-    return returned[1:]
+def _check(status: int) -> None:
+    if status:
+        raise failure("a graph", cuda_driver.error_name(status))
