@@ -7,32 +7,39 @@ import pytest
 from packaging.requirements import Requirement
 
 from glimt.util.extras import how_to_install
-from tests.helpers import ROOT
+from tests.helpers import ROOT, run_python
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 NVIDIA_12 = {"cupy-cuda12x", "nvidia-cuda-nvrtc-cu12"}
 NVIDIA = {*NVIDIA_12, "cupy-cuda13x", "nvidia-cuda-nvrtc", "PyNvVideoCodec"}
 WITHOUT_WHEELS = {
-    ("linux", "x86_64"): set(),
-    ("linux", "aarch64"): {"pycolmap"},
-    ("win32", "AMD64"): set(),
-    ("win32", "ARM64"): {*NVIDIA_12, "lazrs", "pi-heif", "pycolmap", "pyopencl", "python-neo-lzf"},
-    ("darwin", "arm64"): NVIDIA,
-    ("darwin", "x86_64"): {*NVIDIA, "pycolmap"},
+    ("linux", "x86_64", "3.12"): set(),
+    ("linux", "aarch64", "3.12"): {"pycolmap"},
+    ("win32", "AMD64", "3.12"): set(),
+    ("win32", "ARM64", "3.12"): {
+        *NVIDIA_12,
+        "lazrs",
+        "pi-heif",
+        "pycolmap",
+        "pyopencl",
+        "python-neo-lzf",
+    },
+    ("darwin", "arm64", "3.12"): NVIDIA,
+    ("darwin", "x86_64", "3.12"): {*NVIDIA, "pycolmap"},
+    ("linux", "aarch64", "3.13"): {"pycolmap", "PyNvVideoCodec"},
+    ("linux", "x86_64", "3.14"): set(),
+    ("linux", "x86_64", "3.15"): {"lazrs", "pi-heif", "pycolmap", "PyNvVideoCodec"},
 }
 
 
 @pytest.mark.parametrize("platform", WITHOUT_WHEELS, ids="-".join)
 def test_just_what_has_no_wheel_is_left_out(platform):
-    environment = dict(zip(("sys_platform", "platform_machine"), platform, strict=True))
+    keys = "sys_platform", "platform_machine", "python_version"
+    environment = dict(zip(keys, platform, strict=True))
     wanted = [Requirement(line) for lines in EXTRAS.values() for line in lines]
-    left_out = {
-        package.name
-        for package in wanted
-        if package.marker and not package.marker.evaluate(environment) and not package.extras
-    }
-    assert left_out == WITHOUT_WHEELS[platform]
+    kept = [each for each in wanted if not each.marker or each.marker.evaluate(environment)]
+    assert {each.name for each in wanted} - {each.name for each in kept} == WITHOUT_WHEELS[platform]
 
 
 @pytest.mark.parametrize(
@@ -63,4 +70,17 @@ def test_an_extra_that_brings_nothing_here_says_so(monkeypatch):
     lines = ["here; extra == 'a'", "there; sys_platform == 'other' and extra == 'b'", "always"]
     monkeypatch.setattr(metadata, "requires", lambda _: lines)
     assert how_to_install("a") == "pip install 'glimt[a]'"
-    assert how_to_install("b") == "the extra 'b' has no there for this platform"
+    assert how_to_install("b").startswith("the extra 'b' has no there for this platform and Python")
+
+
+def test_a_command_does_not_load_pydantic():
+    (typer,) = (Requirement(line) for line in PROJECT["dependencies"] if line.startswith("typer"))
+    if metadata.version("typer") not in typer.specifier:
+        pytest.skip("needs a typer that glimt would install")
+    code = """
+    import sys
+    from glimt.cli.main import run
+    assert run(["match", "absent.png", "absent.png", "--device", "cpu"]) == 1
+    print(*sys.modules)
+    """
+    assert not {"pydantic", "matplotlib", "scipy", "trimesh"} & set(run_python(code).split())

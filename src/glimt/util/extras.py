@@ -15,5 +15,8 @@ def how_to_install(extra: str) -> str:
             package = Requirement(line)
             marker = package.marker
             if marker and f'extra == "{extra}"' in str(marker) and not marker.evaluate(asked):
-                return f"the extra '{extra}' has no {package.name} for this platform"
+                return (
+                    f"the extra '{extra}' has no {package.name} for this platform and Python; "
+                    f"if it has a wheel by now, pip install '{package.name}{package.specifier}'"
+                )
     return f"pip install 'glimt[{extra}]'"
