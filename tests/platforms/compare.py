@@ -23,6 +23,7 @@ CORE_TESTS = [
     "tests/runtime",
     "--ignore=tests/runtime/test_staging.py",  # which is for GPUs
     "tests/util",
+    "tests/platforms/test_cuda_versions.py",
     "tests/platforms/test_device_notice.py",
     "tests/platforms/test_portability.py",
 ]
