@@ -37,7 +37,7 @@ def stderr_of(capsys, monkeypatch):
     def run(body):
         monkeypatch.setattr(main, "build_app", lambda _: lambda *_, **__: body() and None)
         assert main.run(["new"]) == 0
-        return capsys.readouterr().err.splitlines()
+        return [line for line in capsys.readouterr().err.splitlines() if "Compiling" not in line]
 
     return run
 
