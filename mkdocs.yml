@@ -52,14 +52,17 @@ nav:
       - Coming from other libraries: names.md
   - Tutorials:
       - Photos to a scene: photos.md
+      - A depth camera to a mesh: scanning.md
       - Video to a network: network.md
       - A panorama and a steady clip: panorama.md
+      - Cleaning up a page: pages.md
       - Counting and measuring coins: coins.md
   - Guides:
       - Devices and arrays: devices.md
       - Images:
           - Image files: images.md
           - Filters: filters.md
+          - Nonlinear filters: nonlinear.md
           - Morphology: morphology.md
           - Masks: masks.md
           - Resampling: resampling.md
@@ -74,7 +77,6 @@ nav:
           - COLMAP databases: colmap.md
           - Clusters: cluster.md
       - Depth and points:
-          - Scanning: scanning.md
           - RGB-D recordings: recordings.md
           - RGB-D tracking: tracking.md
           - Fusion and meshes: fusion.md

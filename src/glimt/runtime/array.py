@@ -129,7 +129,7 @@ class Array(BaseArray):
     def __contains__(self, value: object) -> bool:
         if operators.is_number(value):
             return bool((self == value).any())
-        return value in iter(self)
+        return any(item is value or item == value for item in self)
 
     def __iter__(self) -> Iterator[Array]:
         return (self[index] for index in range(len(self)))
