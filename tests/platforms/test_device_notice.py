@@ -92,9 +92,9 @@ def test_whoever_names_the_cpu_hears_nothing(machine, stderr_of, monkeypatch):
     assert stderr_of(summary) == []
 
 
-def light_work():
+def light_work(device=None):
     for _ in range(2):
-        glimt.erode(np.zeros((32, 32), np.uint8), (3, 3))
+        glimt.erode(np.zeros((32, 32), np.uint8), (3, 3), device=device)
 
 
 def test_a_command_of_light_calls_hears_of_the_idle_gpu_too(machine, stderr_of):
@@ -152,14 +152,19 @@ def test_the_list_of_devices_gives_the_same_fix(machine, capsys):
 
 def test_a_summary_that_forgets_its_device_gets_it(stderr_of, device):
     def forgetful():
-        say(f"Made {len(glimt.asarray(np.zeros(3), device=str(device)))} things")
+        light_work(str(device))
+        say("Made 2 things")
 
     assert stderr_of(forgetful) == [f"Ran on {device}"]
     assert stderr_of(lambda: say("Computed nothing")) == []
 
 
+def test_a_device_that_did_nothing_is_not_named(working_gpu, stderr_of):
+    assert stderr_of(lambda: (glimt.get_device(), light_work("cpu"))) == ["Ran on cpu"]
+
+
 def test_a_second_device_is_named_too(stderr_of, device, cpu):
-    lines = stderr_of(lambda: (summary(str(device)), glimt.get_device("cpu")))
+    lines = stderr_of(lambda: (summary(str(device)), light_work("cpu")))
     assert lines == [f"Ran on {device} and cpu"] * (device is not cpu)
 
 

@@ -1,17 +1,29 @@
 """OpenCL devices with small allocations, or without float64, as integrated GPUs are."""
 
 import dataclasses
+import os
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import glimt
 from benchmarks.scene import Walk
+from glimt.cli import main
+from glimt.estimation.bundle import positioning
+from glimt.runtime import discovery
 from glimt.runtime.array import Array
-from tests import workload
+from tests import scenes, workload
 from tests.helpers import assert_same_bytes, digest, random_image, run_python
+from tests.pretend import Pretend
+from tests.workload.bundle import small_model
 
 MB = 1 << 20
+# These name their device for float64 work, or start below the calls that choose one.
+IN_FLOAT64 = {"adjustment", "clouds", "global_positioning", "sums"}
+PARTS = sorted(workload.PARTS.keys() - IN_FLOAT64)
 
 
 @pytest.fixture
@@ -77,6 +89,73 @@ def test_sift_hands_a_photo_that_is_too_large_to_the_cpu(modest, cpu, frames):
         sift(glimt.asarray(frames[0], device=device))
 
 
+@pytest.fixture
+def single(cpu, monkeypatch):
+    """The best device is a GPU without float64. It lists its kernels, and runs none."""
+    gpu = Pretend(processors=8, float64=False)
+    gpu.name, gpu.prelude = "opencl:9", "runtime/backends/opencl.h"
+    monkeypatch.delenv("GLIMT_DEVICE", raising=False)
+    monkeypatch.setattr(discovery, "_best", [gpu])
+    return gpu
+
+
+def test_no_kernel_for_such_a_device_names_a_double(single, tmp_path):
+    """Its compiler would refuse one, even in a function that is never called."""
+    for part in PARTS:
+        workload.run(part, single)
+    workload.run("clouds", None)
+    for number, variant in enumerate(single.variants):
+        (tmp_path / f"{number}.c").write_text(variant.text(), "utf-8")
+    command = [sys.executable, "-m", "ziglang", "clang", "-E", "-P", "-w", *os.listdir(tmp_path)]
+    text = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout.decode()
+    assert text.count("__kernel") >= len(single.variants) > 150
+    assert not re.findall(r".*\bdouble\d*\b.*", text)
+
+
+def test_adjustment_and_positioning_go_to_the_cpu(single, cpu):
+    rng = np.random.default_rng(0)
+    model, rays = small_model(rng), scenes.rays_of_a_path(rng, "orbit", 4, 8)[:3]
+    for call in (
+        lambda device: glimt.bundle_adjust(model, device=device).reconstruction.points,
+        lambda device: positioning.position_globally(*rays, 4, 8, device=device)[0],
+    ):
+        assert_same_bytes(call(single), call(cpu))
+    assert not single.variants
+
+
+POINTS = np.random.default_rng(0).random((50, 3))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda points, **where: glimt.KDTree(points, **where).query(points, 2)[0],
+        lambda points, **where: glimt.estimate_normals(points, k=5, **where),
+        lambda points, **where: glimt.voxel_downsample(points, 0.5, **where),
+        lambda points, **where: glimt.remove_outliers(points, k=3, **where),
+        lambda points, **where: glimt.icp(points, points, max_distance=1, **where).T_target_source,
+    ],
+    ids=["KDTree", "estimate_normals", "voxel_downsample", "remove_outliers", "icp"],
+)
+def test_float64_points_go_to_the_cpu_unless_the_device_is_named(single, cpu, call):
+    assert_same_bytes(call(POINTS), call(POINTS, device=cpu))
+    assert not single.variants
+    with pytest.raises(glimt.DeviceError, match="has no float64"):
+        call(POINTS, device=single)
+
+
+def test_float32_points_stay(single):
+    assert glimt.KDTree(np.float32(POINTS)).device is single
+
+
+def test_a_command_takes_a_float64_cloud_to_the_cpu(single, tmp_path, capsys):
+    np.save(tmp_path / "cloud.npy", POINTS)
+    assert main.run(["neighbors", str(tmp_path / "cloud.npy")]) == 0
+    said = "".join(capsys.readouterr())
+    assert ", on cpu" in said
+    assert "opencl" not in said
+
+
 WITHOUT_FLOAT64 = """
     import dataclasses, re, sys, glimt
     from glimt.runtime import source
@@ -95,7 +174,7 @@ WITHOUT_FLOAT64 = """
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("part", workload.PARTS)
+@pytest.mark.parametrize("part", PARTS)
 def test_without_float64_a_stage_runs_on_the_cpu(modest, cpu, part):
     code = """
     from tests import helpers, workload

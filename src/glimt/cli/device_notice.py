@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from glimt.cli.common import note, overhearing
 from glimt.runtime import discovery
 from glimt.runtime.device import Device
+from glimt.runtime.kernel import devices_with_kernels
 
 
 class DeviceNotice:
     """Warns once of a GPU that lies idle, and sees to it that the summary names the device."""
 
     def __init__(self) -> None:
-        self._is_named: dict[str, bool] = {}  # for each device that the command has chosen
+        self._is_named: dict[Device, bool] = {}  # for each device that the command has chosen
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -21,8 +22,10 @@ class DeviceNotice:
             yield
 
     def finish(self) -> None:
-        if not all(self._is_named.values()):
-            note(f"Ran on {' and '.join(self._is_named)}")
+        # One that was chosen may have handed all of its work to `cpu`.
+        ran = [d for d, is_named in self._is_named.items() if is_named or d in devices_with_kernels]
+        if not all(self._is_named[device] for device in ran):
+            note(f"Ran on {' and '.join(map(str, ran))}")
 
     def _chosen(self, device: Device, is_by_default: bool) -> None:
         # The first choice tells whether the user named a device. A light call takes `cpu` even
@@ -30,12 +33,11 @@ class DeviceNotice:
         if is_by_default and not self._is_named:
             ending = f" Running on {device}; --device {device} hides this note."
             note_unused_gpu(discovery.best_device(), ending)
-        self._is_named.setdefault(device.name, False)
+        self._is_named.setdefault(device, False)
 
     def _said(self, text: str) -> None:
-        for name in re.findall(r'(?:\bon |"device": ")(cpu|cuda:\d+|opencl:\d+)\b', text):
-            if name in self._is_named:
-                self._is_named[name] = True
+        names = re.findall(r'(?:\bon |"device": ")(cpu|cuda:\d+|opencl:\d+)\b', text)
+        self._is_named.update({device: True for device in self._is_named if device.name in names})
 
 
 def note_unused_gpu(best: Device, ending: str = "") -> None:

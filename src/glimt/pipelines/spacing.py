@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from glimt.io.clouds.files import cloud_writer, read_cloud, write_cloud
 from glimt.io.clouds.text import write_rows
 from glimt.runtime.device import Device
+from glimt.runtime.discovery import with_float64
 from glimt.runtime.interchange import asarray
 from glimt.spatial.clouds.normals import estimate_normals
 from glimt.spatial.kdtree.api import KDTree
@@ -49,6 +50,8 @@ def measure_spacing(
     if normals is not None and stored.points.shape[1] != 3:
         raise ValueError(f"{cloud} is 2-D, and --normals needs x, y and z")
     k = min(k, int(usable.sum()) - 1)
+    if stored.points.dtype == np.float64:
+        device = with_float64(device)
 
     with stopwatch.stage("upload"):
         points = asarray(stored.points, device=device)

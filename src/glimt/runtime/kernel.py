@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import struct
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,8 @@ from glimt.util.threads import cores, in_background
 
 # A struct is a NumPy record of its type, or an array of one; a `Table` is bytes.
 Argument = BaseArray | float | bytes | np.void | np.ndarray[Any, Any] | None
+
+devices_with_kernels: weakref.WeakSet[Device] = weakref.WeakSet()  # this process has built one
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -91,6 +94,7 @@ class Variant:
         # Two threads may both build; either result serves.
         if self.program is None:
             self.program = self.device.build(self)
+            devices_with_kernels.add(self.device)
 
     def __call__(self, tiles: tuple[int, ...], *arguments: Argument) -> Launch:
         if len(arguments) != len(self.parameters):

@@ -7,9 +7,11 @@ import numpy as np
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
+from glimt.runtime.discovery import best_device, named_device, reported
 from glimt.runtime.errors import DeviceError
 from glimt.runtime.interchange import View, view_of
 from glimt.runtime.kernel import Kernel, Variant, ceil_div, round_up
+from glimt.runtime.placement import is_open
 from glimt.runtime.source import C_TYPES
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -49,6 +51,14 @@ def points_view(given: object, name: str, dimensions: tuple[int, ...] | None = N
 def coordinate_type(view: View) -> np.dtype[Any]:
     """float32 for floats that it holds exactly, and otherwise float64."""
     return FLOAT32 if view.dtype.kind == "f" and view.dtype.itemsize <= 4 else FLOAT64
+
+
+def device_for(device: Device | str | None, stream: object, *points: object) -> Device | str | None:
+    """`cpu` for float64 points on the host, if no device is named and the best has no float64."""
+    if not is_open(device, stream, points) or best_device().traits.float64:
+        return device
+    types = (coordinate_type(view_of(each, "points")) for each in points if each is not None)
+    return reported(named_device("cpu"), is_by_default=True) if FLOAT64 in types else None
 
 
 def require_type(device: Device, dtype: np.dtype[Any]) -> None:

@@ -28,6 +28,7 @@ from glimt.spatial.points import (
     as_coordinates,
     axis_keys,
     coordinate_type,
+    device_for,
     points_view,
     usable_count,
 )
@@ -133,6 +134,7 @@ def icp(
     max_iterations = arguments.integer("max_iterations", max_iterations, 1)
     min_overlap = arguments.number("min_overlap", min_overlap, 0, 1)
     pose = _rigid(initial)
+    device = device_for(device, stream, points_of(source), points_of(target))
     with Call(device, stream, points_of(source), points_of(target)) as call:
         pairs, count = _prepare(call, source, target, max_distance, skip_invalid)
         pose, sums, iterations, converged = _iterate(pairs, pose, weighting, max_iterations)

@@ -18,6 +18,7 @@ from glimt.spatial.points import (
     PER_POINT,
     as_coordinates,
     coordinate_type,
+    device_for,
     points_view,
     tiles,
     typed,
@@ -69,7 +70,7 @@ def estimate_normals(
     if viewpoint is None and isinstance(points, Cloud):
         viewpoint = points.viewpoint
     points = points_of(points)
-    with Call(device, stream, points, out=out) as call:
+    with Call(device_for(device, stream, points, out), stream, points, out=out) as call:
         view = points_view(points, "points", (3, 2))
         dtype, dimensions = coordinate_type(view), view.shape[1]
         k = arguments.integer("k", k, dimensions)

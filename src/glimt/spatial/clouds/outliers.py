@@ -15,7 +15,14 @@ from glimt.spatial.cloud import Cloud, points_of
 from glimt.spatial.kdtree import search
 from glimt.spatial.kdtree.api import radius_in, tree_of
 from glimt.spatial.kdtree.build import Tree
-from glimt.spatial.points import PER_POINT, as_coordinates, coordinate_type, points_view, tiles
+from glimt.spatial.points import (
+    PER_POINT,
+    as_coordinates,
+    coordinate_type,
+    device_for,
+    points_view,
+    tiles,
+)
 from glimt.util import arguments
 
 _MEANS = Kernel("spatial/clouds/mean_distances.c", "mean_distances", **PER_POINT)
@@ -58,6 +65,7 @@ def remove_outliers(
     """
     k = arguments.integer("k", k, 1)
     std_ratio = arguments.number("std_ratio", std_ratio, 0)
+    device = device_for(device, stream, points_of(points))
     with Call(device, stream, points_of(points)) as call:
         view = points_view(points_of(points), "points")
         dtype = coordinate_type(view)

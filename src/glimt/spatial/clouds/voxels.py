@@ -17,6 +17,7 @@ from glimt.spatial.points import (
     as_coordinates,
     axis_keys,
     coordinate_type,
+    device_for,
     points_view,
     tiles,
     typed,
@@ -56,6 +57,7 @@ def voxel_downsample(
     [[0.5, 0.25], [5.0, 0.5]]
     """
     voxel_size = arguments.number("voxel_size", voxel_size, 1e-18, 1e18)
+    device = device_for(device, stream, points_of(points))
     with Call(device, stream, points_of(points)) as call:
         view = points_view(points_of(points), "points")
         array = as_coordinates(call, view, coordinate_type(view))

@@ -24,6 +24,7 @@ from glimt.spatial.points import (
     MOST_POINTS,
     as_coordinates,
     coordinate_type,
+    device_for,
     points_view,
     require_type,
 )
@@ -129,7 +130,7 @@ class KDTree:
         if leaf_size is not None:
             leaf_size = arguments.integer("leaf_size", leaf_size, 1, LARGEST_LEAF)
         points = points_of(points)
-        with Call(device, stream, points) as call:
+        with Call(device_for(device, stream, points), stream, points) as call:
             view = points_view(points, "points")
             array = as_coordinates(call, view, coordinate_type(view))
             self._tree = tree_of(array, "points", skip_invalid, leaf_size)
