@@ -1,4 +1,4 @@
-"""YUV conversion, per 3840x2160 frame: in a batch of 16 on a GPU, one at a time on a CPU."""
+"""Colour conversion, per 3840x2160 frame: in a batch of 16 on a GPU, one at a time on a CPU."""
 
 import ctypes
 import functools
@@ -131,6 +131,16 @@ def from_rgb(devices):
     yield Contender("OpenCV", lambda: cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420, out), check)
 
 
+def to_gray(devices):
+    images = np.random.default_rng(0).integers(0, 256, (BATCH, HEIGHT, WIDTH, 3), np.uint8)
+    image, out = images[-1], cv2.cvtColor(images[-1], cv2.COLOR_RGB2GRAY)
+    check = _close_to(out.copy(), 1)
+    yield from _ours(devices, glimt.to_gray, images, check)
+    if cupy := peers.on_gpu("cupy"):
+        yield _gpu_copy(cupy, image.nbytes + out.nbytes)
+    yield Contender("OpenCV", lambda: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY, out), check)
+
+
 CASES = [
     Case("YUV: NV12 to RGB uint8", "us", functools.partial(to_rgb, "nv12", WIDTH)),
     Case("YUV: NV12 to RGB uint8, width 3838", "us", functools.partial(to_rgb, "nv12", 3838)),
@@ -139,4 +149,5 @@ CASES = [
     Case("YUV: NV12 to normalised float32 CHW", "us", functools.partial(to_tensor, WIDTH)),
     Case("YUV: the same, width 3838", "us", functools.partial(to_tensor, 3838)),
     Case("YUV: RGB uint8 to I420", "us", from_rgb),
+    Case("RGB uint8 to grey", "us", to_gray),
 ]
