@@ -93,6 +93,8 @@ def test_every_code_path_gives_the_same_bytes(device, variant, monkeypatch):
     assert_same_bytes(results(), usual)
     monkeypatch.setattr(separable, "_MOST_UNROLLED_TAPS", 0)
     assert_same_bytes(results(), usual)
+    monkeypatch.setattr(separable, "_CPU_UNROLLS_UP_TO", 0)
+    assert_same_bytes(results(), usual)
     operation._cached_job.cache_clear()
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.image.filters.sliding import chunked, sums_on_cpu
 from glimt.primitives.pixels.border import CONSTANT, Border
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
@@ -27,16 +28,23 @@ _SEPARABLE_SMALL = Kernel(
 _LONG_COLUMNS = Kernel(
     "image/filters/long_columns.c",
     "long_columns",
-    gpu={"TEAM_X": 128, "TILE_W": 128, "RUN": 16},
-    cpu={"TILE_W": 512, "RUN": 4},
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE_W": 32, "RUN": 32, "CHUNK": 16},
+    cpu={"TILE_W": 512, "RUN": 8, "CHUNK": 8},
 )
 _LONG_ROWS = Kernel("image/filters/long_rows.cpu.c", "long_rows", gpu={}, cpu={"ACROSS": 8})
 _LONG_ROWS_SLIDING = Kernel(
-    "image/filters/long_rows.c", "long_rows_sliding", gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 15}
+    "image/filters/long_rows.c",
+    "long_rows_sliding",
+    gpu={"TEAM_X": 32, "TEAM_Y": 4, "RUN": 15, "CHUNK": 16},
+)
+_LONG_IN_TILE = Kernel(
+    "image/filters/long_in_tile.cpu.c", "long_in_tile", gpu={}, cpu={"SPAN": 3072, "TALLEST": 2048}
 )
 _MOST_UNROLLED_TAPS = 65
+_CPU_UNROLLS_UP_TO = 60  # taps of both axes together; past that, transposing the tile pays
 _CHAIN = 128  # weights in one chain of fma; the chains' sums are then added, which bounds the error
 _WIDEST_HALO = 128
+_NARROW_SPANS = 224, 160, 96, 64  # for frames that would leave much of a GPU's usual tile empty
 _SMALL_BELOW = 2048  # values for each of the device's processors
 _MOST_UNEQUAL_LENGTHS = 6
 
@@ -67,11 +75,21 @@ def image_launches(
     """For arrays shaped (frames, height, width, channels)."""
     frames, height, width, channels = source.shape
     source, target = (a.part(0, (frames, height, width * channels)) for a in (source, target))
+    is_long = len(weights.down) + len(weights.across) > _CPU_UNROLLS_UP_TO
+    if is_long and (launch := _in_tile(source, target, weights, border, width, channels)):
+        return [launch]
     if weights.fit_one_pass(channels) and not _earns_a_kernel(weights):
         return _two_passes(source, target, scratch, weights, border, width, channels)
     if len(weights.across) <= max(_CHAIN, 4 * width):
         return separable_launches(
-            source, target, scratch, weights, border, width=width, channels=channels
+            source,
+            target,
+            scratch,
+            weights,
+            border,
+            width=width,
+            channels=channels,
+            fits_width=True,
         )
     # The weights are far wider than the image. Filtered together, the axes would spend most of
     # their work on the border's columns, so each is filtered alone.
@@ -110,11 +128,12 @@ def separable_launches(
     width: int,
     channels: int = 1,
     halved: Array | None = None,
+    fits_width: bool = False,
 ) -> list[Launch]:
     """Filter `width` pixels of each row of arrays shaped (frames, height, pitch).
 
     `halved` gets every second pixel of every second row, and needs weights that fit one pass.
-    With it, `target` may be None.
+    With it, `target` may be None. With `fits_width`, narrow frames may compile a narrower tile.
     """
     if halved is None and target is not None and not weights.fit_one_pass(channels):
         return _two_passes(source, target, scratch, weights, border, width, channels)
@@ -124,6 +143,7 @@ def separable_launches(
         device,
         (len(weights.across) - 1) * channels,
         frames * height * width * channels,
+        width * channels if fits_width else None,
         IN=source.dtype,
         OUT=source.dtype if target is None else target.dtype,
         CHANNELS=channels,
@@ -140,15 +160,69 @@ def separable_launches(
     return [kernel(tiles, source, target, halved, taps, *sizes, *border)]
 
 
-def _one_pass_kernel(device: Device, halo: int, values: int, **defines: int | np.dtype) -> Variant:
+def _one_pass_kernel(
+    device: Device, halo: int, values: int, length: int | None, **defines: int | np.dtype
+) -> Variant:
+    """With the `length` of a row, the tile may be narrowed to fit it."""
+    is_gpu = device.traits.kind == "gpu"
     is_small = (
-        device.traits.kind == "gpu"
+        is_gpu
         and values < _SMALL_BELOW * device.traits.processors
         and halo <= _SEPARABLE_SMALL.shape(device)["SPAN"] // 2
     )
     kernel = _SEPARABLE_SMALL if is_small else _SEPARABLE
     step = max(8, 4 * device.traits.vector)  # whole 32-byte sectors of float32 on a GPU
-    return kernel.on(device, TILE_W=(kernel.shape(device)["SPAN"] - halo) // step * step, **defines)
+    span = kernel.shape(device)["SPAN"]
+    shape = {"TILE_W": (span - halo) // step * step}
+    if length is not None and is_gpu and not is_small:
+        shape |= _narrow_tile(span, halo, step, length)
+    if length is not None and not is_gpu and 2 * length <= step:
+        shape = {"TILE_W": step // 2, "SPAN": 256, "TILE_H": 16}
+    return kernel.on(device, **shape, **defines)
+
+
+def _narrow_tile(usual: int, halo: int, step: int, length: int) -> dict[str, int]:
+    """A GPU's shape for rows of this length; empty unless it saves a fifth of the lanes."""
+
+    def tile_width(span: int) -> int:
+        return (span - halo) // step * step
+
+    def lanes(span: int) -> int:
+        return ceil_div(length, tile_width(span)) * span
+
+    span = min((s for s in _NARROW_SPANS if 2 * halo <= s), key=lanes, default=usual)
+    is_worth_it = lanes(span) < 0.8 * lanes(usual)
+    return {"TILE_W": tile_width(span), "SPAN": span, "TEAM_X": span // 4} if is_worth_it else {}
+
+
+def _in_tile(
+    source: Array, target: Array, weights: Weights, border: Border, width: int, channels: int
+) -> Launch | None:
+    """The CPU's kernel for long weights, or None if it does not suit."""
+    device, (frames, height, _) = source.device, source.shape
+    taps_y, taps_x = len(weights.down), len(weights.across)
+    if device.traits.kind != "cpu":
+        return None
+    shape, run = _LONG_IN_TILE.shape(device), sums_on_cpu(device)
+    most_runs = (shape["SPAN"] // channels - (taps_x - 1)) // run
+    # Each tile sums the columns of its halo again.
+    if taps_y > shape["TALLEST"] or 3 * min(most_runs * run, width) < taps_x - 1 or most_runs < 1:
+        return None
+    kernel = _LONG_IN_TILE.on(
+        device,
+        IN=source.dtype,
+        OUT=target.dtype,
+        RUN=run,
+        CHAIN=_CHAIN,
+        USES_CVAL=border.mode == CONSTANT,
+    )
+    across = ceil_div(width, most_runs * run)
+    return kernel(
+        (across, ceil_div(height, run), frames),
+        *(source, target, constant(device, np.concatenate([weights.down, weights.across]))),
+        *(taps_x, taps_y, width, height, channels, ceil_div(width, across * run)),
+        *(*weights.anchor[::-1], *border),
+    )
 
 
 def _two_passes(
@@ -166,23 +240,32 @@ def _two_passes(
     length = width * channels
     if device.traits.kind == "gpu":
         rows = _LONG_ROWS_SLIDING.on(device, OUT=target.dtype, CHAIN=_CHAIN)
-        across, read = channels * ceil_div(width, rows["TEAM_X"] * rows["RUN"]), length
+        across, read = ceil_div(width, rows["TEAM_X"] * rows["RUN"]), length
+        down = ceil_div(height * channels, rows["TEAM_Y"])
+        row_taps = chunked(rows, weights.across)
     else:
         rows = _LONG_ROWS.on(device, OUT=target.dtype, CHAIN=_CHAIN)
         step = rows["ACROSS"] * device.traits.vector
         across, read = ceil_div(length, step), round_up(length, step)
+        down, row_taps = height, constant(device, weights.across)
     pitch = round_up(read + (len(weights.across) - 1) * channels, 32)
     mid = scratch((frames, height, pitch), np.float32)
-    columns = _LONG_COLUMNS.on(device, IN=source.dtype, CHAIN=_CHAIN)
+    columns = _LONG_COLUMNS.on(
+        device, IN=source.dtype, CHAIN=_CHAIN, USES_CVAL=border.mode == CONSTANT
+    )
     return [
         columns(
-            (ceil_div(pitch, columns["TILE_W"]), ceil_div(height, columns["RUN"]), frames),
-            *(source, mid, constant(device, weights.down), len(weights.down)),
+            (
+                ceil_div(pitch, columns["TILE_W"]),
+                ceil_div(height, columns["TEAM_Y"] * columns["RUN"]),
+                frames,
+            ),
+            *(source, mid, chunked(columns, weights.down), len(weights.down)),
             *(width, height, channels, source_pitch, pitch, anchor_x, anchor_y, *border),
         ),
         rows(
-            (across, ceil_div(height, rows["TEAM_Y"]), frames),
-            *(mid, target, constant(device, weights.across), len(weights.across)),
+            (across, down, frames),
+            *(mid, target, row_taps, len(weights.across)),
             *(width, height, channels, pitch, target.shape[2]),
         ),
     ]
