@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from glimt.image.filters.box import box_launches
-from glimt.image.filters.correlation import correlation_launches
+from glimt.image.filters.correlation.launches import correlation_launches
 from glimt.image.filters.separable import Weights, gaussian_weights, image_launches
 from glimt.primitives.pixels.border import Border, Mode, checked_anchor, checked_border
 from glimt.runtime.device import Device

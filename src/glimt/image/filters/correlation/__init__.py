@@ -1,0 +1,1 @@
+"""Correlation with 2-D weights."""

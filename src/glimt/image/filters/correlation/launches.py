@@ -1,0 +1,146 @@
+"""Correlation with 2-D weights: planning the launches."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.image.filters.sliding import chunked, sums_on_cpu
+from glimt.primitives.pixels.border import CONSTANT, Border
+from glimt.primitives.pixels.padding import padding
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant, round_up, table
+from glimt.runtime.plan import Scratch
+
+_STRIPS = Kernel("image/filters/correlation/small.c", "correlate_strips", gpu={"TEAM_X": 128})
+_TILES = Kernel(
+    "image/filters/correlation/small.cpu.c", "correlate", gpu={}, cpu={"SPAN": 528, "TILE_H": 16}
+)
+_LARGE = Kernel(
+    "image/filters/correlation/large.c",
+    "correlate_large",
+    gpu={"TEAM_X": 64, "TEAM_Y": 2, "RUN": 32, "CHUNK": 16, "TALLEST": 32, "HALO": 16},
+)
+_PADDED = Kernel("image/filters/correlation/large.cpu.c", "correlate_padded", gpu={})
+_TALLEST_STRIP = 32
+_BUSY_LANES = 1024  # for each of a GPU's processors; strips are shortened until there are so many
+_MOST_LANES = 1 << 30  # in one row of a launch's teams
+_MOST_SUMS = 96  # that a lane keeps in registers
+_LONGEST_UNROLLED = 15
+_MOST_UNROLLED = 121
+
+
+def correlation_launches(
+    weights: NDArray[np.float32],
+    anchor: tuple[int, int],
+    border: Border,
+    source: Array,
+    target: Array,
+    scratch: Scratch,
+) -> list[Launch]:
+    is_gpu, channels = source.device.traits.kind == "gpu", source.shape[3]
+    # Large weights are summed in another order, so this choice must not depend on the device.
+    if weights.size <= _MOST_UNROLLED and max(weights.shape) <= _LONGEST_UNROLLED and channels <= 4:
+        return [(_in_strips if is_gpu else _in_tiles)(weights, anchor, border, source, target)]
+    if is_gpu:
+        return [_in_blocks(weights, anchor, border, source, target)]
+    return _padded(weights, anchor, border, source, target, scratch)
+
+
+def _in_tiles(
+    weights: NDArray[np.float32],
+    anchor: tuple[int, int],
+    border: Border,
+    source: Array,
+    target: Array,
+) -> Launch:
+    device, (frames, height, width, channels) = source.device, source.shape
+    (taps_y, taps_x), step = weights.shape, 2 * device.traits.vector
+    kernel = _TILES.on(
+        device,
+        RUN=sums_on_cpu(device) // 2,
+        TILE_W=(_TILES.shape(device)["SPAN"] - (taps_x - 1) * channels) // step * step,
+        IN=source.dtype,
+        OUT=target.dtype,
+        CHANNELS=channels,
+        TAPS_Y=taps_y,
+        TAPS_X=taps_x,
+        USES_CVAL=border.mode == CONSTANT,
+    )
+    tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
+    return kernel(tiles, source, target, table(weights), width, height, *anchor[::-1], *border)
+
+
+def _padded(
+    weights: NDArray[np.float32],
+    anchor: tuple[int, int],
+    border: Border,
+    source: Array,
+    target: Array,
+    scratch: Scratch,
+) -> list[Launch]:
+    device, (frames, height, width, channels) = source.device, source.shape
+    kernel = _PADDED.on(device, OUT=target.dtype, RUN=sums_on_cpu(device), TILE_W=256)
+    block = kernel["RUN"], device.traits.vector
+    pad, padded = padding(
+        source, scratch, weights.shape, anchor, block, border.mode, np.float32(border.cval)
+    )
+    length = width * channels
+    tiles = ceil_div(length, kernel["TILE_W"]), ceil_div(height, kernel["RUN"]), frames
+    sizes = *weights.shape[::-1], length, height, channels, padded.shape[2], padded.shape[1]
+    return [pad, kernel(tiles, padded, target, constant(device, weights.T), *sizes)]
+
+
+def _values_across(weights: NDArray[np.float32], itemsize: int) -> int:
+    """A lane takes 16 bytes of a row, or more where arithmetic outweighs the loads."""
+    across = max(16 // itemsize, 8 if weights.size > 49 else 4)
+    while across > 4 and across * len(weights) > _MOST_SUMS:
+        across //= 2
+    return across
+
+
+def _in_strips(
+    weights: NDArray[np.float32],
+    anchor: tuple[int, int],
+    border: Border,
+    source: Array,
+    target: Array,
+) -> Launch:
+    device, (frames, height, width, channels) = source.device, source.shape
+    kernel = _STRIPS.on(
+        device,
+        ACROSS=_values_across(weights, max(source.dtype.itemsize, target.dtype.itemsize)),
+        IN=source.dtype,
+        OUT=target.dtype,
+        CHANNELS=channels,
+        TAPS_Y=weights.shape[0],
+        TAPS_X=weights.shape[1],
+        USES_CVAL=border.mode == CONSTANT,
+    )
+    lanes_across = ceil_div(width * channels, kernel["ACROSS"])
+    tallest = frames * height * lanes_across // max(_BUSY_LANES * device.traits.processors, 1)
+    strips = ceil_div(height, min(max(tallest, 1), _TALLEST_STRIP))
+    together = min(frames, max(_MOST_LANES // (lanes_across * strips), 1))
+    return kernel(
+        (ceil_div(lanes_across * strips * together, kernel["TEAM_X"]), ceil_div(frames, together)),
+        *(source, target, table(weights), width, height, together, frames),
+        *(ceil_div(height, strips), *anchor[::-1], *border),
+    )
+
+
+def _in_blocks(
+    weights: NDArray[np.float32],
+    anchor: tuple[int, int],
+    border: Border,
+    source: Array,
+    target: Array,
+) -> Launch:
+    frames, height, width, channels = source.shape
+    kernel = _LARGE.on(
+        source.device, IN=source.dtype, OUT=target.dtype, USES_CVAL=border.mode == CONSTANT
+    )
+    columns, pitch = chunked(kernel, weights.T), round_up(len(weights), kernel["CHUNK"])
+    tile_h = kernel["TEAM_Y"] * kernel["RUN"]
+    return kernel(
+        (ceil_div(width * channels, kernel["TEAM_X"]), ceil_div(height, tile_h), frames),
+        *(source, target, columns, *weights.shape[::-1], pitch, width, height, channels),
+        *(*anchor[::-1], *border),
+    )
