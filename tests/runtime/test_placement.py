@@ -12,6 +12,10 @@ from tests.pretend import Pretend
 GRAY, COLOR = np.zeros((1080, 1920), np.uint8), np.zeros((720, 1280, 3), np.uint8)
 LIGHT = {
     "erode": lambda **where: glimt.erode(GRAY, (5, 3), **where),
+    "gaussian_blur": lambda **where: glimt.gaussian_blur(GRAY, 1, **where),
+    "box_blur": lambda **where: glimt.box_blur(GRAY, 51, **where),
+    "correlate": lambda **where: glimt.correlate(GRAY, np.eye(3), **where),
+    "sobel": lambda **where: glimt.sobel(GRAY, "x", **where),
     "to_gray": lambda **where: glimt.to_gray(COLOR, **where),
     "yuv_to_rgb": lambda **where: glimt.yuv_to_rgb(GRAY, "nv12", **where),
     "label": lambda **where: glimt.label(GRAY, **where).labels,

@@ -24,6 +24,7 @@ def correlation(device, rng):
         glimt.correlate(image, rng.random((2, 3)) / 4, mode="constant", device=device),
         glimt.correlate(image[..., 0], rng.random((16, 2)) / 9, device=device),
         glimt.box_blur(image, (35, 3), mode="mirror", device=device),
+        glimt.box_blur(image[:, :2], (33, 1030), dtype=np.float32, device=device),
     ]
 
 

@@ -73,6 +73,62 @@ def test_all_machines_give_the_same_bytes(device):
     assert digest([*results, glimt.box_blur(photo, (40, 7), device=device)]) == "65c160a66e375225"
 
 
+def spread_of_cases(device):
+    """Several tiles of each kernel."""
+    rng = np.random.default_rng(0)
+    color, gray = (random_image(rng, *each) for each in (((70, 1100, 3), "u1"), ((70, 3300), "f4")))
+    for image, mode in (color, "mirror"), (gray, "constant"):
+        options = {"mode": mode, "cval": 9, "device": device}
+        for size in (3, 35), (35, 40), (131, 66), (40, 1500):
+            yield glimt.box_blur(image[:40], size, **options)
+        for shape in (5, 5), (40, 19):
+            yield glimt.correlate(image[:, :600], rng.random(shape) / np.prod(shape), **options)
+        yield glimt.separable_filter(image, rng.random(140) / 70, rng.random(131) / 70, **options)
+
+
+def test_the_bytes_are_the_first_releases(device):
+    assert digest(list(spread_of_cases(device))) == "9913678d59f5931a"
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_narrow_width(device, mode):
+    rng, weights = np.random.default_rng(0), np.arange(1, 26).reshape(5, 5) / 325
+    for width in range(1, 36):
+        image = random_image(rng, (2, 3, width, 3), np.uint8)
+        options = {"mode": mode, "cval": 7.5, "anchor": (2, width % 5)}
+        result = glimt.correlate(image, weights, device=device, **options)
+        assert_close(result, reference(image, weights, **options), image)
+
+
+@pytest.mark.parametrize("size", [(3, 3), (15, 15), (33, 33), (34, 2), (255, 256)])
+def test_a_mean_of_bytes_is_rounded_as_its_floats_are(cpu, size):
+    """Bytes are summed as integers. Bright means next to a half are where that could differ."""
+    rng = np.random.default_rng(0)
+    area = np.prod(size)
+    for brighter in area // 2, area // 2 + 1:
+        pattern = 254 + (rng.permutation(area) < brighter).reshape(size)
+        image = np.tile(pattern, (2, 12)).astype(np.uint8)
+        image[:, image.shape[1] // 2 :] -= rng.integers(0, 200, (len(image), 1), np.uint8)
+        for mode in MODES:
+            options = {"mode": mode, "cval": 9, "anchor": tuple(rng.integers(size)), "device": cpu}
+            floats = glimt.box_blur(image, size, dtype=np.float32, **options)
+            expected = np.rint(floats).astype(np.uint8)
+            assert_same_bytes(glimt.box_blur(image, size, **options), expected)
+
+
+def test_a_large_box_divides_exactly(device):
+    """With one value in each window, the mean is a single division."""
+    values = np.random.default_rng(0).integers(1 << 23, 255 << 23, 4096, np.int32).view(np.float32)
+    values[:3] = np.inf, -np.inf, 0
+    for size in (1, 35), (1, 47), (1, 127):
+        image = np.zeros((len(values), size[1]), np.float32)
+        image[:, 0] = values
+        found = glimt.box_blur(image, size, mode="wrap", device=device)[:, 5]
+        expected = values / np.float32(size[1])
+        normal = (abs(expected) > 2e-38) | (not device.traits.flushes_denormals)
+        assert_same_bytes(found[normal], expected[normal])
+
+
 @pytest.mark.parametrize("shape", [(10, 10), (2, 3), (1, 4), (4, 1)])
 @pytest.mark.parametrize("mode", MODES)
 def test_both_directions_are_scipys_on_a_small_image(shape, mode):

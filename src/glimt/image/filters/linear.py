@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from glimt.image.filters.box import box_launches
+from glimt.image.filters.box.launches import box_launches, small_box_launches
 from glimt.image.filters.correlation.launches import correlation_launches
 from glimt.image.filters.separable import Weights, gaussian_weights, image_launches
 from glimt.primitives.pixels.border import Border, Mode, checked_anchor, checked_border
@@ -18,7 +18,8 @@ from glimt.util import arguments
 
 LARGEST_RADIUS = 16384
 LONGEST_WEIGHTS = 2 * LARGEST_RADIUS + 1
-_LONGEST_SMALL_BOX = 33  # up to here, summing every pixel is quicker than box.c's four passes
+_LONGEST_SMALL_BOX = 33  # larger ones are summed in another order, so the bytes depend on this
+_BOX_COST = 0.5  # like the other costs here, for bytes: wider pixels add more to a GPU's copies
 
 
 @like_input
@@ -241,7 +242,7 @@ def _correlation(given: Values, anchor: Any, mirrors: bool, mode: str, cval: flo
         taps = np.ones(1, np.float32), weights.ravel()
         return separable_operation(*(taps if height == 1 else taps[::-1]), (row, column), border)
     launches = functools.partial(correlation_launches, weights, (row, column), border)
-    return Operation(launches, border.reach(height))
+    return Operation(launches, border.reach(height), cost=0.25 + 0.018 * weights.size)
 
 
 def _separable_filter(
@@ -281,11 +282,16 @@ def box_operation(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
         arguments.integer("size", n, 1, LONGEST_WEIGHTS) for n in arguments.pair("size", size)
     )
     border = checked_border(mode, cval)
-    if max(height, width) <= _LONGEST_SMALL_BOX:
-        down, across = (np.full(n, 1 / n, np.float32) for n in (height, width))
-        return separable_operation(down, across, anchor, border)
     anchor = checked_anchor(anchor, (height, width))
-    return Operation(functools.partial(box_launches, (height, width), anchor, border), None)
+    if max(height, width) > _LONGEST_SMALL_BOX:
+        launches = functools.partial(box_launches, (height, width), anchor, border)
+        return Operation(launches, None, cost=_BOX_COST)
+    down, across = (np.full(n, 1 / n, np.float32) for n in (height, width))
+    launches = functools.partial(small_box_launches, Weights(down, across, anchor), border)
+    cost = _separable_cost(height + width)
+    return Operation(
+        launches, border.reach(height), cost=min(cost, _BOX_COST) if height * width % 2 else cost
+    )
 
 
 def _sobel(axis: str, mode: str, cval: float) -> Operation:
@@ -300,4 +306,10 @@ def separable_operation(
     down: NDArray[np.float32], across: NDArray[np.float32], anchor: Any, border: Border
 ) -> Operation:
     weights = Weights(down, across, checked_anchor(anchor, (len(down), len(across))))
-    return Operation(functools.partial(image_launches, weights, border), border.reach(len(down)))
+    launches = functools.partial(image_launches, weights, border)
+    cost = _separable_cost(len(down) + len(across))
+    return Operation(launches, border.reach(len(down)), cost=cost)
+
+
+def _separable_cost(taps: int) -> float:
+    return 0.15 + 0.02 * taps

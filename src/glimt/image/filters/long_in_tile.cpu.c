@@ -10,7 +10,7 @@
 KERNEL(long_in_tile)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBAL const float *restrict taps,
                      int taps_x, int taps_y, int width, int height, int channels, int tile_runs,
                      int anchor_x, int anchor_y, int mode, float cval) {
-  SHARED float tile[SPAN][COLUMN];
+  SHARED float tile[SPAN * COLUMN];
   SHARED int rows[TALLEST + 2 * RUN];
   const int pitch = width * channels, x0 = TILE_X * tile_runs * RUN, y0 = TILE_Y * RUN;
   const int pixels = min(tile_runs * RUN, width - x0), runs = (pixels + RUN - 1) / RUN;
@@ -27,16 +27,16 @@ KERNEL(long_in_tile)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GL
         load_window(column + t, 8, src, pitch, rows + start + t, (x0 - anchor_x) * channels + x, width, channels, mode, cval);
       add_chain(totals, (const float *)column, VECTOR, taps + start, count);
     }
-    fill_columns(tile[x], totals);
+    fill_columns(tile + x * COLUMN, totals);
   }
 
   const i64 step = channels * COLUMN;
   for (int run = 0; run < runs; run++) for (int channel = 0; channel < channels; channel++) for (int part = 0; part < PARTS; part++) {
-    float *first = &tile[run * RUN * channels + channel][part * VECTOR];
+    float *first = tile + (run * RUN * channels + channel) * COLUMN + part * VECTOR;
     UNROLLED(v, RUN) totals[v] = splat(-0.0f);
     for (int start = 0; start < taps_x; start += CHAIN)
       add_chain(totals, first + start * step, step, taps + taps_y + start, min(CHAIN, taps_x - start));
     UNROLLED(v, RUN) store_floats(first + v * step, totals[v]);
   }
-  store_tile(dst, pitch, tile[0], pixels * channels, height - y0);
+  store_tile(dst, pitch, tile, pixels * channels, height - y0);
 }

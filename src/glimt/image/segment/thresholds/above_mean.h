@@ -1,5 +1,5 @@
 // Makes running_sums.cpu.c give 1 where a byte is above the rounded mean of a rectangle of odd sides, plus `whole_limit`.
-#include "image/filters/running_sums.h"
+#include "image/filters/box/running_sums.h"
 
 #if SMALL
 typedef i16 Signed;

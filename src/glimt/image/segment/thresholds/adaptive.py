@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.image.filters.box.running_sums import by_running_sums
 from glimt.image.filters.linear import box_operation, separable_operation
-from glimt.image.filters.running_sums import by_running_sums
 from glimt.image.filters.separable import gaussian_weights
 from glimt.image.segment.thresholds.comparing import above
 from glimt.primitives.pixels.border import checked_anchor, checked_border

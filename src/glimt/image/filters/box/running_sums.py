@@ -7,7 +7,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
 _RUNNING_SUMS = Kernel(
-    "image/filters/running_sums.cpu.c",
+    "image/filters/box/running_sums.cpu.c",
     "sum_rectangles",
     gpu={},
     cpu={"LONGEST_ROW": 24576, "WIDEST": 4096},

@@ -1,7 +1,8 @@
-// For box.c: totals[frame][r] is the sum of the RUN rows from row r * RUN - anchor, borders included.
+// For box.c and columns.c: totals[frame][r] is the sum of the RUN rows from row r * RUN - anchor, borders included.
 // A team makes TILE_W of one row of totals.
 #define USES_CVAL 1
 #include "primitives/pixels/window.h"
+#include "image/filters/box/window_sums.h"
 
 KERNEL(box_totals)(GLOBAL const IN *restrict src, GLOBAL float *restrict totals, int length, int height,
                    int totals_pitch, int totals_height, int anchor, int mode, float cval) {
@@ -12,9 +13,8 @@ KERNEL(box_totals)(GLOBAL const IN *restrict src, GLOBAL float *restrict totals,
   FOR_TEAM(t, RUN) rows[t] = border_index(TILE_Y * RUN + t - anchor, height, mode);
   team_sync();
   FOR_X_UP_TO(i, (min(TILE_W, length - x0) + VECTOR - 1) / VECTOR, TILE_W / VECTOR) {
-    Floats window[RUN], sum = splat(0);
+    Floats window[RUN];
     load_window(window, RUN, src, length, rows, x0 + i * VECTOR, length, 1, CONSTANT, cval);
-    UNROLLED(t, RUN) sum += window[t];
-    store_floats(totals + i * VECTOR, sum);
+    store_floats(totals + i * VECTOR, run_total(window));
   }
 }

@@ -5,7 +5,7 @@
 // A team makes `run` whole rows of frame TILE_Y. A row and its halo have at most LONGEST_ROW values, and the halo WIDEST.
 // It keeps a running sum down each column. If the window is SMALL, its sides are odd, and a row's sums are added one by one.
 // Otherwise they are differences of prefix sums along the row.
-#include "image/filters/running_sums.h"
+#include "image/filters/box/running_sums.h"
 #include "primitives/pixels/border.h"
 #include "primitives/scan/vector_scan.h"
 

@@ -1,0 +1,1 @@
+"""Box filters, at a cost that hardly depends on their size."""

@@ -1,0 +1,164 @@
+"""Large box filters, at a cost that hardly depends on their size. This plans the launches.
+
+The windows are sums of block suffixes and prefixes, as van Herk (1992) forms minima. Unlike a
+running sum or an integral image, that never subtracts.
+"""
+
+import math
+
+import numpy as np
+
+from glimt.image.filters.box.running_sums import by_running_sums
+from glimt.image.filters.separable import Weights, image_launches
+from glimt.primitives.pixels.border import CONSTANT, Border
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
+from glimt.runtime.plan import Scratch
+
+_RUN = 16  # it sets the order of the sums, so it is the same on every device
+_BOX = Kernel(
+    "image/filters/box/box.c",
+    "box",
+    gpu={"TEAM_X": 224, "SPAN": 416, "TALLEST_UNAIDED": 96},
+    cpu={"SPAN": 3072, "TALLEST_UNAIDED": 96},
+)
+_TOTALS = Kernel(
+    "image/filters/box/totals.c",
+    "box_totals",
+    gpu={"TEAM_X": 256, "TILE_W": 256},
+    cpu={"TILE_W": 4096},
+)
+_COLUMNS = Kernel(
+    "image/filters/box/columns.c",
+    "box_columns",
+    gpu={"TEAM_X": 64, "TEAM_Y": 4, "TILE_W": 64, "RUNS": 4},
+    cpu={"TILE_W": 128, "RUNS": 4},
+)
+# Most of a GPU's team would have no column in a narrow frame.
+_NARROW = {"TEAM_X": 64, "SPAN": 128}, {"TEAM_X": 128, "SPAN": 256}
+_LEAST_USEFUL = 0.25  # the share of a tile's columns that must be results, for one pass to pay
+
+
+def small_box_launches(
+    weights: Weights, border: Border, source: Array, target: Array, scratch: Scratch
+) -> list[Launch]:
+    """For the weights of a box of up to 33 a side.
+
+    A mean of an odd number of bytes is at least 1 / (2 * 33 * 33) = 4.6e-4 from any half, and the
+    two chains of fma err by under 3.8e-4. So exact sums round to the same bytes.
+    """
+    size = len(weights.down), len(weights.across)
+    exact = math.prod(size) % 2 and _exact_means(size, weights.anchor, border, source, target)
+    return exact or image_launches(weights, border, source, target, scratch)
+
+
+def _exact_means(
+    size: tuple[int, int], anchor: tuple[int, int], border: Border, source: Array, target: Array
+) -> list[Launch]:
+    """Empty if the CPU's kernel for bytes does not suit."""
+    if target.dtype != np.uint8:
+        return []
+    launch = by_running_sums("image/filters/box/mean.h", size, anchor, border, source, target)
+    return [launch] if launch else []
+
+
+def box_launches(
+    size: tuple[int, int],
+    anchor: tuple[int, int],
+    border: Border,
+    source: Array,
+    target: Array,
+    scratch: Scratch,
+) -> list[Launch]:
+    device, (frames, height, width, channels) = source.device, source.shape
+    if exact := _exact_means(size, anchor, border, source, target):
+        return exact
+    shape = _BOX.shape(device)
+    most_runs = (shape["SPAN"] // channels - (size[1] - 1)) // _RUN
+    if channels > 4 or most_runs * _RUN * channels < _LEAST_USEFUL * shape["SPAN"]:
+        return _two_passes(size, anchor, border, source, target, scratch)
+    narrow = {}
+    if device.traits.kind == "gpu":
+        span = (round_up(width, _RUN) + size[1] - 1) * channels
+        narrow = next((each for each in _NARROW if span <= each["SPAN"]), {})
+    is_aided = size[0] > shape["TALLEST_UNAIDED"]
+    kernel = _BOX.on(
+        device,
+        IN=source.dtype,
+        OUT=target.dtype,
+        CHANNELS=channels,
+        RUN=_RUN,
+        AIDED=is_aided,
+        USES_CVAL=border.mode == CONSTANT,
+        **narrow,
+    )
+    launches, totals, totals_shape = [], None, (0, 0)
+    if is_aided:
+        add_up, totals = _run_totals(source, scratch, size[0], anchor[0], border)
+        launches, totals_shape = [add_up], (totals.shape[2], totals.shape[1])
+    across = ceil_div(width, most_runs * _RUN)
+    return [
+        *launches,
+        kernel(
+            (across, ceil_div(height, _RUN), frames),
+            *(source, totals, target, width, height, *totals_shape, ceil_div(width, across * _RUN)),
+            *(*size[::-1], *anchor[::-1], *border, *_with_reciprocal(size[0] * size[1])),
+        ),
+    ]
+
+
+def _with_reciprocal(divisor: int) -> tuple[float, float]:
+    return float(np.float32(divisor)), float(np.float32(1) / np.float32(divisor))
+
+
+def _run_totals(
+    source: Array, scratch: Scratch, size: int, anchor: int, border: Border
+) -> tuple[Launch, Array]:
+    frames, height, width, channels = source.shape
+    length = width * channels
+    rows, pitch = ceil_div(height, _RUN) + size // _RUN, round_up(length, 32)
+    totals = scratch((frames, rows, pitch), np.float32)
+    kernel = _TOTALS.on(source.device, IN=source.dtype, RUN=_RUN)
+    tiles = ceil_div(length, kernel["TILE_W"]), rows if size >= 2 * _RUN else 0, frames
+    return kernel(tiles, source, totals, length, height, pitch, rows, anchor, *border), totals
+
+
+def _two_passes(
+    size: tuple[int, int],
+    anchor: tuple[int, int],
+    border: Border,
+    source: Array,
+    target: Array,
+    scratch: Scratch,
+) -> list[Launch]:
+    frames, height, width, channels = source.shape
+    transposed = scratch((frames, width, height, channels), np.float32)
+    outside = Border(border.mode, float(np.float32(border.cval) * np.float32(size[0])))
+    return [
+        *_sum_columns(source, transposed, scratch, size[0], anchor[0], border, 1),
+        *_sum_columns(transposed, target, scratch, size[1], anchor[1], outside, size[0] * size[1]),
+    ]
+
+
+def _sum_columns(
+    source: Array,
+    target: Array,
+    scratch: Scratch,
+    size: int,
+    anchor: int,
+    border: Border,
+    divisor: int,
+) -> list[Launch]:
+    device, (frames, height, width, channels) = source.device, source.shape
+    add_up, totals = _run_totals(source, scratch, size, anchor, border)
+    _, rows, pitch = totals.shape
+    slide = _COLUMNS.on(device, IN=source.dtype, OUT=target.dtype, RUN=_RUN, DIVIDES=divisor > 1)
+    across = ceil_div(width * channels, slide["TILE_W"])
+    return [
+        add_up,
+        slide(
+            (across, ceil_div(height, slide["RUNS"] * _RUN), frames),
+            *(source, totals, target, width, height, channels, pitch, rows),
+            *(size, anchor, *border, *_with_reciprocal(divisor)),
+        ),
+    ]
