@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 import glimt
@@ -114,6 +115,18 @@ def test_a_mean_of_bytes_is_rounded_as_its_floats_are(cpu, size):
             floats = glimt.box_blur(image, size, dtype=np.float32, **options)
             expected = np.rint(floats).astype(np.uint8)
             assert_same_bytes(glimt.box_blur(image, size, **options), expected)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_running_sums_keep_the_channels_apart(cpu, channels):
+    rng = np.random.default_rng(channels)
+    for width in range(32, 48):
+        image = random_image(rng, (5, width, channels), np.uint8)
+        anchor = 1, width % 17
+        found = glimt.box_blur(image, (3, 17), anchor=anchor, device=cpu)
+        padded = np.pad(image, ((1, 1), (anchor[1], 16 - anchor[1]), (0, 0)), "edge")
+        means = sliding_window_view(padded, (3, 17), (0, 1)).mean((3, 4))
+        assert_same_bytes(found, np.rint(means).astype(np.uint8))
 
 
 def test_a_large_box_divides_exactly(device):

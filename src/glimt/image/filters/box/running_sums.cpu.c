@@ -17,12 +17,21 @@ FUNC void slide(Sum *columns, const u8 *entering, const u8 *leaving, int pitch, 
   for (; x < pitch; x++) columns[x] += (entering ? entering[x] : outside) - (leaving ? leaving[x] : outside);
 }
 
-// They may wrap around, which their differences do not mind.
+#define PIXELS (VECTOR / CHANNELS)  // whole ones in a vector
+
+// From element -VECTOR on; two vectors of zeros come before `columns`. The sums may wrap around, which their
+// differences do not mind.
 FUNC void sum_prefixes(int *prefixes, const int *columns, int count) {
   Ints sums = splat_int(0);
-  for (int x = 0; x < count; x += VECTOR) {
-    sums = carried(sums, CHANNELS) + running_sums(load_ints(columns + x), CHANNELS);
-    store_ints(prefixes + x, sums);
+  for (int x = -VECTOR; x < count; x += PIXELS * CHANNELS) {
+    if (PIXELS < 8) {  // each element has moved on by so few pixels that loading them beats shuffling
+      UNROLLED(k, PIXELS) sums += load_ints(columns + x - k * CHANNELS);
+      store_ints(prefixes + x, sums);
+    } else {
+      const Ints within = running_sums(load_ints(columns + x), CHANNELS);
+      store_ints(prefixes + x, sums + within);
+      sums += carried(within, CHANNELS);
+    }
   }
 }
 
@@ -39,17 +48,17 @@ FUNC void finish_row(u8 *out, const u8 *pixels, const Sum *first, int pitch, int
 
 KERNEL(sum_rectangles)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, int width, int height, int taps_y, int taps_x,
                      int anchor_y, int anchor_x, int run, int mode, int outside, int whole_limit) {
-  SHARED Sum room[LONGEST_ROW + 2 * GROUP], prefixes[SMALL ? GROUP : LONGEST_ROW + 3 * GROUP];
+  SHARED Sum zeros_and_room[LONGEST_ROW + 4 * GROUP], prefixes[SMALL ? GROUP : LONGEST_ROW + 3 * GROUP];
   SHARED int folded[WIDEST];
   const int pitch = width * CHANNELS, reach = anchor_x * CHANNELS, halo = (taps_x - 1) * CHANNELS, y0 = TILE_X * run;
   const int lead = (reach + GROUP - 1) / GROUP * GROUP;  // so that the image's columns are aligned
-  Sum *columns = room + lead;
+  Sum *room = zeros_and_room + 2 * GROUP, *columns = room + lead;
   src += (i64)TILE_Y * height * pitch;
   dst += (i64)TILE_Y * height * pitch;
 #define BESIDE(k) ((k) - reach + ((k) < reach ? 0 : pitch))
   for (int k = 0; k < halo; k++) folded[k] = border_element(BESIDE(k), width, CHANNELS, mode);
   for (int x = -lead; x < pitch + halo - reach + GROUP; x++) columns[x] = taps_y * outside;
-  sums_at(prefixes) = 0;
+  sums_at(room - GROUP) = sums_at(room - 2 * GROUP) = 0;
 
 #define ROW(y) ({ const int row = border_index((y) - anchor_y, height, mode); row < 0 ? 0 : src + (i64)row * pitch; })
   for (int y = y0; y < y0 + taps_y - 1; y++) slide(columns, ROW(y), 0, pitch, outside);
