@@ -25,7 +25,7 @@ FUNC bool find_crossing(Cursor *c, Vec3 start, Vec3 direction, float t, float en
   found->outside = -1.0f;  // negative unless the previous sample was outside
   while (t <= end) {
     const Vec3 p = add_scaled3(start, t, direction);
-    const int x = (int)floor(p.x + 0.5f), y = (int)floor(p.y + 0.5f), z = (int)floor(p.z + 0.5f), block = block_of(c, x, y, z);
+    const int x = (int)rint(p.x), y = (int)rint(p.y), z = (int)rint(p.z), block = block_of(c, x, y, z);
     float distance = -1.0f, step = 1.0f;
     if (block < 0) {
       const float to_wall = min(min(way_out(p.x, c->x, pace.x), way_out(p.y, c->y, pace.y)), way_out(p.z, c->z, pace.z));
@@ -37,7 +37,8 @@ FUNC bool find_crossing(Cursor *c, Vec3 start, Vec3 direction, float t, float en
         found->inside_t = t, found->inside = distance;
         return 1;
       }
-      step = max(floor(0.5f * distance * truncation + 0.5f), 1.0f);  // halved, since distances measured at a slant are too long
+      // Half the distance, since those measured at a slant are too long. As a loop, the CPU predicts it and need not wait for the load.
+      ROLLED while (2.0f * step + 1.0f <= distance * truncation) step++;
     }
     found->outside_t = t, found->outside = distance;
     t += step;
