@@ -62,9 +62,9 @@ def fused(frames, device, voxel_size=0.04):
 
 @pytest.mark.parametrize("axis", ["x", "y"])
 @pytest.mark.parametrize("degrees", [-60, 0, 60])
-def test_a_tilted_plane_has_no_bias(cpu, axis, degrees):
+def test_a_tilted_plane_has_no_bias(device, axis, degrees):
     normal = Rotation.from_euler(axis, degrees, degrees=True).apply([0, 0, 1])
-    volume = glimt.TSDFVolume(0.01, device=cpu)
+    volume = glimt.TSDFVolume(0.01, device=device)
     volume.integrate(plane(normal, 2 * normal[2]), CAMERA, np.eye(4))
     mesh = volume.mesh()
     gaps = mesh.vertices @ normal - 2 * normal[2]
@@ -101,8 +101,8 @@ def test_a_sphere_is_closed_and_faces_outwards(device):
 
 
 @pytest.mark.parametrize("middle", [0, 0.003, 0.005])
-def test_a_thin_board_keeps_both_faces(cpu, middle):
-    volume = glimt.TSDFVolume(0.01, device=cpu)
+def test_a_thin_board_keeps_both_faces(device, middle):
+    volume = glimt.TSDFVolume(0.01, device=device)
     for pose in pose_at((0, 0, middle - 1)), pose_at((0, 0, middle + 1), np.pi):
         volume.integrate(np.full(SIZE, 0.985), CAMERA, pose)
     mesh = volume.mesh()
@@ -180,10 +180,10 @@ def test_a_failed_allocation_loses_nothing(cpu, frames, monkeypatch):
     assert_same_bytes(volume.mesh(), before)
 
 
-def test_far_from_the_origin_the_mesh_is_the_same(cpu, frames):
+def test_far_from_the_origin_the_mesh_is_the_same(device, frames):
     shift = pose_at((100_000, -64_000, 32))
     far = [frame | {"T_world_camera": shift @ frame["T_world_camera"]} for frame in frames]
-    here, there = fused(frames, cpu).mesh(), fused(far, cpu).mesh()
+    here, there = fused(frames, device).mesh(), fused(far, device).mesh()
     assert there.vertices.dtype == np.float64
     np.testing.assert_array_equal(there.faces, here.faces)
     np.testing.assert_allclose(there.vertices - shift[:3, 3], here.vertices, atol=1e-5)
@@ -202,9 +202,9 @@ def test_an_empty_volume(device, tmp_path):
 @pytest.mark.parametrize(
     "lens", [{"distortion": (-0.3, 0, 0, 0)}, {"distortion": (0.05, 0, 0, 0), "model": "fisheye"}]
 )
-def test_lenses_bend_nothing(cpu, lens):
+def test_lenses_bend_nothing(device, lens):
     camera, normal = glimt.Camera(150, 150, 79.5, 59.5, **lens), np.array([0.28, 0, 0.96])
-    volume = glimt.TSDFVolume(0.02, device=cpu)
+    volume = glimt.TSDFVolume(0.02, device=device)
     volume.integrate(depth := plane(normal, 1, camera), camera, np.eye(4))
     vertices = volume.mesh().vertices
     assert abs(vertices @ normal - 1).max() < 0.002
@@ -216,9 +216,9 @@ FOLD = np.tan(np.radians(46.51))  # where a lens with k1 = -0.3 turns back
 WIDE_LENS = glimt.Camera(80, 80, 79.5, 59.5, distortion=(-0.3, 0, 0, 0))
 
 
-def test_a_lens_that_turns_back_within_the_image_sees_nothing_beyond(cpu):
+def test_a_lens_that_turns_back_within_the_image_sees_nothing_beyond(device):
     """Its polynomial takes points beyond the fold back into the image."""
-    volume = glimt.TSDFVolume(0.02, device=cpu)
+    volume = glimt.TSDFVolume(0.02, device=device)
     volume.integrate(np.ones(SIZE), WIDE_LENS, np.eye(4))
     vertices = volume.mesh().vertices
     assert abs(vertices[:, 2] - 1).max() < 0.001
@@ -230,8 +230,8 @@ def test_a_lens_that_turns_back_within_the_image_sees_nothing_beyond(cpu):
     assert not depth[radii > 0.703].any()
 
 
-def test_colour_beyond_the_fold_is_unseen(cpu):
-    volume = glimt.TSDFVolume(0.02, device=cpu)
+def test_colour_beyond_the_fold_is_unseen(device):
+    volume = glimt.TSDFVolume(0.02, device=device)
     red = np.full((*SIZE, 3), (255, 0, 0), np.uint8)
     wider = glimt.Camera(55, 55, 79.5, 59.5)
     volume.integrate(np.ones(SIZE), wider, np.eye(4), color=red, color_camera=WIDE_LENS)
@@ -251,8 +251,8 @@ def test_colour_beyond_the_fold_is_unseen(cpu):
         glimt.Camera(60, 60, 80, 60, model="fisheye"),
     ],
 )
-def test_the_range_map_skips_only_empty_space(cpu, frames, camera, monkeypatch):
-    volume = fused(frames, cpu)
+def test_the_range_map_skips_only_empty_space(device, frames, camera, monkeypatch):
+    volume = fused(frames, device)
     poses = [*lap(40)[:6:2], pose_at((0, 0, 2.45), 1.5), pose_at((1, 0, -9))]
     views = [volume.render(camera, pose, SIZE) for pose in poses]
     assert all(view.depth.any() for view in views)
@@ -261,10 +261,10 @@ def test_the_range_map_skips_only_empty_space(cpu, frames, camera, monkeypatch):
         assert_same_bytes([*volume.render(camera, pose, SIZE)], [*view])
 
 
-def test_colour_from_another_camera_lands_where_it_belongs(cpu):
+def test_colour_from_another_camera_lands_where_it_belongs(device):
     other, offset = glimt.Camera(300, 300, 150, 110), pose_at((0.05, 0.02, 0))
     seen = other.unproject(np.mgrid[:320, :240].T, 1) - offset[:3, 3]
-    volume = glimt.TSDFVolume(0.01, device=cpu)
+    volume = glimt.TSDFVolume(0.01, device=device)
     volume.integrate(
         *(np.ones(SIZE), CAMERA, np.eye(4)),
         color=(0.5 + seen * (1, 1, 0)).clip(0, 1),
@@ -331,13 +331,15 @@ def test_a_saved_volume_goes_on(device, frames, tmp_path):
         ({"depth_scale": 1, "depth_range": (0, 9000)}, "lower depth_range"),
     ],
 )
-def test_a_refused_frame_changes_nothing(cpu, frames, change, message):
-    volume = fused(frames[:1], cpu)
+def test_a_refused_frame_changes_nothing(device, frames, change, message):
+    volume = fused(frames[:1], device)
     before = volume.mesh()
     with pytest.raises((TypeError, ValueError), match=message):
         volume.integrate(**frames[1] | change)
     assert volume.frames == 1
     assert_same_bytes(volume.mesh(), before)
+    volume.integrate(**frames[1])
+    assert_same_bytes(volume.mesh(), fused(frames[:2], device).mesh())
 
 
 @pytest.mark.parametrize(("value", "scale"), [(1500.0, None), (1.5, 0.001)])
@@ -370,6 +372,7 @@ def test_small_pieces_go(cpu):
 @pytest.mark.large
 def test_the_kitchens_unused_frames_lie_on_its_mesh(data):
     recording = recorded(data, "7scenes_kitchen_whole")
-    gaps = benchmark.gaps_to(benchmark.fused(recording, None).mesh().vertices, recording)
+    mesh = benchmark.fused(benchmark.even_frames(), None).mesh()
+    gaps = benchmark.gaps_to(mesh.vertices, recording)
     assert np.median(gaps) < 0.0071
     assert np.mean(gaps < 0.03) > 0.96
