@@ -4,11 +4,8 @@
 
 #define FAR 13  // of 64 bits
 
-// The set bits in each group of four.
-FUNC Ints bits_by_nibble(Ints v) {
-  const Ints pairs = (v & 0x55555555) + (v >> 1 & 0x55555555);
-  return (pairs & 0x33333333) + (pairs >> 2 & 0x33333333);
-}
+// The set bits in each group of four. Adding pairs of bits first would overflow a signed int.
+FUNC Ints bits_by_nibble(Ints v) { return (v & 0x11111111) + (v >> 1 & 0x11111111) + (v >> 2 & 0x11111111) + (v >> 3 & 0x11111111); }
 
 FUNC Ints hamming_weight(Ints low, Ints high) {
   const Ints a = bits_by_nibble(low), b = bits_by_nibble(high);
