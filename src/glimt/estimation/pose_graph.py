@@ -3,6 +3,7 @@
 It refines many poses together, from measured motions between pairs of them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,9 @@ _CONVERGED = 2e-4  # radians and metres
 _STILL_LINEAR = 5e-3  # after a smaller step, the last factorization is used again
 _LEAST_LOSS_SCALE = 12.0  # twice the mean of a chi-square with six degrees of freedom
 _LOSS_SCALE_IN_MEDIANS = 4.0
+_ALWAYS_FACTORED = 256  # poses
+_MOST_PRODUCTS = 1e5  # of a factorization, for each edge: about what conjugate gradients take
+_CG_TOLERANCE = 1e-3  # of a step's gradient; later steps take up the rest
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,6 @@ def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
     large its gap. Later steps reweight by Cauchy's loss, which discounts outlying edges.
     """
     from scipy.sparse import csc_array
-    from scipy.sparse.linalg import splu
 
     count = len(poses)
     if count == 1:
@@ -53,7 +56,8 @@ def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
     inverse_motions = rigid.inverse(edges.motions)
     jacobians = np.empty((len(ends), 6, 12))
     jacobians[:, :, :6] = -np.eye(6)
-    largest = np.inf
+    largest, start = np.inf, poses[fixed]
+    solver = _conjugate_gradients if _fills_in(ends, count) else _factorization
     for step in range(_MOST_STEPS):
         between = rigid.inverse(poses)[edges.targets] @ poses[edges.sources]
         errors = rigid.to_twist(between @ inverse_motions)[..., None]
@@ -74,15 +78,56 @@ def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
             hessian = csc_array(
                 (np.bincount(slots, blocks.ravel()), rows, starts), (6 * count,) * 2
             )
-            factorization = splu(hessian, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-        gradient = np.bincount(places.ravel(), (weighted @ errors).ravel(), 6 * count)
-        twists = -factorization.solve(gradient).reshape(count, 6)
-        twists[fixed] = 0
+            solve = solver(hessian)
+        gradient: Any = np.bincount(places.ravel(), (weighted @ errors).ravel(), 6 * count)
+        twists = -solve(gradient).reshape(count, 6)
         poses = poses @ rigid.from_twist(twists)
         largest = np.abs(twists).max()
         if step and largest < _CONVERGED:
             break
-    return poses
+    refined: Floats = start @ rigid.inverse(poses[fixed]) @ poses  # inexact steps move the whole
+    refined[fixed] = start
+    return refined
+
+
+def _lu(matrix: Any) -> Any:
+    from scipy.sparse.linalg import splu
+
+    return splu(matrix, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+
+
+def _factorization(hessian: Any) -> Callable[[Floats], Floats]:
+    solve: Callable[[Floats], Floats] = _lu(hessian).solve
+    return solve
+
+
+def _fills_in(ends: NDArray[Any], count: int) -> bool:
+    """Factoring would be slow, as when a camera has crossed one room in many ways.
+
+    The graph's own Laplacian fills in alike, and takes 216 times less work to factor.
+    """
+    from scipy.sparse import csc_array
+    from scipy.sparse.csgraph import laplacian
+
+    if count <= _ALWAYS_FACTORED:
+        return False
+    linked = csc_array((np.ones(len(ends)), tuple(ends.T.astype(np.int32))), (count, count))
+    pattern = csc_array(laplacian(linked + linked.T))
+    pattern.setdiag(pattern.diagonal() + 1)
+    heights = np.diff(_lu(pattern).L.indptr).astype(np.float64)
+    return bool(216 * heights @ heights > _MOST_PRODUCTS * len(ends))
+
+
+def _conjugate_gradients(hessian: Any) -> Callable[[Floats], Floats]:
+    """Preconditioned by the diagonal blocks. A graph that fills in is well knit, so that serves."""
+    from scipy.sparse import bsr_array
+    from scipy.sparse.linalg import cg
+
+    blocks = hessian.T.tobsr((6, 6))
+    numbers = np.arange(len(blocks.indptr))
+    diagonal = blocks.data[blocks.indices == numbers[:-1].repeat(np.diff(blocks.indptr))]
+    inverse = bsr_array((np.linalg.inv(diagonal), numbers[:-1], numbers))
+    return lambda gradient: cg(blocks, gradient, rtol=_CG_TOLERANCE, M=inverse)[0]
 
 
 def _sparse_layout(ends: NDArray[Any], count: int) -> tuple[NDArray[Any], ...]:
