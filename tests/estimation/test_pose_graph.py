@@ -4,6 +4,7 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 import glimt
+from glimt.estimation import pose_graph
 from glimt.estimation.pose_graph import Edges, refine_poses
 from glimt.geometry import poses
 
@@ -36,7 +37,6 @@ def test_twists_are_scipys_rotation_vectors():
     np.testing.assert_allclose(poses.angles(found), poses.lengths(twists[:, :3]), atol=1e-7)
     small = poses.from_twist(twists[1] / 100)
     np.testing.assert_allclose(poses.to_small_twist(small), twists[1] / 100, atol=1e-5)
-    np.testing.assert_allclose(poses.from_small_twist(twists[1] / 100), small, atol=1e-5)
     half_turn = poses.to_twist(np.diag([-1.0, 1, -1, 1]))
     assert np.linalg.norm(half_turn) == pytest.approx(np.pi)
 
@@ -67,6 +67,18 @@ def test_a_long_loop_closes_and_wrong_edges_are_let_go():
     assert np.abs(clean - truth).max() < np.abs(chained - truth).max() / 3
     edges.motions[[340, 555, 800], :3, 3] += 0.5
     assert np.abs(refine_poses(chained, edges, 0) - clean).max() < 0.005
+
+
+def test_a_well_knit_graph_is_solved_iteratively_to_the_same_poses(monkeypatch):
+    _, edges, chained, _ = ring(300, 0.002, steps=(1, 2, 7, 23, 61, 113))
+    ends = np.c_[edges.targets, edges.sources]
+    assert pose_graph._fills_in(ends, 300)
+    assert not pose_graph._fills_in(ends[:600], 300)
+    found = refine_poses(chained, edges, 5)
+    np.testing.assert_array_equal(found[5], chained[5])
+    monkeypatch.setattr(pose_graph, "_fills_in", lambda *_: False)
+    assert np.abs(found - refine_poses(chained, edges, 5)).max() < 3e-4
+    assert np.abs(found - chained).max() > 0.05
 
 
 def test_errors_do_not_depend_on_the_world_frame():

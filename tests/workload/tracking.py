@@ -4,7 +4,7 @@ import numpy as np
 
 import glimt
 from glimt.pipelines.tracking.links import records as links
-from glimt.pipelines.tracking.links.linker import BY_SHAPE, WITH_ICP, Linker
+from glimt.pipelines.tracking.links.linker import OWN_SLOT, Linker
 from glimt.pipelines.tracking.places.signatures import signing
 from glimt.pipelines.tracking.sensor import self_calibration as sensor
 from glimt.pipelines.tracking.sensor.alignment import Alignment, Scorer
@@ -51,10 +51,13 @@ def tracking(device, rng):
                     launch.run()
                 views.keep(0, row)
         scores = views.places.scores(views.part(row, "signature"))
-        request = np.array([(20, 1, 1, np.eye(4)[:3].ravel(), 0.01, 0.01)], links.REQUEST)
-        found = [linker.finish(linker.start(way, [0], request)) for way in (WITH_ICP, BY_SHAPE)]
+        rest = np.eye(4).ravel(), np.eye(4)[:3].ravel(), 0.01, 0.01
+        by_matches = links.WITH_ICP, 0, 0, 0, 1, 20, 1, *rest
+        by_shape = links.BY_SHAPE, OWN_SLOT, 0, 0, 0, 0, 0, *rest
+        linker.start(np.array([by_matches, by_shape], links.REQUEST))
+        found = linker.finish()
         scorer = Scorer(put(color), np.float32([[14, 12, 1, 0], [13, 11, 1, 1]]), camera)
-        results = [found[0].view(np.uint32), found[1]["link"]["motion"], scores.copy()]
+        results = [found.view(np.uint32), scores.copy()]
         return [*results, registered, corrected, scorer.scores(np.eye(4))]
 
 

@@ -103,20 +103,6 @@ def to_small_twist(poses: Floats) -> Floats:
     return poses.reshape(*poses.shape[:-2], 16) @ _TO_SMALL_TWIST
 
 
-def from_small_twist(twist: Floats) -> Floats:
-    """`from_twist` for one twist, quickly: the angle is short by a twelfth of its cube."""
-    x, y, z, *shift = twist.tolist()
-    s = 2 / (4 + x * x + y * y + z * z)
-    return np.array(
-        [
-            (1 - s * (y * y + z * z), s * (x * y - 2 * z), s * (x * z + 2 * y), shift[0]),
-            (s * (x * y + 2 * z), 1 - s * (x * x + z * z), s * (y * z - 2 * x), shift[1]),
-            (s * (x * z - 2 * y), s * (y * z + 2 * x), 1 - s * (x * x + y * y), shift[2]),
-            (0.0, 0.0, 0.0, 1.0),
-        ]
-    )
-
-
 def adjoint(poses: Floats) -> Floats:
     """The (..., 6, 6) matrices that carry a small twist from a pose's source to its target."""
     matrices = np.zeros((*poses.shape[:-2], 6, 6))

@@ -20,7 +20,7 @@ def test_places_are_scored_as_numpy_would(device):
     with device.scope():
         places = Places(device)
         for slot, signature in enumerate(stored):
-            places.add(slot, Array.from_host(device, signature.ravel()))
+            device.upload(places.room_for(slot), signature.ravel().view(np.float32))
         scores = places.scores(Array.from_host(device, own.ravel()))
         device.synchronize()
     distances = np.bitwise_count(stored ^ own).sum(axis=1, dtype=int)

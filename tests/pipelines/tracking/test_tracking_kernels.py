@@ -10,7 +10,6 @@ from benchmarks.rgbd import recorded
 from benchmarks.room import Room, pose_at
 from glimt.geometry import poses
 from glimt.pipelines.tracking.links import records as links
-from glimt.pipelines.tracking.links.linker import BY_MATCHES, WITH_ICP
 from glimt.pipelines.tracking.sensor.alignment import Alignment, find_alignment
 from glimt.pipelines.tracking.sensor.rig import Rig, given_rig
 from glimt.pipelines.tracking.views import intake
@@ -51,11 +50,13 @@ def test_depth_is_cleaned_as_scipy_would(device, dtype):
 def link_between(device, camera, first, second, icp=True):
     tracker = glimt.RGBDTracker(camera, depth_scale=0.001, align=False, device=device)
     request = np.zeros(1, links.REQUEST)
+    request["method"] = links.WITH_ICP if icp else links.BY_MATCHES
     request["features"] = tracker.track(*first).features
     tracker.track(*second)  # whose view the linker still holds
     linker = tracker._slam._linker
     with device.scope():
-        return linker.finish(linker.start(WITH_ICP if icp else BY_MATCHES, [0], request))[0]
+        linker.start(request)
+        return linker.finish()[0]
 
 
 @pytest.fixture(scope="module")
@@ -72,11 +73,48 @@ def test_a_link_holds_the_true_motion_through_a_distorting_lens(device, pair, ic
     camera, first, second, pose = pair
     link = link_between(device, camera, first, second, icp=icp)
     assert np.abs(poses.to_twist(links.motions_of(link["link"]) @ pose)).max() < 0.003
-    assert links.pass_for_loops(link)
+    assert link["candidate"]["verdict"] == links.FOR_LOOPS
     assert np.linalg.eigvalsh(links.information_of(link["link"])).min() > 0
     pinhole = glimt.Camera.from_matrix(camera.matrix)
     link = link_between(device, pinhole, first, second, icp=icp)
     assert np.abs(poses.to_twist(links.motions_of(link["link"]) @ pose)).max() > 0.01
+
+
+def test_links_are_ranked_and_fused_as_numpy_would(device, walk):
+    """Four keyframes, of which the map has one in a wrong place."""
+    tracker = walk.tracker(device, keyframe_spacing=0, self_calibrate=False)
+    said = walk.picked(range(5)).played(tracker)[0]
+    placed = np.array([frame.T_world_camera for frame in said[:4]])
+    placed[2] = placed[2] @ pose_at((0.004, 0, 0))
+    placed[1] = placed[1] @ pose_at((0, 0.5, 0))
+    requests = np.zeros(4, links.REQUEST)
+    requests["method"], requests["slot"], requests["is_key"] = links.WITH_ICP, range(4), True
+    requests["features"] = [frame.features for frame in said[:4]]
+    requests["pose"] = placed.reshape(4, 16)
+    with device.scope():
+        tracker._slam._linker.start(requests)
+        found = tracker._slam._linker.finish()[:4]
+    assert found["candidate"]["slot"].tolist() == [3, 2, 1, 0]
+    assert found["candidate"]["agreeing"].tolist() == [0b1011, 0b1011, 0b0100, 0b1011]
+
+    steps, information = (
+        np.linalg.inv(links.motions_of(found["link"])),
+        links.information_of(found["link"]),
+    )
+    twists = poses.to_twist(np.linalg.inv(placed[3] @ steps[0]) @ placed[::-1] @ steps)
+    weighted = (information @ twists[..., None])[[0, 1, 3]].sum(axis=0)
+    mean = np.linalg.solve(information[[0, 1, 3]].sum(axis=0), weighted)[:, 0]
+    assert np.abs(mean).max() > 5e-4
+    np.testing.assert_allclose(
+        found["fused"][0].reshape(4, 4), steps[0] @ poses.from_twist(mean), atol=1e-5
+    )
+    changes = links.separations(steps, found["link"]["depth"][0])
+    np.testing.assert_allclose(found["candidate"]["view_change"], changes, atol=1e-5)
+    floor = links.shared_variances(changes[0], found["link"]["depth"][0])
+    expected = np.linalg.inv(information[0]) + np.diag(floor)
+    np.testing.assert_allclose(
+        found["covariance"][0].reshape(6, 6), expected, rtol=0.01, atol=1e-10
+    )
 
 
 def test_matches_alone_do_not_make_a_link(device, pair):
@@ -90,8 +128,9 @@ def test_matches_alone_do_not_make_a_link(device, pair):
     }
     for measure, other in others.items():
         link = link_between(device, camera, (color, depth), other)
-        assert link["inliers"] > 40
-        assert link[measure] > 0.6 if measure == "conflict" else link[measure] < 0.2
+        assert link["candidate"]["inliers"] > 40
+        value = link["comparison"][measure]
+        assert value > 0.6 if measure == "conflict" else value < 0.2
         assert "contradict" in links.rejection_reason(link)
 
 
@@ -101,7 +140,7 @@ def test_matches_on_a_line_do_not_make_a_link(device):
     depth = np.zeros(strip.shape, np.uint16)
     depth[114:126] = 2000
     link = link_between(device, glimt.Camera(260, 260, 160, 120), (strip, depth), (strip, depth))
-    assert not links.pass_for_tracking(link)
+    assert link["candidate"]["verdict"] == links.REJECTED
     assert "on a line" in links.rejection_reason(link)
 
 

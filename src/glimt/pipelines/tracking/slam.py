@@ -15,21 +15,16 @@ from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
 from glimt.pipelines.tracking.frames import median_depth, unit_hint
 from glimt.pipelines.tracking.links.linker import Linker
-from glimt.pipelines.tracking.links.records import (
-    FEWEST_INLIERS,
-    Measurements,
-    pass_for_loops,
-    rejection_reason,
-)
+from glimt.pipelines.tracking.links.records import FEWEST_INLIERS, FOR_LOOPS, rejection_reason
 from glimt.pipelines.tracking.mapping.atlas import Atlas, Placement
 from glimt.pipelines.tracking.mapping.candidates import Candidates
 from glimt.pipelines.tracking.mapping.odometry import Odometer
-from glimt.pipelines.tracking.mapping.search import Found, Search
+from glimt.pipelines.tracking.mapping.search import Search
 from glimt.pipelines.tracking.sensor.alignment import Alignment, find_alignment
 from glimt.pipelines.tracking.sensor.rig import Rig, Size, given_rig
 from glimt.pipelines.tracking.sensor.self_calibration import BENDS, TERMS, SensorModel
 from glimt.pipelines.tracking.settings import Settings
-from glimt.pipelines.tracking.views.intake import Intake, kind_of
+from glimt.pipelines.tracking.views.intake import Intake, kind_of, put
 from glimt.pipelines.tracking.views.store import Views
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import View
@@ -80,6 +75,7 @@ class Slam:
         rig = given_rig(self._settings, size, depth_size)
         views = Views(device, self._settings, rig)
         self._linker, self._intake = Linker(views), None
+        self._signature = views.part(self._linker.row, "signature")
         self.rig, self.views = rig, views
         return views
 
@@ -123,21 +119,15 @@ class Slam:
         while count is None:
             intake.finish(self.rig)
             intake.ask_for_count()
-            scores = self.views.places.scores(self.views.part(self._linker.row, "signature"))
-            self._linker.finish([])
+            scores = self.views.places.scores(self._signature)
+            self._linker.finish()  # waits
             if (count := intake.features()) is None:
                 intake.start()
         if count < FEWEST_INLIERS:
             return Outcome(Placement(None), count, self._too_few(count))
-        found = Search(self.atlas, self._linker, self._settings.icp).anywhere(
-            stored["is_key"], scores
-        )
-        placed = Placement(None)
-        if len(found.slots):
-            placed = self.atlas.locate(Candidates(found.slots, found.links, stored))
-        return Outcome(
-            placed, count, None if placed.pose is not None else _why_unlinked(found.tried)
-        )
+        found = Search(self.atlas, stored, self._linker, self._settings.icp).anywhere(scores)
+        placed = self.atlas.locate(found)
+        return Outcome(placed, count, None if placed.pose is not None else _why_unlinked(found))
 
     def _track(
         self, device: Device, color: View, depth: View, timestamp: float, predicted: Floats | None
@@ -148,37 +138,41 @@ class Slam:
         assert self.views is not None
         lap("upload")
         rig, aligning_at = self._try_aligning(intake)
-        search = Search(atlas, self._linker, self._settings.icp)
+        slot = atlas.free_slot()
+        search = Search(atlas, atlas.views, self._linker, self._settings.icp)
         motions = self._odometer.likely_motions(len(atlas.journal), predicted)
         count = None
         while count is None:
             intake.finish(rig)
             lap("features")
-            pending = search.start(motions[0], self._scores)
+            search.start(motions[0], self._scores)
+            # While the device measures the links.
             intake.ask_for_count()
-            scores = self.views.places.scores(self.views.part(self._linker.row, "signature"))
-            found = search.finish(pending)
+            scores = self.views.places.scores(self._signature)
+            self._linker.forget(slot)
+            self.views.keep(slot, self._linker.row)
+            found = search.finish()
             if (count := intake.features()) is None:
                 intake.start()
         self._settle(rig, aligning_at)
         self._scores = scores.copy()
-        found = search.completed(found, pending.slots, count, self._scores, motions)
+        found = search.completed(found, count, self._scores, motions)
         lap("matching")
-        placed = self._place(search, found, self.add_frame(timestamp), count, predicted)
+        placed = self._place(search, found, self.add_frame(timestamp), slot, count, predicted)
         lap("placing")
         return Outcome(placed, count, self._why_lost(placed, found, count))
 
     def _place(
-        self, search: Search, found: Found, frame: int, count: int, predicted: Floats | None
+        self,
+        search: Search,
+        found: Candidates,
+        frame: int,
+        slot: int,
+        count: int,
+        predicted: Floats | None,
     ) -> Placement:
-        assert self.views is not None
         atlas, coasted = self.atlas, self._odometer.coasted(predicted)
-        slot, placed = atlas.free_slot(), None
-        self._linker.forget(slot)
-        self.views.keep(slot, self._linker.row)
-        if len(found.slots):
-            candidates = Candidates(found.slots, found.links, atlas.views)
-            placed = atlas.place(frame, slot, count, candidates, coasted)
+        placed = atlas.place(frame, slot, count, found, coasted)
         if placed is None and (count >= _FEWEST_TO_BEGIN or search.has_shape()):
             placed = atlas.begin_submap(frame, slot, count, coasted)
         if placed is None or placed.step is None:
@@ -203,9 +197,9 @@ class Slam:
         kinds, linker = (kind_of(color), kind_of(depth)), self._linker
         if self._intake is None or self._intake.kinds != kinds:
             self._intake = Intake(self.views, self._settings, kinds, linker.row, linker.count)
-        self._intake.color.put(color)
+        put(self._intake.color, color)
         self._intake.start()
-        self._intake.depth.put(depth)
+        put(self._intake.depth, depth)
         return self._intake
 
     def _try_aligning(self, intake: Intake) -> tuple[Rig, int | None]:
@@ -214,7 +208,7 @@ class Slam:
         if self._aligning_at is None or self._keyframes < self._aligning_at:
             return self.rig, self._aligning_at
         intake.cleaning(self.rig).run()
-        found = find_alignment(intake.color.array, intake.metres, self._settings.camera)
+        found = find_alignment(intake.color, intake.metres, self._settings.camera)
         rig = self.rig if found is None or found == Alignment() else self.rig.aligned(found)
         is_over = found is not None or self._keyframes >= _MOST_KEYFRAMES_TO_ALIGN
         self.stopwatch.lap("alignment")
@@ -228,28 +222,28 @@ class Slam:
             sensor.forget()  # its evidence came through the wrong colour camera
         self.rig, self._aligning_at = rig, aligning_at
 
-    def _why_lost(self, placed: Placement, found: Found, count: int) -> str | None:
+    def _why_lost(self, placed: Placement, found: Candidates, count: int) -> str | None:
         if placed.pose is not None:
             return None
         if placed.submap not in (None, len(self.atlas.journal) - 1):
             return "it matches only frames that are lost"
-        if count < FEWEST_INLIERS or not len(found.tried):
+        if count < FEWEST_INLIERS or not len(found.measured):
             return self._too_few(count, _SHAPELESS if placed.submap is None else _UNLIKE)
-        return _why_unlinked(found.tried)
+        return _why_unlinked(found)
 
     def _too_few(self, features: int, of_shape: str = "") -> str:
         assert self._intake is not None
-        depth = self._intake.depth.array.numpy()
+        depth = self._intake.depth.numpy()
         if median_depth(depth, None) is None:
             of_shape = ""
         hint = unit_hint(depth, self._settings) or of_shape
         return f"it has only {features} features with depth{hint}"
 
 
-def _why_unlinked(tried: Measurements) -> str:
-    if pass_for_loops(tried).any():
+def _why_unlinked(found: Candidates) -> str:
+    if any(one.verdict == FOR_LOOPS for one in found.all):
         return "it looks like two different places"
-    return rejection_reason(tried[tried["inliers"].argmax()])
+    return rejection_reason(found.measured[found.measured["candidate"]["inliers"].argmax()])
 
 
 def _note_if_off_centre(camera: Camera, height: int, width: int) -> None:

@@ -297,7 +297,10 @@ class RGBDTracker:
 
     def _result(self, index: int, timestamp: float, outcome: Outcome) -> TrackedFrame:
         placed, to_camera = outcome.placement, self._depth_from_camera
-        pose, step = placed.pose, placed.step
+        pose, step, covariance = placed.pose, placed.step, None
+        if step is not None:
+            covariance = self._adjoint @ step.covariance @ self._adjoint.T
+            covariance = (covariance + covariance.T) / 2
         return TrackedFrame(
             index=index,
             timestamp=timestamp,
@@ -309,5 +312,5 @@ class RGBDTracker:
             reason=outcome.reason,
             submap=placed.submap,
             T_odometry_camera=self._odometry_from_map @ step.pose @ to_camera if step else None,
-            covariance=self._adjoint @ step.covariance @ self._adjoint.T if step else None,
+            covariance=covariance,
         )

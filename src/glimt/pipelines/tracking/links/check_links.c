@@ -14,7 +14,6 @@
 enum { VALID, AGREE, CONFLICT = AGREE + 2, GRAYS = CONFLICT + 2, GRAY_SQUARES = GRAYS + 2, GRAY_PRODUCT = GRAY_SQUARES + 2,
        COLORED, DEPTHS, INLIERS, THRESHOLDS, POINTS, SQUARES = POINTS + 3, PRODUCTS = SQUARES + 3 };
 
-#define FULL_OVERLAP 40.0f  // the strength of a link by shape alone, whose cells all agree
 #define GRAY_NOISE 4.0f  // a variance, added so that two blank walls correlate
 
 FUNC void compare(float *sum, int side, GLOBAL const float *cell, Vec3 point, Grid other, float noise) {
@@ -46,13 +45,13 @@ FUNC float covariance(IN_SHARED const float *totals, int product, int first, int
 }
 
 KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const float *restrict views,
-                    GLOBAL Measurement *restrict measurements, Layout layout) {
+                    GLOBAL const Fitted *restrict fitted, GLOBAL Comparison *restrict comparisons, Layout layout) {
   SHARED float strands[STRAND_SCRATCH(SUMS)], totals[SUMS];
-  GLOBAL Measurement *found = measurements + TILE_X;
-  const bool is_link = found->link.strength > 0.0f, has_matches = is_link && found->inliers > 0.0f;
+  GLOBAL Comparison *found = comparisons + TILE_X;
+  const bool is_link = fitted[TILE_X].is_found, has_matches = is_link && fitted[TILE_X].inliers > 0.0f;
   const int pitch = layout.capacity, count = has_matches ? counts[TILE_X] : 0, cells = is_link ? layout.columns * layout.rows : 0;
   const float noise = layout.noise;
-  const Motion m = motion_at(found->link.motion);
+  const Motion m = motion_at(fitted[TILE_X].motion);
   const Grid view = grid_of(views, TILE_X, layout), frame = grid_of(views, TILES_X, layout);
   FOR_STRANDS(strand) {
     float sum[SUMS];
@@ -66,7 +65,7 @@ KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restric
     store_strand(strands, strand, sum, SUMS);
   }
   add_strands(totals, strands, SUMS);
-  if (LANE != 0 || !is_link) return;
+  if (LANE != 0) return;
 
   const float agreeing = max(totals[AGREE] + totals[AGREE + 1], 1.0f), inliers = max(totals[INLIERS], 1.0f);
   const float colored = max(totals[COLORED], 1.0f);
@@ -85,7 +84,6 @@ KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restric
   const float gray_covariance = covariance(totals, GRAY_PRODUCT, GRAYS, GRAYS + 1, colored);
   found->correlation = (gray_covariance + GRAY_NOISE) / (sqrt(variances[0] * variances[1]) + GRAY_NOISE);
   found->contrast = sqrt(min(variances[0], variances[1]));
-  found->link.depth = has_matches ? totals[POINTS + 2] / inliers : totals[DEPTHS] / agreeing;
-  if (!has_matches) found->link.strength = FULL_OVERLAP * found->overlap;
+  found->depth = has_matches ? totals[POINTS + 2] / inliers : totals[DEPTHS] / agreeing;
   found->line_distance = sqrt(max(minors / trace, 0.0f) * inliers / max(totals[THRESHOLDS], 1e-12f));
 }

@@ -3,11 +3,10 @@
 //
 //   sensitivity  how the best motion changes with each term, so that the host can correct the link at any later time
 //   evidence     the terms' equations with the motion eliminated (their Schur complement)
-//   pose         T_view_frame, for the terms that the request gives
-//
-// Every `cell_step`th cell takes part; none if that is 0.
 #include "pipelines/tracking/links/residuals.h"
 #include "pipelines/tracking/sensor/sensor.h"
+
+#define CELL_STEP 3  // derivatives need only a sample of the cells
 
 enum { UNKNOWNS = 6 + TERMS, SPREAD = EQUATION_SUMS(UNKNOWNS), SUMS = SPREAD + 4 };
 
@@ -47,10 +46,10 @@ FUNC void add_residual(float *sum, Motion m, Sighting in_view, Sighting in_frame
 }
 
 // From the link to the frame before; at rest if there is none.
-FUNC Velocity frame_velocity(GLOBAL const Request *requests, GLOBAL const Measurement *measurements, int count) {
+FUNC Velocity frame_velocity(GLOBAL const Request *requests, GLOBAL const Fitted *fitted, int count) {
   Velocity velocity = {zero3(), zero3()};
-  for (int i = 0; i < count; i++) if (requests[i].is_previous && measurements[i].link.strength > 0.0f) {
-    const Motion m = motion_at(measurements[i].link.motion);
+  for (int i = 0; i < count; i++) if (requests[i].is_previous && fitted[i].is_found) {
+    const Motion m = motion_at(fitted[i].motion);
     const Mat3 r = m.rotation;
     velocity.turn = scale3(vec3(r.y.z - r.z.y, r.z.x - r.x.z, r.x.y - r.y.x), 0.5f);
     velocity.shift = scale3(m.translation, -1.0f);
@@ -65,17 +64,18 @@ FUNC void add_column(float *sum, IN_SHARED const float *totals, int term) {
 }
 
 KERNEL(differentiate_links)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const float *restrict views,
-                            GLOBAL const Request *restrict requests, GLOBAL Measurement *measurements, int cell_step, Layout layout) {
-  SHARED float strands[STRAND_SCRATCH(SUMS)], totals[2 * SUMS], changes[SENSITIVITIES];
+                            GLOBAL const Request *restrict requests, GLOBAL const Fitted *restrict fitted,
+                            GLOBAL Derivatives *restrict derivatives, Layout layout) {
+  SHARED float strands[STRAND_SCRATCH(SUMS)], totals[2 * SUMS];
   IN_SHARED const float *of_matches = totals, *of_cells = totals + SUMS;
-  GLOBAL Measurement *found = measurements + TILE_X;
+  GLOBAL Derivatives *found = derivatives + TILE_X;
   GLOBAL const Request *request = requests + TILE_X;
-  const bool is_link = found->link.strength > 0.0f;
-  const int pitch = layout.capacity, count = is_link && found->inliers > 0.0f ? counts[TILE_X] : 0;
-  const int cells = is_link && cell_step ? layout.columns * layout.rows / cell_step : 0;
-  const Motion m = motion_at(found->link.motion);
+  const bool is_link = fitted[TILE_X].is_found;
+  const int pitch = layout.capacity, count = is_link && fitted[TILE_X].inliers > 0.0f ? counts[TILE_X] : 0;
+  const int cells = is_link && request->method != BY_MATCHES ? layout.columns * layout.rows / CELL_STEP : 0;
+  const Motion m = motion_at(fitted[TILE_X].motion);
   const Grid view = grid_of(views, TILE_X, layout), frame = grid_of(views, TILES_X, layout);
-  const Velocity of_frame = frame_velocity(requests, measurements, TILES_X);
+  const Velocity of_frame = frame_velocity(requests, fitted, TILES_X);
   Velocity of_view = {vec3_at(request->velocity, 1), vec3_at(request->velocity + 3, 1)};
   if (request->is_previous) {  // the host knows only the step to that frame, and this is the step from it
     const float share = squared3(of_view.turn) > 0.0f ? 0.5f : 1.0f;
@@ -93,8 +93,8 @@ KERNEL(differentiate_links)(GLOBAL const float *restrict sets, GLOBAL const int 
         if (is_color) {
           if (!match_residual(&r, m, sets + (i64)TILE_X * MATCH_ROWS * pitch + i, pitch, layout.noise)) continue;
         } else {
-          if (!cell_residual(&c, m, view.cells + i * cell_step * CELL_FIELDS, frame, layout.noise, 0.0f)) continue;
-          r.point = c.point, r.gap = c.gap, r.along = mat3(c.along, c.along, c.along), r.weight = c.weight * cell_step;
+          if (!cell_residual(&c, m, view.cells + i * CELL_STEP * CELL_FIELDS, frame, layout.noise, 0.0f)) continue;
+          r.point = c.point, r.gap = c.gap, r.along = mat3(c.along, c.along, c.along), r.weight = c.weight * CELL_STEP;
           add_spread(sum + SPREAD, r.point, r.weight);
         }
         const Vec3 middle = add_scaled3(r.point, -0.5f, r.gap);
@@ -115,7 +115,7 @@ KERNEL(differentiate_links)(GLOBAL const float *restrict sets, GLOBAL const int 
     if (count) damp_degenerate_directions(sum);
     add_column(sum, of_matches, term);
     bool is_definite = gauss_newton_step(sum, 6, twist);
-    UNROLLED(a, 6) changes[a * TERMS + term] = is_definite && fabs(twist[a]) < 6e4f ? twist[a] : 0.0f;  // float16 holds no more
+    UNROLLED(a, 6) found->sensitivity[a * TERMS + term] = is_definite && fabs(twist[a]) < 6e4f ? twist[a] : 0.0f;  // float16 holds no more
 
     clear_sums(sum, EQUATIONS);
     add_column(sum, of_cells, term), add_column(sum, of_matches, term);
@@ -126,13 +126,4 @@ KERNEL(differentiate_links)(GLOBAL const float *restrict sets, GLOBAL const int 
       found->evidence[term * (TERMS + 1) + other] = is_definite ? entry : 0.0f;
     }
   }
-  team_sync();
-
-  FOR_TEAM(i, SENSITIVITIES) found->link.sensitivity[i] = element(half_bits(splat(changes[i])), 0);
-  if (LANE != 0 || !is_link) return;
-  float twist[6] = {0};
-  UNROLLED(a, 6) UNROLLED(term, TERMS) twist[a] = fma(changes[a * TERMS + term], request->terms[term], twist[a]);
-  const Motion corrected = after_twist(m, twist);
-  store_motion(found->pose, motion(orthonormalized(transposed(corrected.rotation)), moved_back(corrected, zero3())));
-  UNROLLED(i, 4) found->pose[12 + i] = i == 3;
 }

@@ -1,6 +1,6 @@
 // Tracking by depth alone: coarse-to-fine projective point-to-plane ICP, with a test for degeneracy (Gelfand et al. 2003).
-// From each request's guess, lays the view's cells on the frame's. It writes the link's motion and information.
-// Its strength is 1 if the steps settle and the cells that then fit closely hold all six directions, and else 0.
+// From each request's guess, lays the view's cells on the frame's.
+// The motion is found if the steps settle, and the cells that then fit closely hold all six directions.
 #include "pipelines/tracking/links/residuals.h"
 
 #define STEPS 20
@@ -29,13 +29,10 @@ FUNC void add_relief(float *sum, CellResidual r, Motion m, Grid view, int index,
 }
 
 KERNEL(follow_shapes)(GLOBAL const float *restrict views, GLOBAL const Request *restrict requests,
-                      GLOBAL Measurement *restrict measurements, Layout layout) {
+                      GLOBAL Fitted *restrict fitted, Layout layout) {
   SHARED float strands[STRAND_SCRATCH(CELL_SUMS)], totals[CELL_SUMS];
-  GLOBAL Measurement *found = measurements + TILE_X;
-  if (!requests[TILE_X].is_by_shape) {
-    if (LANE == 0) found->inliers = found->link.strength = 0.0f;
-    return;
-  }
+  GLOBAL Fitted *found = fitted + TILE_X;
+  if (requests[TILE_X].method != BY_SHAPE) return;
 
   Motion m = motion_at(requests[TILE_X].guess);
   const Grid view = grid_of(views, TILE_X, layout), frame = grid_of(views, TILES_X, layout);
@@ -57,7 +54,7 @@ KERNEL(follow_shapes)(GLOBAL const float *restrict views, GLOBAL const Request *
     UNROLLED(s, CELL_SUMS) sum[s] = totals[s];
     const bool is_enough = sum[CLOSE_CELLS] >= FEWEST_CLOSE * cells;
     const float depth = sqrt(sum[SQUARES] / (sum[LOWER(3, 3)] + sum[LOWER(4, 4)] + sum[LOWER(5, 5)]));
-    if (LANE == 0 && step < STEPS) UNROLLED(i, TRIANGLE(6)) found->link.information[i] = sum[i];
+    if (LANE == 0 && step < STEPS) UNROLLED(i, TRIANGLE(6)) found->information[i] = sum[i];
     relief_threshold(threshold, sum, step < STEPS ? STEADYING : -LEAST_RELIEF);
     UNROLLED(i, TRIANGLE(6)) sum[i] += threshold[i];
     float twist[6];
@@ -69,6 +66,6 @@ KERNEL(follow_shapes)(GLOBAL const float *restrict views, GLOBAL const Request *
     holds = is_definite && is_enough && last_step < SETTLED;
   }
   if (LANE != 0) return;
-  store_motion(found->link.motion, m);
-  found->inliers = 0.0f, found->link.strength = holds ? 1.0f : 0.0f;
+  store_motion(found->motion, m);
+  found->inliers = 0.0f, found->is_found = holds;
 }

@@ -1,38 +1,8 @@
-// A link: the motion from a stored view to the new frame, and the evidence for it. records.py reads it.
-// In the kernels that measure links, a team takes the view of its number, and the frame is the view after the last.
+// What the kernels that measure links share. A team takes the view of its number, and the frame is the view after the last.
 #include "geometry/motion.h"
 #include "primitives/maths/team_sums.h"
+#include "pipelines/tracking/links/records.h"
 #include "pipelines/tracking/views/view.h"
-
-#define TERMS 7  // of the sensor's model, in sensor.h
-#define SENSITIVITIES 42  // 6 for each term
-#define EVIDENCE 56  // a row for each term, with the gradient as its last column
-
-// What the map keeps. All of it is for a sensor whose terms are 0.
-typedef struct {
-  float motion[12], information[21];  // 3 rows of T_frame_view, and the lower triangle of its twist's inverse covariance
-  float strength;                     // its inliers, or what its overlap is worth in inliers; 0 for no link
-  float depth;                        // the scene's
-  int frame, view;                    // their numbers, which the host fills in
-  u16 sensitivity[SENSITIVITIES];     // float16: the twist that follows the motion, for a unit of each term
-} Link;
-
-// What the host decides by. Of one whose link has no strength, only `inliers` is defined.
-typedef struct {
-  Link link;
-  float inliers, line_distance, overlap, conflict, correlation, contrast;  // check_links.c explains these
-  float pose[16], evidence[EVIDENCE];                                      // and differentiate_links.c these
-} Measurement;
-
-// What the host says of each stored view.
-typedef struct {
-  int features;       // 0 to pass over its matches
-  int is_by_shape;    // follow it by depth alone, from the guess
-  int is_previous;    // it is the frame just before the new one
-  float guess[12];    // 3 rows of T_frame_view
-  float velocity[6];  // its camera's twist in a frame's time
-  float terms[TERMS];
-} Request;
 
 typedef struct {
   GLOBAL const float *cells;

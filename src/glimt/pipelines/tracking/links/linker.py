@@ -5,7 +5,6 @@ pairs share each launch, and their links come back in one download.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,25 +13,18 @@ from glimt.estimation.ransac.engine import Ransac, Sets
 from glimt.estimation.ransac.models.rigid import RIGID
 from glimt.features.matching.nearest import find_nearest
 from glimt.features.matching.pairs import checked_tests, select
-from glimt.pipelines.tracking.links.records import (
-    FEWEST_INLIERS,
-    MEASUREMENT,
-    REQUEST,
-    Measurements,
-)
-from glimt.pipelines.tracking.views.store import DESCRIPTOR_BYTES, Views
+from glimt.pipelines.tracking.links import records
+from glimt.pipelines.tracking.links.records import FEWEST_INLIERS, Measurements
+from glimt.pipelines.tracking.views.store import DESCRIPTOR_BYTES, Views, copy_words
 from glimt.runtime.array import Array
-from glimt.runtime.copying import copy_into
 from glimt.runtime.kernel import Kernel, Launch, record
 
 PAIRS = 16  # the views that a frame is compared with at once
-WITH_ICP, BY_MATCHES, BY_SHAPE = "with ICP", "by matches", "by shape"
+OWN_SLOT = -1  # stands for the frame itself
 
 _MATCH_ROWS = 8  # as in view.h
 _MOTION = RIGID._replace(defines=(*RIGID.defines, ("HAS_TOLERANCES", 1)))
 _RATIO = 0.85
-_ICP_STEPS = 4
-_CELL_STEP = 3  # derivatives need only a sample of the cells
 
 
 def _per_link(name: str, strands: int) -> Kernel:
@@ -43,12 +35,13 @@ def _per_link(name: str, strands: int) -> Kernel:
     )
 
 
-_COUNT_PAIRS = _per_link("count_pairs", 32)
+_COUNT_PAIRS = Kernel("pipelines/tracking/links/count_pairs.c", "count_pairs", gpu={"TEAM_X": 32})
 _PAIR_POINTS = _per_link("pair_points", 256)
 _REFIT = _per_link("refit_motions", 256)
 _FOLLOW = _per_link("follow_shapes", 256)
 _CHECK = _per_link("check_links", 256)
 _DIFFERENTIATE = _per_link("differentiate_links", 64)  # more would not fit in team memory
+_RANK = Kernel("pipelines/tracking/links/rank_links.c", "rank_links", gpu={"TEAM_X": 128})
 
 
 class Linker:
@@ -62,48 +55,46 @@ class Linker:
         self.row = self._memory.part(4 * pitch * pairs, (views.words,))
         self.count = Array.from_host(device, np.zeros(1, np.int32))
         self._held: list[int | None] = [None] * pairs  # the slot that each place has a copy of
-        self._requests = Array.empty(device, (pairs,), REQUEST)
-        self._found = Array.from_host(device, np.zeros(pairs, MEASUREMENT))
-        self._asked = device.pinned_bytes(self._requests.nbytes).view(REQUEST)
-        self._arrived = device.pinned_bytes(self._found.nbytes).view(MEASUREMENT)
-        self._recorded: dict[str, Callable[[], None]] = {}
-        self._plan_search()
+        self._requests = Array.empty(device, (pairs,), records.REQUEST)
+        self._ranked = Array.from_host(device, np.zeros(pairs, records.MEASUREMENT))
+        self._asked = device.pinned_bytes(self._requests.nbytes).reshape(pairs, -1)
+        self._arrived = device.pinned_bytes(self._ranked.nbytes)
+        self._run: Callable[[], None] | None = None
 
     def forget(self, slot: int) -> None:
         """The slot holds another view now."""
-        self._held = [None if held == slot else held for held in self._held]
+        if slot in self._held:
+            self._held[self._held.index(slot)] = None
 
-    def start(self, method: str, slots: list[int], requests: NDArray[np.void]) -> list[int]:
-        """Begins to link the frame with these slots, -1 being itself. `finish` takes the result."""
-        places = self._gather(slots)
-        self._asked.view(np.uint8)[:] = 0
-        self._asked[places] = requests
-        self._views.device.upload(self._requests, self._asked, wait=False)
-        if method not in self._recorded:
-            self._recorded[method] = record(self._views.device, self._launches(method))
-        self._recorded[method]()
-        return places
+    def start(self, requests: NDArray[np.void]) -> None:
+        """Begins to link the frame with the requests' slots."""
+        places, device = self._gather(requests["slot"].tolist()), self._views.device
+        self._asked.fill(0)
+        self._asked[places] = requests.view(np.uint8).reshape(-1, requests.itemsize)
+        device.upload(self._requests, self._asked.view(records.REQUEST)[:, 0], wait=False)
+        if self._run is None:
+            self._run = record(device, self._launches())
+        self._run()
 
-    def finish(self, places: list[int]) -> Measurements:
-        """Waits for the device's queue."""
-        self._views.device.download(self._arrived, self._found)
-        return self._arrived.take(places)
+    def finish(self) -> Measurements:
+        """Waits for the device's queue. The order is that of rank_links.c."""
+        self._views.device.download(self._arrived.view(records.MEASUREMENT), self._ranked)
+        return self._arrived.copy().view(records.MEASUREMENT)
 
     def _gather(self, slots: list[int]) -> list[int]:
         """The place of each. Most are still there from the last frame."""
-        self.forget(-1)
-        held = self._held
-        spare = [place for place, slot in enumerate(held) if slot not in slots]
-        for slot in slots:
-            if slot not in held:
-                place, row = spare.pop(), self.row if slot < 0 else self._views.rows[slot]
-                held[place] = None
-                copy_into(self._places[place], row.part(0, self._places[place].shape))
-                held[place] = slot
+        self.forget(OWN_SLOT)
+        held, rows = self._held, self._views.rows
+        spare = (place for place, slot in enumerate(held) if slot not in slots)
+        moves = list(zip([slot for slot in slots if slot not in held], spare, strict=False))
+        for _, place in moves:
+            held[place] = None  # should the copying be interrupted
+        copy_words([(self.row if s == OWN_SLOT else rows[s], self._places[p]) for s, p in moves])
+        for slot, place in moves:
+            held[place] = slot
         return [held.index(slot) for slot in slots]
 
-    def _plan_search(self) -> None:
-        """The launches from the descriptors to each pair's rough motions."""
+    def _launches(self) -> list[Launch]:
         views, pairs, device = self._views, self._pairs, self._views.device
         rows, capacity = 4 * views.linked_words // DESCRIPTOR_BYTES, views.capacity
         descriptors = self._memory.part(0, (pairs * rows + capacity, DESCRIPTOR_BYTES), np.uint8)
@@ -119,29 +110,21 @@ class Linker:
         )
         ransac = Ransac(device, 0, FEWEST_INLIERS)
         # Its 512 hypotheses hold a clean sample 99.97% of the time, if a quarter of the pairs fit.
-        self._fits = ransac.rough_search(_MOTION, Sets(values, matched, limits))
-        self._sets = values, matched
-        arrays = self._memory, indices, matched, values, limits
-        self._search = [
-            _COUNT_PAIRS.on(device)((1,), self._requests, self.count, nearest.ranges, pairs),
-            *matching,
-            _PAIR_POINTS.on(device)((pairs,), *arrays, views.layout()),
-            *ransac.launches,
-        ]
-
-    def _launches(self, method: str) -> list[Launch]:
-        device, tiles, layout = self._views.device, (self._pairs,), self._views.layout()
-        views, requests, found, sets = self._memory, self._requests, self._found, self._sets
-        options: tuple[Any, ...]
-        if method == BY_SHAPE:
-            launches = [_FOLLOW.on(device)(tiles, views, requests, found, layout)]
-        else:
-            options = FEWEST_INLIERS, _ICP_STEPS if method == WITH_ICP else 0, layout
-            refit = _REFIT.on(device)(tiles, *sets, self._fits, views, found, *options)
-            launches = [*self._search, refit]
-        options = 0 if method == BY_MATCHES else _CELL_STEP, layout
+        fits = ransac.rough_search(_MOTION, Sets(values, matched, limits))
+        fitted, comparisons, derivatives = (
+            Array.from_host(device, np.zeros(pairs, dtype))
+            for dtype in (records.FITTED, records.COMPARISON, records.DERIVATIVES)
+        )
+        memory, requests, layout, each = self._memory, self._requests, views.layout(), (pairs,)
+        sets = values, matched
         return [
-            *launches,
-            _CHECK.on(device, SUMS=23)(tiles, *sets, views, found, layout),
-            _DIFFERENTIATE.on(device)(tiles, *sets, views, requests, found, *options),
+            _COUNT_PAIRS.on(device)((1,), requests, self.count, nearest.ranges, pairs),
+            *matching,
+            _PAIR_POINTS.on(device)(each, memory, indices, matched, values, limits, layout),
+            *ransac.launches,
+            _REFIT.on(device)(each, *sets, fits, memory, requests, fitted, FEWEST_INLIERS, layout),
+            _FOLLOW.on(device)(each, memory, requests, fitted, layout),
+            _CHECK.on(device, SUMS=23)(each, *sets, memory, fitted, comparisons, layout),
+            _DIFFERENTIATE.on(device)(each, *sets, memory, requests, fitted, derivatives, layout),
+            _RANK.on(device)((1,), requests, fitted, comparisons, derivatives, self._ranked, pairs),
         ]

@@ -1,6 +1,6 @@
-"""Links, the measured motions between frames, and the tests that they must pass."""
+"""Links, the measured motions between frames, as the host reads them. records.h has the layouts."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +9,19 @@ from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.runtime.source import struct_type
 
-LINK, MEASUREMENT, REQUEST = (
-    struct_type("pipelines/tracking/links/link.h", name)
-    for name in ("Link", "Measurement", "Request")
+LINK, MEASUREMENT, REQUEST, FITTED, COMPARISON, DERIVATIVES = (
+    struct_type("pipelines/tracking/links/records.h", name)
+    for name in ("Link", "Measurement", "Request", "Fitted", "Comparison", "Derivatives")
 )
 Links = NDArray[np.void]
 Measurements = NDArray[np.void]
 Flags = NDArray[np.bool_]
 
 FEWEST_INLIERS = 12
-_LEAST_CONTRAST = 4  # grey levels; a frame with less is dark or bare, and correlates with nothing
-# Matches share errors that their number does not reduce: calibration, a rolling shutter, depth
-# taken a moment after colour. So a link is uncertain by at least so many radians, and by this
-# share of its length.
+# As in records.h, which explains them.
+UNUSED, BY_MATCHES, WITH_ICP, BY_SHAPE = range(4)
+REJECTED, FOR_TRACKING, FOR_LOOPS = range(3)
+TOLERANCE, DRIFT = 0.02, 0.12
 _LEAST_ERROR, _ERROR_PER_RADIAN = 3e-4, 0.01
 
 _LOWER = np.zeros((6, 6), int)
@@ -29,46 +29,30 @@ _LOWER[np.tril_indices(6)] = range(21)
 _SYMMETRIC = np.maximum(_LOWER, _LOWER.T)
 
 
-def pass_for_tracking(found: Measurements) -> Flags:
-    """Enough to follow a camera from one frame to the next, while things move in its view."""
-    return _pass(found, inliers=FEWEST_INLIERS, overlap=0.05, conflict=0.4, correlation=0.5)
+class Candidate(NamedTuple):
+    """A measurement's summary in plain numbers, which are far quicker to decide by than arrays."""
 
-
-def pass_for_loops(found: Measurements) -> Flags:
-    """Enough to recognise a place: to close a loop, or to relocalize."""
-    return _pass(found, inliers=20, overlap=0.15, conflict=0.15, correlation=0.75)
-
-
-def pass_by_shape(found: Measurements) -> Flags:
-    """Enough to follow a camera by depth alone. What colour there is must not contradict it."""
-    return (
-        (found["link"]["strength"] > 0)
-        & (found["overlap"] >= 0.3)
-        & (found["conflict"] <= 0.15)
-        & ((found["correlation"] >= 0.5) | (found["contrast"] < _LEAST_CONTRAST))
-    )
-
-
-def _pass(
-    found: Measurements, *, inliers: int, overlap: float, conflict: float, correlation: float
-) -> Flags:
-    return (
-        (found["inliers"] >= inliers)
-        & (found["line_distance"] >= 1)
-        & (found["overlap"] >= overlap)
-        & (found["conflict"] <= conflict)
-        & (found["correlation"] >= correlation)
-    )
+    rank: int
+    verdict: int
+    slot: int
+    frame: int
+    submap: int
+    is_key: int
+    inliers: int
+    agreeing: int  # a bit for each rank
+    anchors: int
+    strength: float
+    view_change: float
 
 
 def rejection_reason(found: Any) -> str:
-    """Why it does not pass for a loop."""
-    inliers = int(found["inliers"])
+    """Why a measurement does not pass for a loop."""
+    inliers = int(found["candidate"]["inliers"])
     if inliers < FEWEST_INLIERS:
         return f"no view has {FEWEST_INLIERS} matches that fit one motion"
-    if found["line_distance"] < 1:
+    if found["comparison"]["line_distance"] < 1:
         return f"its {inliers} best matches lie on a line"
-    if pass_for_tracking(found):
+    if found["candidate"]["verdict"] == FOR_TRACKING:
         return f"its {inliers} best matches and the images leave doubt about the place"
     return f"its {inliers} best matches fit a motion that the images contradict"
 

@@ -1,11 +1,12 @@
 // Joint refinement on feature matches and projective point-to-plane ICP (Chen and Medioni 1992; Henry et al. 2012).
-// Refits each set's best motion from RANSAC to its matches, by robust Gauss-Newton steps. Further steps, `icp_steps`
-// of them, also lay the view's cells on the frame's. It writes the link's motion and information, and its inliers,
-// which are its strength if there are `fewest`.
+// Refits each set's best motion from RANSAC to its matches, by robust Gauss-Newton steps. With ICP, further steps
+// also lay the view's cells on the frame's. The motion is found if it has `fewest` inliers.
 #include "estimation/ransac/fits.h"
 #include "pipelines/tracking/links/residuals.h"
 
 #define MATCH_STEPS 4
+#define ICP_STEPS 4
+#define CELL_STEP 3  // all but the last ICP step take only every so-manyth cell
 
 enum { INLIERS = EQUATIONS, MATCH_SUMS };
 
@@ -15,15 +16,15 @@ FUNC void add_match(float *sum, MatchResidual r) {
 }
 
 KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const Fit *restrict fits,
-                      GLOBAL const float *restrict views, GLOBAL Measurement *restrict measurements, int fewest, int icp_steps,
-                      Layout layout) {
+                      GLOBAL const float *restrict views, GLOBAL const Request *restrict requests, GLOBAL Fitted *restrict fitted,
+                      int fewest, Layout layout) {
   SHARED float strands[STRAND_SCRATCH(CELL_SUMS)], of_matches[MATCH_SUMS], of_cells[CELL_SUMS];
   const int count = counts[TILE_X], pitch = layout.capacity;
-  GLOBAL Measurement *found = measurements + TILE_X;
+  GLOBAL Fitted *found = fitted + TILE_X;
   GLOBAL const Fit *kept = fits + (i64)TILE_X * KEPT, *best = kept;
   for (int k = 1; k < KEPT; k++) best = kept[k].subset_score > best->subset_score ? kept + k : best;
   if (best->subset_score < fewest + 1) {  // a rough motion scores 2 for each of its own three pairs, and about 1 for others
-    if (LANE == 0) found->inliers = found->link.strength = 0.0f;
+    if (LANE == 0) found->inliers = 0.0f, found->is_found = 0;
     return;
   }
 
@@ -31,7 +32,9 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
   GLOBAL const float *matches = sets + (i64)TILE_X * MATCH_ROWS * pitch;
   const Grid view = grid_of(views, TILE_X, layout), frame = grid_of(views, TILES_X, layout);
   float sum[CELL_SUMS];
-  ROLLED for (int step = 0; step < MATCH_STEPS + icp_steps; step++) {
+  const int steps = MATCH_STEPS + (requests[TILE_X].method == WITH_ICP ? ICP_STEPS : 0);
+  ROLLED for (int step = 0; step < steps; step++) {
+    const int stride = step < steps - 1 ? CELL_STEP : 1, cells = step < MATCH_STEPS ? 0 : view.columns * view.rows;
     FOR_STRANDS(strand) {
       MatchResidual r;
       clear_sums(sum, MATCH_SUMS);
@@ -42,19 +45,19 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
     FOR_STRANDS(strand) {
       CellResidual r;
       clear_sums(sum, CELL_SUMS);
-      ROLLED for (int i = strand; i < (step < MATCH_STEPS ? 0 : view.columns * view.rows); i += STRANDS)
+      ROLLED for (int i = strand * stride; i < cells; i += STRANDS * stride)
         if (cell_residual(&r, m, view.cells + i * CELL_FIELDS, frame, layout.noise, 0.0f)) add_cell(sum, r);
       store_strand(strands, strand, sum, CELL_SUMS);
     }
     add_strands(of_cells, strands, CELL_SUMS);
-    UNROLLED(s, CELL_SUMS) sum[s] = of_cells[s];
+    UNROLLED(s, CELL_SUMS) sum[s] = stride * of_cells[s];
     damp_degenerate_directions(sum);
     UNROLLED(s, EQUATIONS) sum[s] += of_matches[s];
-    if (LANE == 0) UNROLLED(i, TRIANGLE(6)) found->link.information[i] = sum[i];
+    if (LANE == 0) UNROLLED(i, TRIANGLE(6)) found->information[i] = sum[i];
     float twist[6];
     if (gauss_newton_step(sum, 6, twist)) m = after_twist(m, twist);  // else a direction is open, and m stays
   }
   if (LANE != 0) return;
-  store_motion(found->link.motion, m);
-  found->inliers = of_matches[INLIERS], found->link.strength = of_matches[INLIERS] >= fewest ? of_matches[INLIERS] : 0.0f;
+  store_motion(found->motion, m);
+  found->inliers = of_matches[INLIERS], found->is_found = of_matches[INLIERS] >= fewest;
 }

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
-from glimt.pipelines.tracking.links.records import LINK, Flags, Links, separations
+from glimt.pipelines.tracking.links.records import FOR_LOOPS, LINK, Candidate, Links, separations
 from glimt.pipelines.tracking.mapping import graph
 from glimt.pipelines.tracking.mapping.candidates import Candidates
 from glimt.pipelines.tracking.mapping.journal import ANCHORS, GrowingRecords, Journal
@@ -30,7 +30,7 @@ _MOST_AGE = 10  # frames; a link to an older view needs the stricter test of a l
 # So does a link whose view changes by more radians than the jump, plus the speed times its age.
 _MOST_JUMP, _MOST_SPEED = 0.5, 0.1
 _MOST_EDGES = 12  # from a new keyframe
-_ENOUGH_INLIERS = 40  # to a keyframe; with fewer, a recent frame may become one
+_STRAIGHTENING = 16  # frames, after which the odometry's rounding errors are taken out
 _USUAL_DEPTH = 2.0  # metres, until a link tells
 _SMALL_SUBMAP, _LARGE_SUBMAP = 2, 10  # frames; a small first submap yields the world to a large one
 
@@ -83,9 +83,11 @@ class Atlas:
         return self._views.all
 
     def free_slot(self) -> int:
-        if self.views["is_used"].all():
-            self._views.extend(1)
-        return int(self.views["is_used"].argmin())
+        is_used = self.views["is_used"]
+        if len(is_used) and not is_used[slot := int(is_used.argmin())]:
+            return slot
+        self._views.extend(1)
+        return len(is_used)
 
     def is_following(self) -> bool:
         """The next frame comes soon after one that lies in a submap."""
@@ -113,51 +115,39 @@ class Atlas:
 
         `coasted` is its odometry, should the step to it not be measured.
         """
-        links, slots = candidates.links, candidates.slots
-        links["frame"], links["view"] = frame, candidates.views["frame"]
         reference = self._reference(frame, candidates, coasted)
         if reference is None:
             return None
 
-        agree, is_key = candidates.agreeing_with(reference), candidates.views["is_key"]
-        submap, nearest = int(candidates.views["submap"][reference]), int(agree.argmax())
-        strengths = links["strength"]
-        keyframe_strength = strengths[agree & is_key].max(initial=0)
-        is_losing_keyframes = keyframe_strength < min(_ENOUGH_INLIERS, strengths[nearest] / 2)
-        if is_losing_keyframes:  # a recent frame overlaps far more than any keyframe
-            self._make_keyframe(slots[nearest])
-            is_key[nearest] = True
-        to_keyframes = agree & is_key
-        pose = candidates.fused(to_keyframes, reference)
-        step, velocity = self._step(frame, pose, candidates, agree)
-        step = step or coasted
-        self.views[slot] = pose, step.pose, velocity, frame, submap, features, True, False
+        views, submap = self.views, reference.submap
+        agreeing, anchors = candidates.agreeing_with(reference), candidates.anchors_of(reference)
+        if not anchors[0].is_key:
+            self._make_keyframe(anchors[0].slot)
+        pose, self._depth = candidates.fused(reference), candidates.depth
+        step = self._step(frame, pose, candidates, agreeing) or coasted
+        views[slot] = pose, step.pose, self._velocity(step), frame, submap, features, True, False
         self._sizes[submap] += 1
-        self._last, self._depth = slot, candidates.depth
+        self._last = slot
 
-        loop = self._confirmed_loop(frame, pose, candidates, reference, ~agree)
-        is_keyframe = loop is not None or bool(
-            candidates.view_changes[to_keyframes].min() > self._spacing
-        )
+        loop = self._confirmed_loop(frame, pose, candidates, reference)
+        is_keyframe = loop is not None or all(one.view_change > self._spacing for one in anchors)
         if is_keyframe:
-            self.views["is_key"][slot], self.views["pose"][slot] = True, poses.straightened(pose)
-            self._add_edges(links[to_keyframes][:_MOST_EDGES])
-            for link in links[agree & ~is_key]:
+            views["is_key"][slot], views["pose"][slot] = True, poses.straightened(pose)
+            self._add_edges(candidates.links(anchors[:_MOST_EDGES], frame))
+            for link in candidates.links([one for one in agreeing if one not in anchors], frame):
                 self.journal.offer(link["view"], link)
         else:
-            self.journal.anchor(frame, links.take(to_keyframes.nonzero()[0][:ANCHORS]))
-        if is_keyframe or is_losing_keyframes:
-            self.sensor.learn(candidates.found["evidence"][agree])
+            self.journal.anchor(frame, candidates.links(anchors[:ANCHORS], frame))
+        if is_keyframe or not anchors[0].is_key:
+            self.sensor.learn(candidates.evidence(agreeing))
         if loop is not None:
-            self._add_edges(
-                links[candidates.agreeing_with(loop) & is_key & ~to_keyframes][:_MOST_EDGES]
-            )
-            self._close_loop(slot, candidates, loop)
+            far = [c for c in candidates.agreeing_with(loop) if c.is_key and c not in anchors]
+            self._add_edges(candidates.links(far[:_MOST_EDGES], frame))
+            self._close_loop(slot, loop.submap, candidates.pose(loop))
+            pose, submap = views["pose"][slot].copy(), int(views["submap"][slot])
         self._keep_as_recent(slot)
-        inliers, submap = int(candidates.found["inliers"][nearest]), int(self.views["submap"][slot])
-        return Placement(
-            self._world_pose(slot), is_keyframe, loop is not None, inliers, submap, step
-        )
+        placed = pose if self._is_world(submap) else None
+        return Placement(placed, is_keyframe, loop is not None, agreeing[0].inliers, submap, step)
 
     def begin_submap(self, frame: int, slot: int, features: int, step: Step) -> Placement:
         """Also drops the submaps of one frame that nothing has joined."""
@@ -191,19 +181,13 @@ class Atlas:
 
     def locate(self, candidates: Candidates) -> Placement:
         """Relocalization that changes nothing. The step's covariance is that of the best link."""
-        best = candidates.unambiguous_best(
-            candidates.passes_for_loop, self._edges.all, self.journal
-        )
+        verified = [one for one in candidates.all if one.verdict == FOR_LOOPS]
+        best = candidates.unambiguous_best(verified, self._edges.all, self.journal)
         if best is None:
             return Placement(None)
-        pose = poses.straightened(candidates.fused(candidates.agreeing_with(best), best))
-        inliers, submap = (
-            int(candidates.found["inliers"][best]),
-            int(candidates.views["submap"][best]),
-        )
-        return Placement(
-            pose, False, False, inliers, submap, Step(pose, candidates.covariance(best))
-        )
+        pose = poses.straightened(candidates.fused(best))
+        step = Step(pose, candidates.covariance(best))
+        return Placement(pose, inliers=best.inliers, submap=best.submap, step=step)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """With the keyframes in the order of their slots."""
@@ -236,85 +220,93 @@ class Atlas:
             return self._world
         return max(sorted(self._sizes), key=self._sizes.__getitem__, default=-1)
 
-    def _reference(self, frame: int, candidates: Candidates, coasted: Step) -> int | None:
+    def _reference(self, frame: int, candidates: Candidates, coasted: Step) -> Candidate | None:
         """The link that places the frame: by tracking from a recent one, else by relocalization."""
-        frames, strengths = candidates.views["frame"], candidates.links["strength"]
-        ages, is_verified = frame - frames, candidates.passes_for_loop
-        is_young = frames >= max(frame - _MOST_AGE, self._restored)
-        is_near = candidates.view_changes <= _MOST_JUMP + _MOST_SPEED * ages
-        if not is_near[0]:  # a larger jump may have been predicted
-            surprises = np.linalg.solve(
-                coasted.pose, candidates.views["odometry"] @ candidates.steps
-            )
-            is_near |= separations(surprises, candidates.depth) <= _MOST_JUMP
-        is_strong = is_verified | (2 * strengths > strengths[is_verified].max(initial=0))
-        is_continuous = is_young & is_near & is_strong
-        for index in is_continuous.nonzero()[0].tolist():
-            if candidates.slots[index] in self._recent:
-                return int(index)
-        known = is_verified & ((candidates.views["submap"] == self._world) | ~is_young)
+        verified = [one for one in candidates.all if one.verdict == FOR_LOOPS]
+        least, oldest = verified[0].strength / 2 if verified else 0, frame - _MOST_AGE
+        oldest, continuous = max(oldest, self._restored), []
+        for one in candidates.all:
+            is_strong = one.verdict == FOR_LOOPS or one.strength > least
+            if one.frame >= oldest and is_strong and self._is_near(frame, one, candidates, coasted):
+                if one.slot in self._recent:
+                    return one
+                continuous.append(one)
+        known = [one for one in verified if one.submap == self._world or one.frame < oldest]
         found = candidates.unambiguous_best(known, self._edges.all, self.journal)
-        return int(is_continuous.argmax()) if found is None and is_continuous.any() else found
+        return continuous[0] if found is None and continuous else found
+
+    def _is_near(self, frame: int, one: Candidate, candidates: Candidates, coasted: Step) -> bool:
+        """To its view, or else to where the odometry expects the frame."""
+        if one.view_change <= _MOST_JUMP + _MOST_SPEED * (frame - one.frame):
+            return True
+        reached = self.views["odometry"][one.slot] @ candidates.step(one)
+        surprise = separations(poses.inverse(coasted.pose) @ reached, candidates.depth)
+        return bool(surprise <= _MOST_JUMP)
 
     def _step(
-        self, frame: int, pose: Floats, candidates: Candidates, agree: Flags
-    ) -> tuple[Step | None, Any]:
-        """The odometry's step, if it was measured, and the camera's velocity.
+        self, frame: int, pose: Floats, candidates: Candidates, agreeing: list[Candidate]
+    ) -> Step | None:
+        """The odometry's step, if it was measured.
 
         It follows the link from the newest recent frame. The map's pose would not do: that hops as
         keyframes come into view.
         """
-        newest = int((candidates.views["frame"] * agree - ~agree).argmax())
-        slot, motion, views = int(candidates.slots[newest]), candidates.steps[newest], self.views
         if self._last is None:
-            return None, 0
+            return None
+        newest, views = max(agreeing, key=lambda one: one.frame), self.views
+        slot, age, motion = newest.slot, frame - newest.frame, candidates.step(newest)
         if slot != self._last and slot not in self._recent:
             slot, age = self._last, frame - views["frame"][self._last]
             motion = poses.inverse(views["pose"][slot]) @ pose
-            is_same_map = views["submap"][slot] == candidates.views["submap"][newest]
             is_near = separations(motion, candidates.depth) <= _MOST_JUMP + _MOST_SPEED * age
-            if not (is_same_map and is_near and age <= _MOST_AGE):
-                return None, 0
-        velocity: Any = 0
-        if views["frame"][slot] == frame - 1:
-            velocity, before = poses.to_small_twist(motion), views["velocity"][slot]
-            before[:] = (before + velocity) / 2 if before.any() else velocity
-        odometry = poses.straightened(views["odometry"][slot] @ motion)
-        return Step(odometry, candidates.covariance(newest)), velocity
+            if not (views["submap"][slot] == newest.submap and is_near and age <= _MOST_AGE):
+                return None
+        odometry = views["odometry"][slot] @ motion
+        if frame % _STRAIGHTENING == 0:
+            odometry = poses.straightened(odometry)
+        return Step(odometry, candidates.covariance(newest), motion if age == 1 else None)
+
+    def _velocity(self, step: Step) -> Any:
+        """The new frame's. The last frame's becomes the mean of the steps to it and from it."""
+        if step.motion is None or self._last is None:
+            return 0
+        velocity, before = poses.to_small_twist(step.motion), self.views["velocity"][self._last]
+        before[:] = (before + velocity) / 2 if any(before.tolist()) else velocity
+        return velocity
 
     def _confirmed_loop(
-        self, frame: int, pose: Floats, candidates: Candidates, reference: int, disagreeing: Flags
-    ) -> int | None:
+        self, frame: int, pose: Floats, candidates: Candidates, reference: Candidate
+    ) -> Candidate | None:
         """Loop detection: a link that puts the frame elsewhere, within drift, in two frames."""
-        eligible = disagreeing & candidates.passes_for_loop & candidates.views["is_key"]
-        if not eligible.any():
+        eligible = [
+            one
+            for one in candidates.all
+            if not reference.agreeing >> one.rank & 1 and one.verdict == FOR_LOOPS and one.is_key
+        ]
+        if not eligible:
             return None
-        eligible &= candidates.within_drift(reference, self._edges.all, self.journal)
+        eligible = candidates.within_drift(reference, eligible, self._edges.all, self.journal)
         best = candidates.unambiguous_best(eligible, self._edges.all, self.journal)
         if best is None:
             return None
-        submaps = int(candidates.views["submap"][reference]), int(candidates.views["submap"][best])
-        earlier, self._pending_loop = (
-            self._pending_loop,
-            _PendingLoop(frame, submaps, candidates.poses[best] @ poses.inverse(pose)),
-        )
+        earlier, submaps = self._pending_loop, (reference.submap, best.submap)
+        correction = candidates.pose(best) @ poses.inverse(pose)
+        self._pending_loop = _PendingLoop(frame, submaps, correction)
         if earlier is None or earlier.submaps != submaps or frame - earlier.frame > _MOST_AGE:
             return None
         return best if candidates.agrees_with_pose(best, earlier.correction @ pose) else None
 
-    def _close_loop(self, slot: int, candidates: Candidates, loop: int) -> None:
-        """Merges the two ends' submaps if they differ, and optimises the pose graph."""
+    def _close_loop(self, slot: int, other: int, pose_there: Floats) -> None:
+        """Merges the slot's submap with the other if they differ, and optimises the pose graph."""
         views, self._pending_loop = self.views, None
-        own, other = int(views["submap"][slot]), int(candidates.views["submap"][loop])
+        own = int(views["submap"][slot])
         if own != other:
-            correction = candidates.poses[loop] @ poses.inverse(views["pose"][slot])
+            correction = pose_there @ poses.inverse(views["pose"][slot])
             if own == self._world or (other != self._world and own < other):
                 own, other, correction = other, own, poses.inverse(correction)
             merged = views["submap"] == own
-            views["pose"][merged], views["submap"][merged] = (
-                correction @ views["pose"][merged],
-                other,
-            )
+            views["pose"][merged] = correction @ views["pose"][merged]
+            views["submap"][merged] = other
             self._sizes[other] += self._sizes.pop(own)
         members = np.flatnonzero(views["is_used"] & (views["submap"] == other))
         members = members[np.argsort(views["frame"][members])]
@@ -338,10 +330,9 @@ class Atlas:
             oldest = self._recent.popleft()
             self.views["is_used"][oldest] = self.views["is_key"][oldest]
 
-    def _world_pose(self, slot: int) -> Floats | None:
-        submap = int(self.views["submap"][slot])
+    def _is_world(self, submap: int) -> bool:
         assert self._world is not None
         is_false_start = self._sizes[self._world] <= _SMALL_SUBMAP and not self._is_world_fixed
         if is_false_start and self._sizes[submap] >= _LARGE_SUBMAP:
             self._world = submap
-        return self.views["pose"][slot].copy() if submap == self._world else None
+        return submap == self._world

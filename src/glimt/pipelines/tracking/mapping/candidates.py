@@ -13,85 +13,97 @@ from numpy.typing import NDArray
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.pipelines.tracking.links.records import (
-    Flags,
+    DRIFT,
+    TOLERANCE,
+    Candidate,
     Links,
     Measurements,
-    information_of,
-    pass_for_loops,
     separations,
-    shared_variances,
 )
 from glimt.pipelines.tracking.mapping import graph
 from glimt.pipelines.tracking.mapping.journal import Journal
 
-# Two paths to one pose may differ by a tolerance in radians, plus this share of their lengths.
-_TOLERANCE, _DRIFT = 0.02, 0.12
 _MOST_TURN = 0.8  # radians; drift explains no more, however long the path
 
 
 class Candidates:
-    """The measured links that passed, strongest first. `views` are the atlas's records, by slot."""
+    """`all` are the measurements that passed, strongest first, and so are lists made from it.
 
-    def __init__(self, slots: NDArray[Any], found: Measurements, views: NDArray[Any]) -> None:
-        order = (-found["link"]["strength"]).argsort(kind="stable")
-        self.slots, self.found = slots[order], found.take(order)
-        self.links, self.views = self.found["link"], views.take(self.slots)
-        self.passes_for_loop = pass_for_loops(self.found)
-        self.depth = float(self.links["depth"][0])
-        self.steps = self.found["pose"].reshape(-1, 4, 4).astype(np.float64)  # T_view_frame
-        self.poses = self.views["pose"] @ self.steps
-        self.view_changes = separations(self.steps, self.depth)
-        self._gaps: dict[int, Floats] = {}
+    `view_poses` are by slot.
+    """
 
-    def agreeing_with(self, index: int) -> Flags:
-        allowed = _TOLERANCE + _DRIFT * (self.view_changes + self.view_changes[index])
-        is_near = separations(self._gaps_from(index), self.depth) <= allowed
-        return np.asarray(is_near & (self.views["submap"] == self.views["submap"][index]))
+    def __init__(self, measured: Measurements, view_poses: NDArray[Any]) -> None:
+        self.measured, self._view_poses = measured, view_poses
+        self.all = [Candidate(*row) for row in measured["candidate"].tolist() if row[1]]
 
-    def agrees_with_pose(self, index: int, pose: Floats) -> bool:
-        gap = separations(poses.inverse(pose) @ self.poses[index], self.depth)
-        return bool(gap <= _TOLERANCE + _DRIFT * self.view_changes[index])
+    @property
+    def depth(self) -> float:
+        return float(self.measured["link"]["depth"][0])
 
-    def within_drift(self, index: int, edges: Links, journal: Journal) -> Flags:
+    def reaches(self, slots: list[int]) -> bool:
+        return any(candidate.slot in slots for candidate in self.all)
+
+    def agreeing_with(self, one: Candidate) -> list[Candidate]:
+        return [other for other in self.all if one.agreeing >> other.rank & 1]
+
+    def anchors_of(self, one: Candidate) -> list[Candidate]:
+        """The keyframes that agree with it. The first may be a view that ought to become one."""
+        return [other for other in self.all if one.anchors >> other.rank & 1]
+
+    def links(self, chosen: list[Candidate], frame: int) -> Links:
+        links = self.measured.take([one.rank for one in chosen])["link"]
+        links["frame"] = frame
+        return links
+
+    def evidence(self, chosen: list[Candidate]) -> NDArray[Any]:
+        return self.measured["evidence"].take([one.rank for one in chosen], axis=0)
+
+    def step(self, one: Candidate) -> Floats:
+        """T_view_frame."""
+        return self._matrix("step", one, 4)
+
+    def pose(self, one: Candidate) -> Floats:
+        return np.asarray(self._view_poses[one.slot] @ self.step(one))
+
+    def fused(self, one: Candidate) -> Floats:
+        """The information-weighted mean of its anchors' poses."""
+        return np.asarray(self._view_poses[one.slot] @ self._matrix("fused", one, 4))
+
+    def covariance(self, one: Candidate) -> Floats:
+        """Of its twist."""
+        return self._matrix("covariance", one, 6)
+
+    def agrees_with_pose(self, one: Candidate, pose: Floats) -> bool:
+        gap = separations(poses.inverse(pose) @ self.pose(one), self.depth)
+        return bool(gap <= TOLERANCE + DRIFT * one.view_change)
+
+    def within_drift(
+        self, one: Candidate, others: list[Candidate], edges: Links, journal: Journal
+    ) -> list[Candidate]:
         """Those whose difference from this one is within the drift along the path between them.
 
         No path joins two submaps, so a candidate in another one always passes.
         """
-        anchors = journal.anchors(self.views["frame"]).ravel()
+        if all(other.submap != one.submap for other in others):
+            return others
+        frames = np.array([other.frame for other in others])
+        anchors = journal.anchors([one.frame, *frames]).ravel()
         known = np.concatenate([edges, anchors[anchors["strength"] > 0]])
-        path_lengths = graph.distances(known, self.views["frame"][index], self.views["frame"])
-        gaps = self._gaps_from(index)
-        allowed = _TOLERANCE + _DRIFT * (
-            path_lengths + self.view_changes + self.view_changes[index]
-        )
+        lengths = graph.distances(known, one.frame, frames) + one.view_change
+        allowed = TOLERANCE + DRIFT * (lengths + [other.view_change for other in others])
+        gaps = poses.inverse(self.pose(one)) @ np.array([self.pose(other) for other in others])
         fits = (separations(gaps, self.depth) <= allowed) & (poses.angles(gaps) <= _MOST_TURN)
-        return np.asarray(fits | (self.views["submap"] != self.views["submap"][index]))
+        return [o for o, ok in zip(others, fits, strict=True) if ok or o.submap != one.submap]
 
-    def unambiguous_best(self, among: Flags, edges: Links, journal: Journal) -> int | None:
+    def unambiguous_best(
+        self, among: list[Candidate], edges: Links, journal: Journal
+    ) -> Candidate | None:
         """The strongest, unless one nearly as strong shows that two places look alike."""
-        if not among.any():
+        if not among:
             return None
-        best, strengths = int(among.argmax()), self.links["strength"]
-        rivals = among & ~self.agreeing_with(best) & (2 * strengths >= strengths[best])
-        if rivals.any() and (rivals & ~self.within_drift(best, edges, journal)).any():
-            return None
-        return best
+        best, agreeing = among[0], self.agreeing_with(among[0])
+        rivals = [one for one in among if one not in agreeing and 2 * one.strength >= best.strength]
+        return best if self.within_drift(best, rivals, edges, journal) == rivals else None
 
-    def fused(self, chosen: Flags, near: int) -> Floats:
-        """The information-weighted mean of the chosen poses, linearised at candidate `near`."""
-        information = information_of(self.links[chosen])
-        twists = poses.to_small_twist(self._gaps_from(near)[chosen])
-        weighted = (information @ twists[..., None]).sum(axis=0)
-        mean = np.linalg.solve(information.sum(axis=0), weighted)[:, 0]
-        return np.asarray(self.poses[near] @ poses.from_small_twist(mean))
-
-    def covariance(self, index: int) -> Floats:
-        """Of one link's twist."""
-        covariance = np.linalg.inv(information_of(self.links[index]))
-        floor = shared_variances(self.view_changes[index], self.depth)
-        return np.asarray((covariance + covariance.T) / 2 + np.diag(floor))
-
-    def _gaps_from(self, index: int) -> Floats:
-        if index not in self._gaps:
-            self._gaps[index] = np.linalg.inv(self.poses[index]) @ self.poses
-        return self._gaps[index]
+    def _matrix(self, name: str, one: Candidate, side: int) -> Floats:
+        return np.array(self.measured[name][one.rank].reshape(side, side), np.float64)

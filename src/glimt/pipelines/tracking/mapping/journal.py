@@ -17,6 +17,7 @@ ANCHORS = 3
 # A frame that is no keyframe keeps its best links to keyframes: its anchors. The first is from its
 # reference keyframe, and those with no strength are unused.
 _ENTRY = np.dtype([("anchors", LINK, (ANCHORS,))])
+_BYTES = np.dtype((np.void, LINK.itemsize))
 
 
 class GrowingRecords:
@@ -69,7 +70,7 @@ class Journal:
 
     def anchor(self, frame: int, links: Links) -> None:
         """`links` come strongest first."""
-        self.anchors(frame)[: len(links)] = links[:ANCHORS]
+        self.anchors(frame).view(_BYTES)[: len(links)] = links.view(_BYTES)  # far quicker
 
     def offer(self, frame: int, link: Any) -> None:
         """A link to a later keyframe takes the place of a weaker anchor."""

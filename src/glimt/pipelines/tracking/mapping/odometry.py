@@ -8,6 +8,7 @@ from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 
 UNKNOWN = 1e6 * np.eye(6)  # the covariance of a step that was not measured
+_AT_REST = np.eye(4)
 
 
 class Step(NamedTuple):
@@ -15,6 +16,7 @@ class Step(NamedTuple):
 
     pose: Floats
     covariance: Floats
+    motion: Floats | None = None  # if it was measured from the frame just before
 
 
 class Odometer:
@@ -35,7 +37,7 @@ class Odometer:
     def likely_motions(self, frame: int, predicted: Floats | None) -> list[Floats]:
         """The likeliest first: as predicted, at the same speed, and none."""
         steady = self._motion if frame == self._frame + 1 else None
-        return [m for m in (self.predicted_motion(predicted), steady, np.eye(4)) if m is not None]
+        return [m for m in (self.predicted_motion(predicted), steady, _AT_REST) if m is not None]
 
     def coasted(self, predicted: Floats | None) -> Step:
         """For a frame whose step is not measured."""
@@ -45,7 +47,5 @@ class Odometer:
         return Step(self.pose if motion is None else self.pose @ motion, UNKNOWN)
 
     def advance(self, frame: int, step: Step, predicted: Floats | None) -> None:
-        self._motion = None
-        if self.pose is not None and frame == self._frame + 1:
-            self._motion = np.asarray(np.linalg.solve(self.pose, step.pose))
-        self.pose, self._frame, self._predicted = step.pose, frame, predicted
+        self.pose, self._motion = step.pose, step.motion
+        self._frame, self._predicted = frame, predicted

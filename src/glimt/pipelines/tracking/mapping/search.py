@@ -7,133 +7,119 @@
 4. The recent frames and the nearest keyframes by depth alone, from each likely motion.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
-from glimt.pipelines.tracking.links.linker import BY_MATCHES, BY_SHAPE, PAIRS, WITH_ICP, Linker
+from glimt.pipelines.tracking.links.linker import OWN_SLOT, PAIRS, Linker
 from glimt.pipelines.tracking.links.records import (
+    BY_MATCHES,
+    BY_SHAPE,
     FEWEST_INLIERS,
-    MEASUREMENT,
+    FOR_LOOPS,
     REQUEST,
-    Measurements,
-    pass_by_shape,
-    pass_for_loops,
-    pass_for_tracking,
+    WITH_ICP,
 )
 from glimt.pipelines.tracking.mapping.atlas import Atlas
+from glimt.pipelines.tracking.mapping.candidates import Candidates
 from glimt.pipelines.tracking.mapping.selection import similar_views
 
 _BY_POSE = 9  # keyframes; with the recent frames, that leaves at least 3 to place recognition
 _BY_POSE_WITHOUT_TEXTURE = 3
 
-
-class Pending(NamedTuple):
-    slots: list[int]
-    places: list[int]
-
-
-class Found(NamedTuple):
-    slots: NDArray[Any]  # of the links that pass
-    links: Measurements
-    tried: Measurements  # all that were measured by their matches
-
-    def reaches(self, slots: list[int]) -> bool:
-        return not set(slots).isdisjoint(self.slots.tolist())
+Scores = NDArray[np.int32]
 
 
 class Search:
-    def __init__(self, atlas: Atlas, linker: Linker, icp: bool) -> None:
-        self._atlas, self._linker = atlas, linker
-        self._method = WITH_ICP if icp else BY_MATCHES
+    """For one frame. `views` are the atlas's records, or a copy with refined poses."""
 
-    def start(self, motion: Floats, scores: NDArray[np.int32]) -> Pending:
+    def __init__(self, atlas: Atlas, views: NDArray[Any], linker: Linker, icp: bool) -> None:
+        self._atlas, self._views, self._linker = atlas, views, linker
+        self._method = WITH_ICP if icp else BY_MATCHES
+        self._previous = len(atlas.journal) - 1 if atlas.is_following() else -1
+        self._slots: list[int] = []  # of the last attempt
+
+    def start(self, motion: Floats, scores: Scores) -> None:
         """Step 1. `motion` is the likeliest since the last frame, whose `scores` these are."""
         slots = self._with_similar(self._atlas.neighbors(motion, _BY_POSE), scores)
-        return Pending(slots, self._linker.start(self._method, slots, self._requests(slots)))
+        self._start(self._requests(slots))
 
-    def finish(self, pending: Pending) -> Found:
-        return _passing(pending.slots, self._linker.finish(pending.places))
+    def finish(self) -> Candidates:
+        return Candidates(self._linker.finish()[: len(self._slots)], self._views["pose"])
 
     def completed(
-        self,
-        first: Found,
-        tried: list[int],
-        count: int,
-        scores: NDArray[np.int32],
-        motions: list[Floats],
-    ) -> Found:
+        self, found: Candidates, count: int, scores: Scores, motions: list[Floats]
+    ) -> Candidates:
         """The other steps, while the frame has no link to a recent one. `scores` are its own."""
-        recent, found = self._atlas.recent_slots(), first
-        if not first.reaches(recent) and count >= FEWEST_INLIERS:
-            kept = list(dict.fromkeys(recent + first.slots.tolist()))[: PAIRS // 2]
-            slots = self._with_similar(kept, scores)
-            if not set(slots) <= set(tried):
-                found = self._measured(self._method, slots)
-            if slots and self._method == WITH_ICP and not len(found.slots):
-                found = self._measured(BY_MATCHES, slots)
+        recent = self._atlas.recent_slots()
         if found.reaches(recent):
             return found
-        shaped, links = self._by_shape(motions)
-        is_new = ~np.isin(shaped, found.slots)
-        merged = np.concatenate([found.links, links[is_new]], dtype=MEASUREMENT)
-        return Found(np.concatenate([found.slots, shaped[is_new]]), merged, found.tried)
+        if count >= FEWEST_INLIERS:
+            kept = list(dict.fromkeys(recent + [one.slot for one in found.all]))[: PAIRS // 2]
+            slots = self._with_similar(kept, scores)
+            if not set(slots) <= set(self._slots):
+                found = self._measured(self._requests(slots))
+            if slots and self._method == WITH_ICP and not found.all:
+                self._method = BY_MATCHES
+                found = self._measured(self._requests(slots))
+        if found.reaches(recent) or not self._atlas.is_following():
+            return found
+        # Shape alone tells no place from another, so a recent frame must link.
+        attempts = (self._by_shape(motion, found) for motion in motions)
+        return next((attempt for attempt in attempts if attempt.reaches(recent)), found)
 
-    def anywhere(self, among: NDArray[np.bool_], scores: NDArray[np.int32]) -> Found:
-        """Steps 2 and 3 among some keyframes, for a frame that has no past."""
-        slots = similar_views(scores, among, PAIRS)
-        found = self._measured(self._method, slots, has_past=False)
-        if self._method == WITH_ICP and not pass_for_loops(found.links).any():
-            found = self._measured(BY_MATCHES, slots, has_past=False)
+    def anywhere(self, scores: Scores) -> Candidates:
+        """Steps 2 and 3, for a frame that has no past."""
+        self._previous, slots = -1, similar_views(scores, self._views["is_key"], PAIRS)
+        found = self._measured(self._requests(slots))
+        if self._method == WITH_ICP and all(one.verdict != FOR_LOOPS for one in found.all):
+            self._method = BY_MATCHES
+            found = self._measured(self._requests(slots))
         return found
-
-    def _by_shape(self, motions: list[Floats]) -> tuple[NDArray[Any], Measurements]:
-        """Step 4. Shape alone tells no place from another, so a recent frame must link."""
-        atlas = self._atlas
-        for motion in motions if atlas.is_following() else ():
-            slots = atlas.neighbors(motion, _BY_POSE_WITHOUT_TEXTURE)
-            submaps = atlas.views["submap"]
-            slots = [slot for slot in slots if submaps[slot] == submaps[slots[0]]]
-            requests, stored = self._requests(slots), atlas.views["pose"][slots]
-            requests["is_by_shape"] = True
-            requests["guess"] = (poses.inverse(stored[0] @ motion) @ stored)[:, :3].reshape(-1, 12)
-            found = self._linker.finish(self._linker.start(BY_SHAPE, slots, requests))
-            passes = pass_by_shape(found)
-            if np.isin(slots, atlas.recent_slots())[passes].any():
-                return np.array(slots)[passes], found[passes]
-        return np.empty(0, int), np.empty(0, MEASUREMENT)
 
     def has_shape(self) -> bool:
         """The frame has shape enough that others could be followed from it."""
         request = np.zeros(1, REQUEST)
-        request["is_by_shape"], request["guess"] = True, np.eye(4)[:3].ravel()
-        found = self._linker.finish(self._linker.start(BY_SHAPE, [-1], request))
-        return bool(pass_by_shape(found)[0])
+        request["method"], request["slot"] = BY_SHAPE, OWN_SLOT
+        request["guess"] = np.eye(4)[:3].ravel()
+        return bool(self._measured(request).all)
 
-    def _with_similar(self, slots: list[int], scores: NDArray[np.int32]) -> list[int]:
-        views = self._atlas.views
-        others = views["is_key"] & (views["features"] >= FEWEST_INLIERS)
+    def _by_shape(self, motion: Floats, found: Candidates) -> Candidates:
+        """Step 4. The links already found are measured again, so that all are ranked together."""
+        views, matched = self._views, [one.slot for one in found.all][: PAIRS // 2]
+        near = self._atlas.neighbors(motion, _BY_POSE_WITHOUT_TEXTURE)
+        to_frame, submaps = poses.inverse(views["pose"][near[0]] @ motion), views["submap"]
+        slots = [s for s in near if submaps[s] == submaps[near[0]] and s not in matched]
+        requests = self._requests(slots + matched)
+        by_shape = requests[: len(slots)]
+        by_shape["method"], by_shape["features"] = BY_SHAPE, 0
+        by_shape["guess"] = (to_frame @ views["pose"][slots])[:, :3].reshape(-1, 12)
+        return self._measured(requests)
+
+    def _with_similar(self, slots: list[int], scores: Scores) -> list[int]:
+        others = self._views["is_key"] & (self._views["features"] >= FEWEST_INLIERS)
         others[slots] = False
         return slots + similar_views(scores, others, PAIRS - len(slots))
 
-    def _measured(self, method: str, slots: list[int], *, has_past: bool = True) -> Found:
-        requests = self._requests(slots)
-        requests["is_previous"] &= has_past
-        return _passing(slots, self._linker.finish(self._linker.start(method, slots, requests)))
+    def _start(self, requests: NDArray[np.void]) -> None:
+        self._slots = requests["slot"].tolist()
+        self._linker.start(requests)
+
+    def _measured(self, requests: NDArray[np.void]) -> Candidates:
+        self._start(requests)
+        return self.finish()
 
     def _requests(self, slots: list[int]) -> NDArray[np.void]:
-        atlas, requests = self._atlas, np.zeros(len(slots), REQUEST)
-        views = atlas.views.take(slots)
-        requests["features"], requests["velocity"] = views["features"], views["velocity"]
-        if atlas.is_following():
-            requests["is_previous"] = views["frame"] == len(atlas.journal) - 1
-        requests["terms"] = atlas.sensor.terms
+        requests, views = np.zeros(len(slots), REQUEST), self._views.take(slots)
+        for name in ("frame", "submap", "is_key", "features", "velocity"):
+            requests[name] = views[name]
+        requests["method"], requests["slot"] = self._method, slots
+        requests["pose"], requests["terms"] = (
+            views["pose"].reshape(-1, 16),
+            self._atlas.sensor.terms,
+        )
+        requests["is_previous"] = views["frame"] == self._previous
         return requests
-
-
-def _passing(slots: list[int], tried: Measurements) -> Found:
-    passes = pass_for_tracking(tried).nonzero()[0]
-    return Found(np.array(slots, int)[passes], tried.take(passes), tried)

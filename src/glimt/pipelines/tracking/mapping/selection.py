@@ -14,12 +14,11 @@ def nearest_views(
 ) -> list[int]:
     """The slots whose view of a scene at this depth differs least from that at `pose`."""
     slots = among.nonzero()[0]
-    stored = views["pose"][slots].reshape(-1, 16)
-    turn = np.zeros((4, 4))
-    turn[:3, :3] = pose[:3, :3] / 2
-    angles = np.arccos(np.minimum(np.maximum(stored @ turn.ravel() - 0.5, -1), 1))
-    gaps = stored[:, 3:12:4] - pose[:3, 3]
-    return _least(slots, angles + np.sqrt(np.vecdot(gaps, gaps)) / depth, count)
+    gaps = views["pose"][slots].reshape(-1, 16)
+    gaps -= pose.ravel()
+    gaps *= gaps
+    # Half the squared distance between two rotation matrices is about their squared angle.
+    return _least(slots, gaps @ ((0.5, 0.5, 0.5, depth**-2) * 4), count)
 
 
 def similar_views(scores: NDArray[np.int32], among: Flags, count: int) -> list[int]:

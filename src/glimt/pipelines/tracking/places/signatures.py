@@ -52,13 +52,14 @@ class Places:
         self._device, self._count = device, 0
         self._allocate(_FIRST_SLOTS)
 
-    def add(self, slot: int, signature: Array) -> None:
+    def room_for(self, slot: int) -> Array:
+        """Where the caller must copy that slot's signature to, as float32 words."""
         if slot >= len(self._signatures):
             old = self._signatures
             self._allocate(2 * slot)
             copy_into(self._signatures.part(0, old.shape), old)
-        copy_into(self._signatures.part(slot * signature.nbytes, signature.shape), signature)
         self._count = max(self._count, slot + 1)
+        return self._signatures.part(4 * SIGNATURE_WORDS * slot, (SIGNATURE_WORDS,), np.float32)
 
     def clear(self) -> None:
         self._count = 0
@@ -67,13 +68,13 @@ class Places:
         """Of each slot, once the queue has been waited for. The next call reuses the array."""
         device, count, kernel = self._device, self._count, _SCORE.on(self._device)
         if count:
-            arrays = (array.part(0, (), np.int32) for array in (self._signatures, signature))
-            kernel((ceil_div(count, kernel["TILE"]),), *arrays, self._scores, count).run()
+            arrays = self._signatures, signature.part(0, (), np.int32), self._scores
+            kernel((ceil_div(count, kernel["TILE"]),), *arrays, count).run()
             device.download(self._arrived[:count], self._scores.part(0, (count,)), wait=False)
         return self._arrived[:count]
 
     def _allocate(self, slots: int) -> None:
-        self._signatures = Array.empty(self._device, (slots, SIGNATURE_WORDS), np.uint32)
+        self._signatures = Array.empty(self._device, (slots, SIGNATURE_WORDS), np.int32)
         self._scores = Array.empty(self._device, (slots,), np.int32)
         self._arrived = self._device.pinned_bytes(4 * slots).view(np.int32)
 

@@ -17,7 +17,7 @@ from glimt.geometry.poses import Floats
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, ceil_div, table
 
-BENDS, TERMS = 5, 7  # as in sensor.h and link.h
+BENDS, TERMS = 5, 7  # as in sensor.h and records.h
 _ENTRIES = TERMS * (TERMS + 1)  # of a link's evidence
 # Neighbouring cells share their errors, and so do the links of one frame.
 _INDEPENDENT_SHARE = 1e-3
@@ -25,7 +25,7 @@ _INDEPENDENT_SHARE = 1e-3
 _PRIOR = np.diag(np.array([0.005] * BENDS + [0.5, 0.5]) ** -2.0) / _INDEPENDENT_SHARE
 # Smoothing and noise pass for small terms, and correcting by those does harm. So the bend as a
 # whole, and each time, fades out under this size plus so many of its standard errors.
-_NEGLIGIBLE, _STANDARD_ERRORS = np.array([1.2e-3] * BENDS + [0.02, 0.02]), 2
+_NEGLIGIBLE, _STANDARD_ERRORS = np.array([1.2e-3] * BENDS + [0.02, 0.02]), 3
 _GROUPS = np.eye(TERMS)
 _GROUPS[:BENDS, :BENDS] = 1
 _FEWEST_KEYFRAMES = 4  # with fewer, one thing that moved could pass for a bend

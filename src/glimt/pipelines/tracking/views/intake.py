@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glimt.features.sift.api import SIFT
 from glimt.features.sift.detection import COUNTERS, FEATURES
@@ -21,7 +20,6 @@ from glimt.pipelines.tracking.settings import Settings
 from glimt.pipelines.tracking.views.store import Views
 from glimt.runtime.array import Array
 from glimt.runtime.copying import copy_into
-from glimt.runtime.device import Device
 from glimt.runtime.interchange import View, plain_host
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, record
 
@@ -45,7 +43,6 @@ _MOST_PIXELS_TO_DOUBLE = 1 << 20  # a larger image has the detail of a doubled 6
 # Depth that changes by more than this share within 3 x 3 pixels is an edge. With large pixels a
 # slanted wall does so too, so the limit also allows for a slope of 6.
 _EDGE, _STEEPEST_SLOPE = 0.04, 6
-
 Kind = tuple[tuple[int, ...], np.dtype[Any]]
 
 
@@ -53,25 +50,12 @@ def kind_of(image: View) -> Kind:
     return image.shape, image.dtype.newbyteorder("=")
 
 
-class Inbox:
-    """A fixed place on the device for an image."""
-
-    def __init__(self, device: Device, kind: Kind) -> None:
-        self.array = Array.empty(device, *kind)
-        self._pinned: NDArray[Any] | None = None
-        if not device.traits.host_memory:
-            self._pinned = device.pinned_bytes(self.array.nbytes).view(kind[1]).reshape(kind[0])
-
-    def put(self, image: View) -> None:
-        """The queue must have been waited for since the last call."""
-        device = self.array.device
-        if isinstance(image, Array) and image.device is device:
-            copy_into(self.array, image)
-        elif self._pinned is None:
-            device.upload(self.array, plain_host(image))
-        else:
-            self._pinned[...] = plain_host(image)
-            device.upload(self.array, self._pinned, wait=False)
+def put(target: Array, image: View) -> None:
+    """The queue must be waited for before the caller has the image back."""
+    if isinstance(image, Array) and image.device is target.device:
+        copy_into(target, image)
+    else:
+        target.device.upload(target, plain_host(image), wait=False)
 
 
 class Intake:
@@ -82,7 +66,7 @@ class Intake:
     ) -> None:
         device, self.kinds = views.device, kinds
         self._views, self._settings, self._row, self._count = views, settings, row, count
-        self.color, self.depth = (Inbox(device, kind) for kind in kinds)
+        self.color, self.depth = (Array.empty(device, *kind) for kind in kinds)
         self.metres = Array.empty(device, kinds[1][0][:2], np.float32)
         sift = SIFT(
             first_octave=-1 if math.prod(kinds[0][0][:2]) <= _MOST_PIXELS_TO_DOUBLE else 0,
@@ -90,7 +74,7 @@ class Intake:
             contrast_threshold=_CONTRAST,
             normalization="root",
         )
-        self._sift = ResidentSIFT(sift, self.color.array)
+        self._sift = ResidentSIFT(sift, self.color)
         self._status = device.pinned_bytes(4 * COUNTERS).view(np.int32)
         self._searching: Callable[[], None] | None = None
         self._finishing: dict[Any, Callable[[], None]] = {}  # by the rig's alignment
@@ -119,13 +103,13 @@ class Intake:
         return count
 
     def cleaning(self, rig: Rig) -> Launch:
-        return cleaning(self.depth.array, self.metres, self._settings, rig)
+        return cleaning(self.depth, self.metres, self._settings, rig)
 
     def _launches(self, rig: Rig) -> list[Launch]:
         views, row, registered = self._views, self._row, self.metres
         launches = [
             self.cleaning(rig),
-            keeping_surface(views, row, self.color.array, self.metres, rig),
+            keeping_surface(views, row, self.color, self.metres, rig),
         ]
         if not rig.is_registered:
             registered = Array.empty(views.device, _registered_size(rig), np.float32)

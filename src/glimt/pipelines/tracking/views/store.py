@@ -14,9 +14,8 @@ from glimt.pipelines.tracking.sensor.rig import Rig
 from glimt.pipelines.tracking.sensor.self_calibration import corrected_readings
 from glimt.pipelines.tracking.settings import Settings
 from glimt.runtime.array import Array
-from glimt.runtime.copying import copy_into
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import ceil_div, round_up
+from glimt.runtime.kernel import Kernel, ceil_div, round_up
 from glimt.runtime.source import struct_type
 from glimt.spatial.cloud import Cloud
 
@@ -25,6 +24,22 @@ _FEATURE_FIELDS, _CELL_FIELDS = 4, 8  # as in view.h
 _CELLS = 4800
 _SAMPLES = 40_000
 DESCRIPTOR_BYTES = 128  # every part of a view starts at a multiple of it
+_COPY = Kernel(
+    "pipelines/tracking/views/copy_views.c",
+    "copy_views",
+    gpu={"TEAM_X": 256, "TILE": 1024},
+    cpu={"TILE": 1 << 18},
+)
+
+
+def copy_words(copies: list[tuple[Array, Array]]) -> None:
+    """Fills each (source, target)'s target from the start of its source. They are 1-D float32."""
+    for index in range(0, len(copies), 2):
+        two = copies[index : index + 2]
+        (a, to_a), (b, to_b) = two[0], two[-1]
+        kernel, counts = _COPY.on(a.device), (to_a.shape[0], to_b.shape[0])
+        tiles = ceil_div(max(counts), kernel["TILE"]), len(two)
+        kernel(tiles, a, to_a, counts[0], b, to_b, counts[1]).run()
 
 
 class Views:
@@ -73,8 +88,8 @@ class Views:
     def keep(self, slot: int, row: Array) -> None:
         if slot == len(self.rows):
             self.rows.append(Array.empty(self.device, row.shape, row.dtype))
-        copy_into(self.rows[slot], row)
-        self.places.add(slot, self.part(row, "signature"))
+        signature = row.part(self._parts["signature"][0], (SIGNATURE_WORDS,))
+        copy_words([(row, self.rows[slot]), (signature, self.places.room_for(slot))])
 
     def surface(self, slot: int, terms: Floats) -> Cloud:
         """A view's coloured points, in its depth camera's frame. `terms` are the sensor's."""
