@@ -6,6 +6,7 @@ python -m benchmarks.tracking [real] [rendered] [locating] [growth] [--device NA
 import argparse
 import functools
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -71,16 +72,20 @@ def accuracy(recordings: dict[str, Recording], device, second_truths=()):
 
 def real(data: Path, device):
     kitchen, short = recorded(data, KITCHEN), recorded(data, "7scenes_kitchen")
+    kitchens = {
+        "Kitchen, 200 frames": kitchen,
+        "Kitchen, `self_calibrate=True`": replace(kitchen, calibration={"self_calibrate": True}),
+        "Kitchen, all colour black": kitchen.blacked_out(),
+    }
     recordings = {
         "fr1/rpy, 241 frames": recorded(data, RPY),
-        "Kitchen, 200 frames": kitchen,
-        "Kitchen, all colour black": kitchen.blacked_out(),
+        **kitchens,
         "fr1/rpy, 20 frames": recorded(data, "tum_fr1_rpy"),
         "Kitchen, 30 frames": short,
         "Those, even ones forwards and odd ones back": short.picked(THERE_AND_BACK),
         "Those, frames 12 to 16 black": short.blacked_out(range(12, 17)),
     }
-    return accuracy(recordings, device, {"Kitchen, 200 frames": rgbd.kitchen_by_sfm(data)})
+    return accuracy(recordings, device, dict.fromkeys(kitchens, rgbd.kitchen_by_sfm(data)))
 
 
 def rendered_recordings() -> dict[str, Recording]:
