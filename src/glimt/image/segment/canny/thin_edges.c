@@ -98,7 +98,9 @@ KERNEL(thin_edges)(GLOBAL const PIXEL *restrict src, GLOBAL WORD *restrict bits,
         if (c == 0) magnitude = size, dx = across, dy = down;
         dx = size > magnitude ? across : dx, dy = size > magnitude ? down : dy;
         magnitude = size > magnitude ? size : magnitude;
-        above[c] = middle[c], middle[c] = below;
+        // Member by member: NVIDIA's OpenCL compiler mixes up the channels if whole structs are copied.
+        above[c].sum = middle[c].sum, above[c].difference = middle[c].difference;
+        middle[c].sum = below.sum, middle[c].difference = below.difference;
       }
       const int end = y >= 0 && y < height ? width : 0;
       magnitude = (x + RAMP >= 0) & (x + RAMP < end) ? magnitude : splat(0);
