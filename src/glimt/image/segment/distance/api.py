@@ -26,7 +26,7 @@ _SCAN = Kernel(
 _SEARCH = Kernel(
     _FOLDER + "search_rows.c",
     "search_rows",
-    gpu={"TEAM_X": 128, "GROUP": 32, "SPREAD": 4, "STEP": 8, "RADIX": 8},
+    gpu={"TEAM_X": 128, "GROUP": 32, "SPREAD": 2, "STEP": 8, "RADIX": 8},
     cpu={"GROUP": 32, "STEP": 4, "RADIX": 2},
 )
 _SWEEP = Kernel(

@@ -14,10 +14,27 @@ KERNEL(flatten_heads)(GLOBAL int *parents, GLOBAL u32 *restrict heads, GLOBAL in
     const int index = TILE_X * BLOCK + i;
     const u32 found = heads[index];
     u32 roots = 0;
-    for (u32 rest = found; rest; rest &= rest - 1) {
-      const int head = index * RUNS + lowest_bit(rest), root = root_of(forest, head);
-      if (root == head) roots |= rest & -rest;
-      else lower_parent(forest, head, root);
+    // Several heads climb together, so that their loads overlap.
+    for (u32 rest = found; rest;) {
+      int nodes[AT_ONCE], tops[AT_ONCE], climbing = 0;
+      UNROLLED(k, AT_ONCE) {
+        nodes[k] = tops[k] = index * RUNS + lowest_bit(rest | 1u << 31);
+        climbing |= (rest != 0) << k;
+        rest &= rest - 1;
+      }
+      while (climbing) {
+        int above[AT_ONCE];
+        UNROLLED(k, AT_ONCE) above[k] = climbing >> k & 1 ? parent_of(forest, tops[k]) : tops[k];
+        UNROLLED(k, AT_ONCE) {
+          if (above[k] == tops[k]) {
+            if (climbing >> k & 1 && tops[k] == nodes[k]) roots |= 1u << (u32)nodes[k] % RUNS;
+            climbing &= ~(1 << k);
+          } else if (tops[k] != nodes[k]) {
+            lower_parent(forest, nodes[k], above[k]);
+          }
+          tops[k] = above[k];
+        }
+      }
     }
     if (roots != found) heads[index] = roots;
     if (roots) shared_add(total, count_bits(roots));

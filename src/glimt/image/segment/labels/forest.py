@@ -30,11 +30,13 @@ def _kernel(name: str, gpu: dict[str, int], cpu: dict[str, int], suffix: str = "
 
 
 _UNITE_IN_TILES = {
-    "gpu": _kernel("unite_in_tiles", {"TEAM_X": 256, "DIRECT": 0}, {}),
+    "gpu": _kernel("unite_in_tiles", {"TEAM_X": 256}, {}),
     "cpu": _kernel("unite_in_tiles", {"TEAM_X": 1}, {}, ".cpu.c"),
 }
-_UNITE_TILES = _kernel("unite_tiles", {"TEAM_X": 96, "SHARES": 8}, {"SHARES": 1})
-_FLATTEN_HEADS = _kernel("flatten_heads", **_BLOCKS)
+_UNITE_TILES = _kernel("unite_tiles", {"TEAM_X": 160, "SHARES": 16}, {"SHARES": 1})
+_FLATTEN_HEADS = _kernel(
+    "flatten_heads", {**_BLOCKS["gpu"], "AT_ONCE": 4}, {**_BLOCKS["cpu"], "AT_ONCE": 1}
+)
 _NUMBER_ROOTS = _kernel("number_roots", **_BLOCKS)
 _PAINT_LABELS = {
     "gpu": _kernel("paint_labels", {"TEAM_X": 256}, {}),
@@ -44,7 +46,7 @@ _PAINT_MASK = _kernel(
     "paint_mask", {"TEAM_X": 128, "TILE": 128, "AT_ONCE": 4}, {"TILE": 4096, "AT_ONCE": 2}
 )
 _ADD_UP_RUNS = _kernel(
-    "add_up_runs", {"TEAM_X": 128, "STRIP": 2, "SLOTS": 128}, {"STRIP": 64, "SLOTS": 512}
+    "add_up_runs", {"TEAM_X": 256, "STRIP": 1, "SLOTS": 128}, {"STRIP": 64, "SLOTS": 512}
 )
 _FLOOD = _kernel("flood_background", {"TEAM_X": 1}, {"SOURCE": BACKGROUND}, ".cpu.c")
 

@@ -31,7 +31,7 @@ KERNEL(unite_tiles)(GLOBAL const WORD *restrict bits, GLOBAL int *parents, int h
     Word contacts = is_top ? contacts_of(word, above, diagonal) : 0;
     contacts &= ~(Word)0 >> (WORD_BITS - SHARE_BITS) << share * SHARE_BITS;
     Pair pair = {-1, -1};
-    if (share == 0) pair = pair_on_seam(left, word, above_left, above, index, columns, diagonal);
+    if (share == 0) pair = pair_on_seam(left, word, above_left, above, index * RUNS, RUNS, columns * RUNS, diagonal);
     // Two pixels side by side within a tile are united already, and so is a contact that goes on from the left.
     if (across && (word & left >> LAST_BIT)) {
       pair.a = -1;
