@@ -3,8 +3,11 @@
 enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED_PAIR = 8 };
 
 FUNC u8 compared(COMMON a, COMMON b, int option) {
-  const u8 if_less = (option & LESS) != 0, if_equal = (option & EQUAL) != 0, if_greater = (option & GREATER) != 0;
-  const u8 if_unordered = (option & UNORDERED_PAIR) != 0;
+  u8 if_less = (option & LESS) != 0, if_equal = (option & EQUAL) != 0, if_greater = (option & GREATER) != 0;
+  u8 if_unordered = (option & UNORDERED_PAIR) != 0;
+#if VECTOR > 1  // or clang would shift the option for each value, in 32 bits, at three times the cost
+  __asm__("" : "+r"(if_less), "+r"(if_equal), "+r"(if_greater), "+r"(if_unordered));
+#endif
   return a < b ? if_less : a > b ? if_greater : a == b ? if_equal : if_unordered;
 }
 

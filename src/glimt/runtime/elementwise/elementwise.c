@@ -23,6 +23,8 @@ typedef GROUP_OF(A, LENGTH(A_FORM)) GroupA;
 typedef GROUP_OF(B, LENGTH(B_FORM)) GroupB;
 typedef GROUP_OF(C, LENGTH(C_FORM)) GroupC;
 typedef GROUP_OF(OUT, CHANNELS) GroupOut;
+typedef GROUP_OF(OUT, 1) Piece;
+#define STAGED (CHANNELS > 1)
 #define MISALIGNMENT(p) ((u64)(p) % (GROUP * sizeof(*(p))))
 
 // A CPU's own prefetching stops at each page. This asks for a STRETCH of pixels that is some way ahead.
@@ -41,6 +43,9 @@ KERNEL(elementwise)(GLOBAL const A *restrict a, GLOBAL const B *restrict b, GLOB
 
   int done = 0;
 #if GROUP > 1
+#if STAGED
+  SHARED GroupOut staged[TILE / GROUP];
+#endif
   if (!(MISALIGNMENT(a) | MISALIGNMENT(b) | MISALIGNMENT(c) | MISALIGNMENT(dst))) {
     done = length / GROUP * GROUP;
     FOR_TEAM(i, length / GROUP) {
@@ -53,9 +58,18 @@ KERNEL(elementwise)(GLOBAL const A *restrict a, GLOBAL const B *restrict b, GLOB
       if (C_FORM != CONSTANT) some_c = ((GLOBAL const GroupC *)c)[i];
       UNROLLED(pixel, GROUP) UNROLLED(channel, CHANNELS)
         results.at[pixel * CHANNELS + channel] = RESULT(some_a.at, some_b.at, some_c.at, pixel, channel);
+#if STAGED
+      staged[i] = results;
+#else
       ((GLOBAL GroupOut *)dst)[i] = results;
+#endif
     }
   }
+#if STAGED
+  // A group has a piece for each channel. Through team memory, neighbouring lanes store neighbouring pieces.
+  team_sync();
+  FOR_TEAM(i, done / GROUP * CHANNELS) ((GLOBAL Piece *)dst)[i] = ((IN_SHARED const Piece *)staged)[i];
+#endif
 #elif VECTOR > 1
   for (; done + STRETCH <= length; done += STRETCH) {
     if (A_FORM != CONSTANT) PREFETCH(a, LENGTH(A_FORM));

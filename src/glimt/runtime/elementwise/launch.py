@@ -128,7 +128,8 @@ class _Job:
             raise DeviceError(f"{device} has no float64: use float32, or another device")
         is_gpu = device.traits.kind == "gpu"
         group = 16 // max(element.itemsize for element in types) if is_gpu else 1
-        tile = 2 * group * _ELEMENTWISE.shape(device)["TEAM_X"] if is_gpu else 1 << 17
+        groups = _ELEMENTWISE.shape(device)["TEAM_X"] * (1 if channels > 1 else 2)
+        tile = group * groups if is_gpu else 1 << 17
         self.kernel = _ELEMENTWISE.on(device, header, GROUP=group, TILE=tile, **defines)
         self.constants_type = self.kernel.parameters[-1].dtype
         self.tiles = ceil_div(self.pixels, tile), frames
