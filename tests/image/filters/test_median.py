@@ -35,7 +35,7 @@ def by_sorting(frames, size, mode="nearest", cval=0):
 def test_medians_are_those_of_sorted_windows(device, dtype, channels, size):
     rng = np.random.default_rng(0)
     # Rows of whole 16 bytes and of any length, over several tiles; and images within one window.
-    for shape in (2, 70, 48), (1, 9, 1101), (1, 1, 1), (3, 2, 3), (1, 35, 5):
+    for shape in (2, 70, 48), (1, 9, 1101), (2, 75, 131), (1, 1, 1), (3, 2, 3), (1, 35, 5):
         frames = random_image(rng, (*shape, channels), dtype)
         for mode in NUMPY_MODES:
             result = glimt.median_blur(frames, size, mode=mode, device=device)

@@ -25,23 +25,38 @@ LARGEST_SIGMA = 1e15  # so that its square fits float32
 _BILATERAL = Kernel(
     "image/filters/bilateral/bilateral.c",
     "bilateral",
-    gpu={"TEAM_X": 64, "TEAM_Y": 4, "TILE_W": 64, "TILE_H": 32, "RUN": 8, "TILES": 4},
-    cpu={"TILE_W": 256, "TILE_H": 32, "RUN": 2, "TILES": 1},
+    gpu={
+        "TEAM_X": 64,
+        "TEAM_Y": 4,
+        "TILE_W": 64,
+        "TILE_H": 32,
+        "RUN": 8,
+        "TILES": 4,
+        "UNROLLED_HALO": 2,
+    },
+    cpu={"TILE_W": 256, "TILE_H": 32, "RUN": 4, "TILES": 1, "UNROLLED_HALO": 2},
 )
-# For several channels or a wide halo, which need more registers and a larger tile for each pixel.
+# For several channels, which need more registers for each pixel, and for narrow frames.
 _BILATERAL_NARROW = Kernel(
     "image/filters/bilateral/bilateral.c",
     "bilateral",
-    gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE_W": 32, "TILE_H": 16, "RUN": 4, "TILES": 1},
-    cpu={"TILE_W": 64, "TILE_H": 32, "RUN": 2, "TILES": 1},
+    gpu={
+        "TEAM_X": 32,
+        "TEAM_Y": 4,
+        "TILE_W": 32,
+        "TILE_H": 16,
+        "RUN": 4,
+        "TILES": 4,
+        "UNROLLED_HALO": 1,
+    },
+    cpu={"TILE_W": 64, "TILE_H": 32, "RUN": 4, "TILES": 1, "UNROLLED_HALO": 2},
 )
 _PLANES = Kernel(
     "image/filters/bilateral/bilateral_planes.c", "bilateral_planes", gpu={"TEAM_X": 256}
 )
-_LARGEST_UNROLLED = 7
-_LARGEST_HALO = 255
-_CPU_TILE_BYTES = 200_000
-_BANKS = 32
+_LARGEST_HALO = 7
+_NARROW_WIDTH = 32
+_COPIES = 32, 1  # of the table of weights: one for each bank, if they fit
 
 
 @like_input
@@ -143,19 +158,16 @@ def _launches(options: _Options, source: Array, target: Array, scratch: Scratch)
             f"image has {channels} channels; bilateral_blur weighs at most 4 together. To filter "
             "each on its own, pass (N, H, W) with channel_axis=None"
         )
-    unrolls = 0 < radius <= _LARGEST_UNROLLED
-    kernel = _BILATERAL if unrolls and channels == 1 else _BILATERAL_NARROW
-    shape, halo = kernel.shape(device), radius if unrolls else round_up(max(radius, 1), 4)
-    room = _CPU_TILE_BYTES if device.traits.kind == "cpu" else device.traits.team_memory - 1024
-    tile_bytes = 4 * channels * (shape["TILE_W"] + 2 * halo) * (shape["TILE_H"] + 2 * halo)
-    if tile_bytes > room or halo > _LARGEST_HALO:
-        halo = tile_bytes = 0
+    kernel = _BILATERAL if channels == 1 and width > _NARROW_WIDTH else _BILATERAL_NARROW
+    shape, halo = kernel.shape(device), radius if radius <= _LARGEST_HALO else 0
+    tile_values = channels * (shape["TILE_W"] + 2 * halo) * (shape["TILE_H"] + 2 * halo)
+    room = device.traits.team_memory - 3072 - (4 * tile_values if halo else 0)
 
     copies = 0
     has_odd_cval = border.mode == CONSTANT and border.cval not in range(256)
     has_holes = source.dtype.kind == "f" or not math.isnan(hole) or has_odd_cval
     if device.traits.kind == "gpu" and source.dtype == np.uint8 and not has_holes:
-        copies = next((n for n in (_BANKS, 1) if n * 1024 * channels <= room - tile_bytes), 0)
+        copies = next((n for n in _COPIES if n * 1024 * channels <= room), 0)
     pixels: dict[str, Any] = {
         "OUT": source.dtype,
         "CHANNELS": channels,
@@ -174,7 +186,6 @@ def _launches(options: _Options, source: Array, target: Array, scratch: Scratch)
         device,
         **pixels,
         HALO=halo,
-        UNROLLS=unrolls and halo > 0,
         DISK=is_disk,
         LARGEST_RADIUS=LARGEST_RADIUS,
     )

@@ -4,51 +4,36 @@
 // A team makes TILES tiles of TILE_W x TILE_H pixels of frame TILE_Z, one under another. A lane makes RUN rows of VECTOR
 // pixels. It takes the window's columns from the left, and in each the centre row, then the pairs of rows around it.
 //
-// HALO is the radius if UNROLLS, and otherwise at least that. With a HALO of 0, for windows too large for team memory,
-// it reads the `planes` that bilateral_planes.c makes.
-#include "image/filters/bilateral/pixels.h"
+// A small window's radius is the constant HALO, and its pixels come from a tile in team memory. For any other HALO is 0,
+// and they come from the `planes` that bilateral_planes.c makes.
+#include "image/filters/bilateral/tile.h"
 #include "primitives/maths/elementary.h"
 #include "primitives/pixels/store.h"
 
-#define SPAN ((TILE_W + 2 * HALO + VECTOR - 1) / VECTOR * VECTOR)
-#define ROWS (TILE_H + 2 * HALO)
 // Bytes are summed as they are. Other types are summed as differences from the centre, so that flat areas stay exact.
 #define SUMS_DIFFERENCES (OUT_HIGHEST != 255)
 
 typedef struct { Floats weight, of[CHANNELS]; } Sums;
 
-// 2^(falloff * distance^2) within 3e-6 relatively, or 0 where it is under 2^-36, which keeps denormals out of the sums.
-// Most of the time goes here, so this has a shorter polynomial than power_of_two.
-FUNC Floats gaussian(Floats distance, float falloff) {
-  const Floats square = distance * distance, rounded = fma(square, splat(falloff), splat(ROUNDER));
-  const Floats fraction = fma(square, splat(falloff), ROUNDER - rounded);
-  Floats p = splat(0.00958285306f);
-  p = fma(p, fraction, splat(0.0559064247f));
-  p = fma(p, fraction, splat(0.240240986f));
-  p = fma(p, fraction, splat(0.693124193f));
-  p = fma(p, fraction, splat(1.0f));
-  const Floats weight = bits_float(float_bits(p) + (float_bits(rounded) << 23));
-  return rounded > ROUNDER - 36.0f ? weight : splat(0);
+// Turns each distance into 2^(falloff * distance^2) within 3e-6 relatively, or 0 where that is under 2^-36, which keeps
+// denormals out of the sums. Most of the time goes here, so this has a shorter polynomial than power_of_two, and takes each
+// step for all values together: a CPU does not look far enough ahead to overlap such long chains by itself.
+FUNC void to_gaussians(Floats *values, int count, float falloff) {
+  Floats rounded[2 * RUN], fractions[2 * RUN];
+  UNROLLED(k, count) values[k] *= values[k];
+  UNROLLED(k, count) rounded[k] = fma(values[k], splat(falloff), splat(ROUNDER));
+  UNROLLED(k, count) fractions[k] = fma(values[k], splat(falloff), ROUNDER - rounded[k]);
+  UNROLLED(k, count) values[k] = fma(splat(0.00958285306f), fractions[k], splat(0.0559064247f));
+  UNROLLED(k, count) values[k] = fma(values[k], fractions[k], splat(0.240240986f));
+  UNROLLED(k, count) values[k] = fma(values[k], fractions[k], splat(0.693124193f));
+  UNROLLED(k, count) values[k] = fma(values[k], fractions[k], splat(1.0f));
+  UNROLLED(k, count) values[k] = bits_float(float_bits(values[k]) + (float_bits(rounded[k]) << 23));
+  UNROLLED(k, count) values[k] = rounded[k] > ROUNDER - 36.0f ? values[k] : splat(0);
 }
 
-// From the pixel at (top, left).
-FUNC void fill_tile(IN_SHARED Stored *tile, GLOBAL const OUT *src, Frame frame, int top, int left) {
-  enum { ACROSS = SPAN / VECTOR, COUNT = ROWS * ACROSS };
-  if (VECTOR == 1 && top >= 0 && left >= 0 && top + ROWS <= frame.height && left + SPAN <= frame.width) {
-    _Pragma("unroll 12") for (int done = 0; done < COUNT; done += TEAM) {  // with no branch, the loads overlap
-      const u32 k = min(done + LANE, COUNT - 1);
-      const Pixels pixels = prepared(inner_pixels(src, frame, top + k / ACROSS, left + k % ACROSS), frame);
-      UNROLLED(c, CHANNELS) if (done + LANE < COUNT) store_floats(tile + c * ROWS * SPAN + k, pixels.of[c]);
-    }
-    return;
-  }
-  // Only as much as the frame's pixels reach, so that a small frame does not pay for a whole tile.
-  ROLLED FOR_Y(j, min(ROWS, frame.height + HALO + RUN - 1 - top)) {
-    ROLLED FOR_X(i, min(ACROSS, (frame.width + HALO - left + 2 * VECTOR - 2) / VECTOR)) {
-      const Pixels pixels = prepared(any_pixels(src, frame, top + j, left + i * VECTOR), frame);
-      UNROLLED(c, CHANNELS) store_floats(tile + (c * ROWS + j) * SPAN + i * VECTOR, pixels.of[c]);
-    }
-  }
+FUNC Floats gaussian(Floats distance, float falloff) {
+  to_gaussians(&distance, 1, falloff);
+  return distance;
 }
 
 #if HALO
@@ -61,21 +46,34 @@ FUNC Pixels pixels_at(GLOBAL const Stored *first, int plane_size) {
   return pixels;
 }
 
+#if !COPIES
+// Of one channel, it may be negative.
+FUNC Floats distance_of(Pixels pixels, Pixels centre) {
+  Floats distance = pixels.of[0] - centre.of[0];
+  if (CHANNELS > 1) distance = fabs(distance);
+  UNROLLED(c, CHANNELS - 1) distance += fabs(pixels.of[c + 1] - centre.of[c + 1]);
+  return distance;
+}
+
+FUNC Sums term_with(Floats weight, Pixels pixels, Pixels centre) {
+  Sums term = {weight};
+  UNROLLED(c, CHANNELS) term.of[c] = SUMS_DIFFERENCES ? pixels.of[c] - centre.of[c] : pixels.of[c];
+  return term;
+}
+#endif
+
 // A neighbour's weight by its difference alone, and what that weight multiplies.
 FUNC Sums term_of(Pixels pixels, Pixels centre, IN_SHARED const float *table, float falloff) {
-  Sums term;
 #if COPIES
+  Sums term;
   int offset = LANE % COPIES * 4;
   UNROLLED(c, CHANNELS) offset = add_difference(offset, pixels.of[c], centre.of[c]);
   term.weight = *(IN_SHARED const float *)((IN_SHARED const u8 *)table + offset);
   UNROLLED(c, CHANNELS) term.of[c] = (float)pixels.of[c];
-#else
-  Floats distance = pixels.of[0] - centre.of[0];
-  UNROLLED(c, CHANNELS - 1) distance = fabs(distance) + fabs(pixels.of[c + 1] - centre.of[c + 1]);
-  term.weight = gaussian(distance, falloff);
-  UNROLLED(c, CHANNELS) term.of[c] = SUMS_DIFFERENCES ? pixels.of[c] - centre.of[c] : pixels.of[c];
-#endif
   return term;
+#else
+  return term_with(gaussian(distance_of(pixels, centre), falloff), pixels, centre);
+#endif
 }
 
 // What term_of gives for the centre itself.
@@ -95,6 +93,20 @@ FUNC void add_one(Sums *sums, Sums term, float nearness) {
 FUNC void add_pair(Sums *sums, Sums a, Sums b, float nearness) {
   sums->weight = fma(a.weight + b.weight, splat(nearness), sums->weight);
   UNROLLED(c, CHANNELS) sums->of[c] = fma(fma(a.weight, a.of[c], b.weight * b.of[c]), splat(nearness), sums->of[c]);
+}
+
+// The pair of neighbours of each of a lane's rows.
+FUNC void add_pairs(Sums *sums, const Pixels *pairs, const Pixels *centres, IN_SHARED const float *table, float falloff, float nearness) {
+  Sums terms[2 * RUN];
+#if VECTOR > 1
+  Floats weights[2 * RUN];
+  UNROLLED(k, 2 * RUN) weights[k] = distance_of(pairs[k], centres[k / 2]);
+  to_gaussians(weights, 2 * RUN, falloff);
+  UNROLLED(k, 2 * RUN) terms[k] = term_with(weights[k], pairs[k], centres[k / 2]);
+#else
+  UNROLLED(k, 2 * RUN) terms[k] = term_of(pairs[k], centres[k / 2], table, falloff);
+#endif
+  UNROLLED(r, RUN) add_pair(&sums[r], terms[2 * r], terms[2 * r + 1], nearness);
 }
 
 FUNC void store_means(GLOBAL OUT *dst, GLOBAL const OUT *src, Frame frame, int y, int x, Sums sums, Pixels centre) {
@@ -127,7 +139,7 @@ KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int 
   SHARED float nearness[2 * (HALO ? HALO : LARGEST_RADIUS) + 1];
   const Frame frame = {width, height, mode, cval, hole};
   const int x0 = TILE_X * TILE_W, tile_w = min(TILE_W, width - x0);
-  if (UNROLLS) radius = HALO;
+  if (HALO) radius = HALO;
   src += (i64)TILE_Z * height * width * CHANNELS;
   dst += (i64)TILE_Z * height * width * CHANNELS;
   FOR_TEAM(k, 2 * radius + 1) nearness[k] = element(gaussian(splat(k - radius), space_falloff), 0);
@@ -135,16 +147,36 @@ KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int 
   SHARED float table[LEVELS * COPIES];
   FOR_TEAM(level, LEVELS) {
     const float weight = gaussian((float)level, value_falloff);
-    UNROLLED(k, COPIES) table[level * COPIES + (level + k) % COPIES] = weight;  // lanes start in different banks
+    float4 four;
+    four.x = four.y = four.z = four.w = weight;
+    IN_SHARED float *copies = table + level * COPIES;
+    if (COPIES == 1) *copies = weight;
+    else UNROLLED(k, COPIES / 4) *(IN_SHARED float4 *)(copies + 4 * (level + k) % COPIES) = four;  // lanes start in different banks
   }
 #else
   IN_SHARED const float *table = nearness;  // unused
 #endif
 
-  ROLLED for (int y0 = TILE_Y * TILES * TILE_H; y0 < min(height, (TILE_Y + 1) * TILES * TILE_H); y0 += TILE_H) {
+  const int first_row = TILE_Y * TILES * TILE_H, end_row = min(height, first_row + TILES * TILE_H);
+#if HALO && VECTOR == 1
+  SHARED int source_rows[TILES * TILE_H + 2 * HALO], source_columns[SPAN];
+  FOR_TEAM(k, TILES * TILE_H + 2 * HALO) source_rows[k] = max(0, border_index(first_row - HALO + k, height, mode));
+  FOR_TEAM(k, SPAN) source_columns[k] = max(0, border_index(x0 - HALO + k, width, mode));
+  team_sync();
+  Fetched fetched;
+  fetch(&fetched, src, frame, source_rows, source_columns);
+#endif
+
+  ROLLED for (int y0 = first_row; y0 < end_row; y0 += TILE_H) {
     const int tile_h = min(TILE_H, height - y0);
-#if HALO
+#if HALO && VECTOR == 1
+    if (mode == CONSTANT) store_fetched(tile, &fetched, frame, y0 - HALO, x0 - HALO, true);
+    else store_fetched(tile, &fetched, frame, y0 - HALO, x0 - HALO, false);
+    if (y0 + TILE_H < end_row) fetch(&fetched, src, frame, source_rows + y0 + TILE_H - first_row, source_columns);
+#elif HALO
     fill_tile(tile, src, frame, y0 - HALO, x0 - HALO);
+#endif
+#if HALO
 #define PIXELS_AT(dy, dx) pixels_at(tile + (HALO + j * RUN + (dy)) * SPAN + HALO + i * VECTOR + (dx), ROWS * SPAN)
 #else
     GLOBAL const Stored *corner = (GLOBAL const Stored *)planes + ((i64)TILE_Z * rows + y0) * CHANNELS * pitch + x0 + radius;
@@ -153,26 +185,44 @@ KERNEL(bilateral)(GLOBAL const OUT *restrict src, GLOBAL OUT *restrict dst, int 
     team_sync();
 
     ROLLED FOR_Y(j, (tile_h + RUN - 1) / RUN) ROLLED FOR_X_UP_TO(i, (tile_w + VECTOR - 1) / VECTOR, TILE_W / VECTOR) {
-      Pixels centres[RUN];
+      Pixels centres[RUN], pairs[2 * RUN];
       Sums sums[RUN] = {0};
       UNROLLED(r, RUN) centres[r] = PIXELS_AT(r, 0);
 #define TERM(r, dy, dx) term_of(PIXELS_AT((r) + (dy), dx), centres[r], table, value_falloff)
-#if UNROLLS && VECTOR > 1 && HALO <= 2
+      int reach = DISK ? 0 : radius;  // of a column, up and down
+#if HALO && HALO <= UNROLLED_HALO
       _Pragma("unroll")
 #else
       ROLLED
 #endif
       for (int dx = -radius; dx <= radius; dx++) {
         const float across = nearness[radius + dx];
-        if (VECTOR > 1 && dx == 0) UNROLLED(r, RUN) add_one(&sums[r], centre_term(centres[r]), across);
+        if ((VECTOR > 1 || (HALO && HALO <= UNROLLED_HALO)) && dx == 0) UNROLLED(r, RUN) add_one(&sums[r], centre_term(centres[r]), across);
         else UNROLLED(r, RUN) add_one(&sums[r], TERM(r, 0, dx), across);
-#if UNROLLS
-        _Pragma("unroll")
-#endif
-        for (int dy = 1; dy <= radius; dy++) {
-          if (DISK && dx * dx + dy * dy > radius * radius) break;
-          UNROLLED(r, RUN) add_pair(&sums[r], TERM(r, -dy, dx), TERM(r, dy, dx), across * nearness[radius + dy]);
+#if HALO
+        _Pragma("unroll") for (int dy = 1; dy <= HALO; dy++) {
+          if (DISK && dx * dx + dy * dy > HALO * HALO) break;
+          UNROLLED(k, 2 * RUN) pairs[k] = PIXELS_AT(k / 2 + (k % 2 ? dy : -dy), dx);
+          add_pairs(sums, pairs, centres, table, value_falloff, across * nearness[HALO + dy]);
         }
+#else
+        while (DISK && dx * dx + (reach + 1) * (reach + 1) <= radius * radius) reach++;
+        while (DISK && dx * dx + reach * reach > radius * radius) reach--;
+        int dy = 1;
+        ROLLED for (; VECTOR == 1 && dy + 3 <= reach; dy += 4) {  // four pairs of rows share their loads
+          Pixels above[RUN + 3], below[RUN + 3];
+          UNROLLED(k, RUN + 3) above[k] = PIXELS_AT(k - 3 - dy, dx), below[k] = PIXELS_AT(k + dy, dx);
+          UNROLLED(k, 4) UNROLLED(r, RUN) {
+            const Sums upper = term_of(above[r + 3 - k], centres[r], table, value_falloff);
+            const Sums lower = term_of(below[r + k], centres[r], table, value_falloff);
+            add_pair(&sums[r], upper, lower, across * nearness[radius + dy + k]);
+          }
+        }
+        ROLLED for (; dy <= reach; dy++) {
+          UNROLLED(k, 2 * RUN) pairs[k] = PIXELS_AT(k / 2 + (k % 2 ? dy : -dy), dx);
+          add_pairs(sums, pairs, centres, table, value_falloff, across * nearness[radius + dy]);
+        }
+#endif
       }
       UNROLLED(r, RUN) if (j * RUN + r < tile_h) store_means(dst, src, frame, y0 + j * RUN + r, x0 + i * VECTOR, sums[r], centres[r]);
     }

@@ -15,9 +15,14 @@ Size = tuple[int, int]
 _SMALL = Kernel(
     "image/filters/median/small.c",
     "small_median",
-    gpu={"TEAM_X": 64, "TEAM_Y": 2, "TILE_W": 256, "TILE_H": 32, "RUN": 16, "STEPS": 8},
-    cpu={"TILE_W": 4096, "TILE_H": 32, "RUN": 32, "STEPS": 1},
+    gpu={},
+    cpu={"TILE_W": 4096, "TILE_H": 16, "RUN": 16, "STEPS": 1},
 )
+_SMALL_SHAPES = {  # on a GPU, by the window's side, or for narrow frames
+    "3": {"TEAM_X": 128, "TEAM_Y": 1, "RUN": 16},
+    "larger": {"TEAM_X": 64, "TEAM_Y": 1, "RUN": 32},
+    "narrow": {"TEAM_X": 16, "TEAM_Y": 4, "RUN": 8},
+}
 _BY_COLUMNS = Kernel(
     "image/filters/median/columns.cpu.c",
     "median_by_columns",
@@ -43,9 +48,7 @@ def median_launches(
         source, target = (array.part(0, array.shape, np.uint8) for array in (source, target))
     elif source.dtype.kind != "f":
         border = Border(border.mode, _nearest_level(border.cval, np.iinfo(source.dtype)))
-    # For bytes, a GPU holds two networks at once, and so has registers only for smaller ones.
-    largest = 7 if source.dtype == np.uint8 and source.device.traits.kind == "gpu" else 9
-    if _has_network(size, largest) and source.shape[3] <= 4:
+    if _has_network(size) and source.shape[3] <= 4:
         return [_small(size, border, source, target)]
     traits = source.device.traits
     suits_bytes = size[0] * size[1] <= _MOST_BYTES_BY_RADIX[traits.kind] * traits.vector
@@ -63,16 +66,26 @@ def median_launches(
 def cost_of(size: Size) -> float:
     """`Operation.cost`, for bytes: wider pixels add as much to a GPU's copies."""
     area = size[0] * size[1]
-    return 0.015 * area + 0.00015 * area**2 if _has_network(size, 9) else 1.5 + 0.03 * area
+    return 0.015 * area + 0.00015 * area**2 if _has_network(size) else 1.5 + 0.03 * area
 
 
-def _has_network(size: Size, largest: int) -> bool:
-    return bool(size[0] % 2 and size[1] % 2) and size[0] > 1 and max(size) <= largest
+def _has_network(size: Size) -> bool:
+    return bool(size[0] % 2 and size[1] % 2) and size[0] > 1 and max(size) <= 9
 
 
 def _nearest_level(value: float, levels: np.iinfo) -> float:
     """NaN sorts above every number."""
     return levels.max if np.isnan(value) else round(min(max(value, levels.min), levels.max))
+
+
+def _small_shape(size: Size, source: Array) -> dict[str, int]:
+    if source.device.traits.kind == "cpu":
+        return {"STAGES": False}
+    pitch, in_turns = source.strides[1], source.dtype.itemsize == 1 and max(size) > 7
+    shape = {**_SMALL_SHAPES["narrow" if pitch <= 96 else "3" if max(size) == 3 else "larger"]}
+    shape["STEPS"] = shape["RUN"] // 2 if max(size) == 3 else 1
+    shape["TILE_W"], shape["TILE_H"] = 4 * shape["TEAM_X"], shape["TEAM_Y"] * shape["RUN"]
+    return {**shape, "STAGES": pitch % 4 > 0 or in_turns}
 
 
 def _small(size: Size, border: Border, source: Array, target: Array) -> Launch:
@@ -81,7 +94,7 @@ def _small(size: Size, border: Border, source: Array, target: Array) -> Launch:
     kernel = _SMALL.on(
         device,
         **key_size(source.dtype),
-        **({"STEPS": 1} if max(size) > 3 else {}),
+        **_small_shape(size, source),
         TAPS_Y=size[0],
         TAPS_X=size[1],
         CHANNELS=channels,

@@ -35,8 +35,23 @@ FUNC void merge(Ints *keys, int first, int second) {
   exchange_at(keys, first, second, 1);
 }
 
+#define least_of_three(a, b, c) lesser(lesser(a, b), c)
+#define greatest_of_three(a, b, c) greater(greater(a, b), c)
+
+// A GPU may take a minimum of three at once, and has more units that add. Carries between packed keys cancel.
+#if VECTOR == 1
+FUNC int middle_of_three(int a, int b, int c) { return (u32)a + b + c - least_of_three(a, b, c) - greatest_of_three(a, b, c); }
+#endif
+
 // For up to 9 keys.
 FUNC void sort(Ints *keys, int count) {
+#if VECTOR == 1
+  if (count == 3) {
+    const int a = keys[0], b = keys[1], c = keys[2];
+    keys[0] = least_of_three(a, b, c), keys[1] = middle_of_three(a, b, c), keys[2] = greatest_of_three(a, b, c);
+    return;
+  }
+#endif
   UNROLLED(pair, count / 2) merge(keys + 2 * pair, 1, 1);
   if (count > 2) merge(keys, 2, count == 3 ? 1 : 2);
   if (count > 6) merge(keys + 4, 2, count == 7 ? 1 : 2);

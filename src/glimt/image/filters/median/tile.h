@@ -32,21 +32,33 @@ FUNC Bytes copy_aligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED con
   return copied;
 }
 
-// A word comes from the two aligned words that it straddles, which must both lie within the row.
-FUNC Bytes copy_unaligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int pitch, int outside, int flip) {
-  const Bytes copied = {4, max(4, pitch / 4 * 4 - 4)};
-  _Pragma("unroll 4") FOR_TEAM(k, ROWS * SPAN / 4) {
-    const int row = rows[k / (SPAN / 4)], x = x0 - MARGIN + k % (SPAN / 4) * 4;
-    if (x < copied.start || x >= copied.end) continue;
-    GLOBAL const u8 *first = advance(src + x, max(row, 0), pitch);
-    const int shift = (int)((u64)first % 4);
-    GLOBAL const int *words = (GLOBAL const int *)(first - shift);
-    tile[k] = row < 0 ? outside : keys_of(bytes_from(words[0], words[1], shift), flip);
+// A chunk comes from the five aligned words that it straddles. They must lie within its row, unless it `may_overrun`
+// into the rows above and below.
+FUNC Bytes copy_unaligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int pitch, int outside,
+                          int flip, bool may_overrun) {
+  enum { ACROSS = SPAN / CHUNK, LOADS = (ROWS * ACROSS + TEAM - 1) / TEAM };
+  const Bytes copied = {may_overrun ? 0 : CHUNK, may_overrun ? pitch : max(CHUNK, (pitch - 4) / CHUNK * CHUNK)};
+  if (copied.start == copied.end) return copied;
+  int words[LOADS][5], shifts[LOADS];
+  UNROLLED(n, LOADS) {
+    const u32 k = min(n * TEAM + LANE, ROWS * ACROSS - 1);
+    const int x = max(copied.start, min(x0 - MARGIN + (int)(k % ACROSS) * CHUNK, (copied.end - 1) / CHUNK * CHUNK));
+    GLOBAL const u8 *first = advance(src + x, max(rows[k / ACROSS], 0), pitch);
+    shifts[n] = (int)((u64)first % 4);
+    UNROLLED(w, 5) words[n][w] = ((GLOBAL const int *)(first - shifts[n]))[w];
+  }
+  UNROLLED(n, LOADS) {
+    const u32 k = n * TEAM + LANE;
+    if (k >= ROWS * ACROSS) continue;
+    int4 keys;
+#define KEYS(w) (USES_CVAL && rows[k / ACROSS] < 0 ? outside : keys_of(bytes_from(words[n][w], words[n][w + 1], shifts[n]), flip))
+    keys.x = KEYS(0), keys.y = KEYS(1), keys.z = KEYS(2), keys.w = KEYS(3);
+    ((IN_SHARED int4 *)tile)[k] = keys;
   }
   return copied;
 }
 #else
-FUNC Bytes copy_unaligned(int *tile, const u8 *src, const int *rows, int x0, int pitch, int outside, int flip) {
+FUNC Bytes copy_unaligned(int *tile, const u8 *src, const int *rows, int x0, int pitch, int outside, int flip, bool may_overrun) {
   const int start = max(0, x0 - MARGIN), end = min(pitch, x0 + TILE_W + MARGIN);
   if (end - start < PACK) return (Bytes){0, 0};
   for (int t = 0; t < ROWS; t++) for (int next = start; next < end; next += PACK) {
@@ -56,17 +68,17 @@ FUNC Bytes copy_unaligned(int *tile, const u8 *src, const int *rows, int x0, int
   }
   return (Bytes){0, pitch};
 }
-#define copy_aligned copy_unaligned
+#define copy_aligned(...) copy_unaligned(__VA_ARGS__, 0)
 #endif
 
 // Ends with a barrier.
 FUNC void fill_tile(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int tile_w, int width,
-                    int mode, int outside, int flip) {
+                    int mode, int outside, int flip, bool may_overrun) {
   const int pitch = width * CHANNELS * KEY_BYTES;
   const bool is_aligned = ((u64)src | pitch) % CHUNK == 0;
   const Bytes copied = is_aligned ? copy_aligned(tile, src, rows, x0, pitch, outside, flip)
-                                  : copy_unaligned(tile, src, rows, x0, pitch, outside, flip);
-  team_sync();  // what follows overwrites the junk that copy_aligned leaves beside the image
+                                  : copy_unaligned(tile, src, rows, x0, pitch, outside, flip, may_overrun);
+  team_sync();  // what follows overwrites the junk that a GPU's copies leave beside the image
 
   const int start = x0 - REACH, end = x0 + tile_w + REACH;
   const int before = max(0, min(copied.start, end) - start), after = max(0, end - max(copied.end, start));

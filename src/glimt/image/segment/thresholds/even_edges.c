@@ -7,7 +7,7 @@ KERNEL(even_edges)(GLOBAL const float *restrict extremes, GLOBAL float *restrict
   extremes += (i64)TILE_X * parts * 2;
   Extremes found = {INFINITE, -INFINITE};
   FOR_X(k, parts) found.low = min(found.low, extremes[2 * k]), found.high = max(found.high, extremes[2 * k + 1]);
-  found = team_extremes(scratch, found);
+  found = team_extremes(scratch, found, TEAM);
 
   const bool is_empty = found.low > found.high;
   const float low = is_empty ? 0.0f : found.low + 0.0f, high = is_empty ? 0.0f : found.high + 0.0f;  // neither is -0

@@ -9,10 +9,10 @@ FUNC float next_float(float value, int step) {
 
 typedef struct { float low, high; } Extremes;
 
-// Those of all lanes. Every lane must call it.
-FUNC Extremes team_extremes(IN_SHARED float *scratch, Extremes mine) {
+// Those of all lanes, for the first `users` lanes. Every lane must call it.
+FUNC Extremes team_extremes(IN_SHARED float *scratch, Extremes mine, int users) {
   scratch[LANE] = mine.low, scratch[TEAM + LANE] = mine.high;
   team_sync();
-  for (int lane = 0; lane < TEAM; lane++) mine.low = min(mine.low, scratch[lane]), mine.high = max(mine.high, scratch[TEAM + lane]);
+  if (LANE < users) for (int lane = 0; lane < TEAM; lane++) mine.low = min(mine.low, scratch[lane]), mine.high = max(mine.high, scratch[TEAM + lane]);
   return mine;
 }

@@ -40,10 +40,9 @@ KERNEL(otsu)(GLOBAL const u32 *restrict counts, GLOBAL const float *restrict edg
              int lowest, int has_edges) {
   SHARED Sum count_scratch[TEAM_SCAN_SCRATCH], moment_scratch[TEAM_SCAN_SCRATCH];
   SHARED u64 moments_before[STRETCHES + 1];
-  SHARED u32 counts_before[STRETCHES + 1], reached[1];
-  IN_SHARED Sum *scores = count_scratch, *choices = moment_scratch;  // once the sums are done
+  SHARED u32 counts_before[STRETCHES + 1], reached[1], winner[3];
   counts += (i64)TILE_X * BINS;
-  if (LANE == 0) counts_before[0] = 0, moments_before[0] = 0, reached[0] = 0;
+  if (LANE == 0) counts_before[0] = 0, moments_before[0] = 0, reached[0] = 0, winner[0] = winner[1] = winner[2] = 0;
   FOR_X(s, STRETCHES) {
     u32 count = 0;
     u64 moment = 0;
@@ -65,7 +64,7 @@ KERNEL(otsu)(GLOBAL const u32 *restrict counts, GLOBAL const float *restrict edg
   // The high half of the best score at the stretches' ends.
   const Class all = {counts_before[STRETCHES], moments_before[STRETCHES]};
   const u64 mean = mean_of(all.moment, max(all.count, (u64)1));
-  FOR_X(s, STRETCHES) {
+  if (STRETCH > 1) FOR_X(s, STRETCHES) {
     const Class lower = {counts_before[s + 1], moments_before[s + 1]};
     if (lower.count > counts_before[s] && is_split(lower, all)) shared_max(reached, (u32)(score_of(lower, lower, all, mean) >> 32));
   }
@@ -76,22 +75,26 @@ KERNEL(otsu)(GLOBAL const u32 *restrict counts, GLOBAL const float *restrict edg
   FOR_X(s, STRETCHES) {
     Class lower = {counts_before[s], moments_before[s]};
     const Class later = {counts_before[s + 1], moments_before[s + 1]};
-    if (later.count == lower.count || (score_of(lower, later, all, mean) + 2) >> 32 < reached[0]) continue;
+    if (later.count == lower.count) continue;
+    if (STRETCH > 1 && (score_of(lower, later, all, mean) + 2) >> 32 < reached[0]) continue;
     ROLLED for (int bin = s * STRETCH; bin < (s + 1) * STRETCH; bin++) {
       lower.count += counts[bin], lower.moment += (u64)counts[bin] * (bin * WIDTH);
       const u64 score = counts[bin] && is_split(lower, all) ? score_of(lower, lower, all, mean) : 0;
       if (score > best) best = score, best_bin = bin;
     }
   }
-  scores[LANE] = best, choices[LANE] = best_bin;
-  team_sync();
 
+  // The team's best by its high half, then by its low half, then by the first bin.
+  const u32 high = (u32)(best >> 32), low = (u32)best;
+  shared_max(winner, high);
+  team_sync();
+  if (high == winner[0]) shared_max(winner + 1, low);
+  team_sync();
+  if (high == winner[0] && low == winner[1]) shared_max(winner + 2, (u32)(BINS - 1 - best_bin));
+  team_sync();
   if (LANE == 0) {
-    for (int lane = 1; lane < TEAM; lane++) {
-      const bool is_better = scores[lane] > best || (scores[lane] == best && (int)choices[lane] < best_bin);
-      if (is_better) best = scores[lane], best_bin = (int)choices[lane];
-    }
-    const float limit = has_edges ? next_float(edges[(i64)TILE_X * (BINS + 1) + best_bin + 1], -1) : (float)(best_bin + lowest);
-    limits[TILE_X] = best ? limit : 0.0f;
+    const int bin = BINS - 1 - winner[2];
+    const float limit = has_edges ? next_float(edges[(i64)TILE_X * (BINS + 1) + bin + 1], -1) : (float)(bin + lowest);
+    limits[TILE_X] = winner[0] | winner[1] ? limit : 0.0f;
   }
 }
