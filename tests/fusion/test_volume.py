@@ -376,3 +376,29 @@ def test_the_kitchens_unused_frames_lie_on_its_mesh(data):
     gaps = benchmark.gaps_to(mesh.vertices, recording)
     assert np.median(gaps) < 0.0071
     assert np.mean(gaps < 0.03) > 0.96
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rough_frames_of_any_size_agree_between_devices_and_come_out_again(device, seed):
+    def results(device):
+        rng = np.random.default_rng(seed)
+        volume = glimt.TSDFVolume(0.03, truncation=rng.uniform(0.03, 0.3), device=device)
+        added = []
+        for size in rng.choice([1, 2, 5, 17, 33, 67, 130], (3, 2)).tolist():
+            focal = max(size) * rng.uniform(0.7, 2)
+            camera = glimt.Camera(focal, 1.1 * focal, size[1] / 2, size[0] / 2)
+            pose = pose_at(rng.normal(0, 0.1, 3), *rng.normal(0, 0.2, 2))
+            depth = rng.normal(800, 30, size) * rng.choice([0, 1, 1, 1, 1, 2], size)
+            color = rng.integers(0, 256, (*size, rng.choice([1, 3, 4])), np.uint8)
+            added.append({"depth": np.uint16(depth), "camera": camera, "T_world_camera": pose})
+            added[-1] |= {"color": color, "depth_scale": 0.001}
+            volume.integrate(**added[-1])
+        found = [*vars(volume.mesh()).values(), *volume.render(camera, pose, size)]
+        for frame in added:
+            volume.remove(**frame)
+        assert not len(volume.mesh().vertices)
+        return found
+
+    expected = results(glimt.devices()[0])
+    assert len(expected[0])
+    assert_same_bytes(results(device), expected)
