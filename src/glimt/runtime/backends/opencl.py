@@ -230,7 +230,8 @@ def _with_offsets(variant: Program) -> str:
 
 def _kernel_object(program: Any, variant: Program) -> Any:
     kernel = cl.Kernel(program, variant.name)
-    types = [None if p.is_pointer or p.dtype.kind == "V" else p.dtype for p in variant.parameters]
+    # Structs need their type too: PyOpenCL takes 10 microseconds or more to guess at each.
+    types = [None if p.is_pointer else p.dtype for p in variant.parameters]
     offsets = [np.dtype(np.int64) for p in variant.parameters if p.is_pointer]
     kernel.set_scalar_arg_dtypes(types + offsets)
     return kernel
