@@ -1,6 +1,9 @@
+from unittest import mock
+
 import numpy as np
 
 import glimt
+from glimt.image.morphology import choice
 from glimt.io.video.turning import QUARTER_TURNS, turned
 from tests.helpers import random_image
 
@@ -30,10 +33,15 @@ def correlation(device, rng):
 
 def morphology(device, rng):
     image = random_image(rng, (6, 23), np.uint8)
+    with mock.patch.object(choice, "LEAST_BYTES", 0):
+        specialised = [
+            glimt.erode(random_image(rng, (3, width), np.uint8), size, device=device)
+            for width, size in ((48, (5, 3)), (37, (5, 3)), (61, (2, 9)))
+        ]
     return [
+        *specialised,
         glimt.erode(image, (5, 7), mode="wrap", device=device),
-        glimt.erode(random_image(rng, (3, 528), np.uint8), (5, 3), device=device),
-        glimt.erode(random_image(rng, (2, 528), np.uint8), (2, 35), device=device),
+        glimt.erode(image, np.ones((1, 300)) - np.eye(1, 300, 9), device=device),
         glimt.top_hat(image[:, :20].copy(), glimt.disk(2), device=device),
         glimt.dilate(image.astype(np.float32), (2, 3), device=device),
         glimt.dilate(image, (2, 2), heights=np.eye(2), device=device),

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from glimt.image.morphology.flat import mask_launches, rectangle_launches
+from glimt.image.morphology.choice import mask_launches, rectangle_launches
 from glimt.image.morphology.footprints import Footprint, checked_footprint
 from glimt.image.morphology.heights import heights_launches
 from glimt.image.morphology.keys import IGNORE, keys_for
-from glimt.primitives.pixels.border import MIRROR, MODES, REFLECT, Border, checked_border
+from glimt.primitives.pixels.border import MIRROR, MODES, NEAREST, REFLECT, Border, checked_border
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.layout import PIXEL_TYPES
@@ -55,6 +55,8 @@ def describe(
     if mode == "ignore" and cval != 0:
         raise ValueError(f"cval={cval!r} needs mode='constant', not {mode!r}")
     border = Border(IGNORE) if mode == "ignore" else checked_border(mode, cval)
+    if _adds_nothing(border, footprint):
+        border = Border(IGNORE)  # which the quickest kernels take
     # Iterating a rectangle equals one larger rectangle, unless each round mirrors the last result.
     border_depends_on_result = border.mode in (REFLECT, MIRROR)
     if footprint.mask is None and not border_depends_on_result:
@@ -71,14 +73,22 @@ def describe(
     )
 
 
+def _adds_nothing(border: Border, footprint: Footprint) -> bool:
+    """Whether the border only repeats pixels that a window holds anyway."""
+    if footprint.mask is not None:
+        return False
+    is_centred = footprint.anchor == footprint.mirrored().anchor
+    return border.mode == NEAREST or (is_centred and border.mode in (REFLECT, MIRROR))
+
+
 def _cost(footprint: Footprint) -> float:
     """One CPU core's nanoseconds for an erosion, as measured on 1080p frames."""
     if footprint.mask is None:
-        return 0.14 if max(footprint.shape) <= 7 else 0.35
+        return 0.12 if max(footprint.shape) <= 5 else 0.25
     if footprint.heights is not None:
         return 0.5 + 0.1 * int(footprint.mask.sum())
     runs = np.diff(footprint.mask, axis=0, prepend=False) & footprint.mask
-    return 0.5 + 0.04 * int(runs.sum())
+    return 0.05 + 0.03 * int(runs.sum())
 
 
 @dataclass(frozen=True)

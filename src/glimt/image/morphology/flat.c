@@ -15,7 +15,6 @@ enum { LOAD, GROW, TAKE, KEEP, LAST };
 #define ROW_PACKS (PITCH / PACK)
 #define STRIDE (GROUP * TEAM)  // packs that the team works on at once; a step may overrun the tile by as many
 #define STRIDES ((ROWS * ROW_PACKS + STRIDE - 1) / STRIDE)
-#define SIZE (BITS / 8)
 #define TILE_WORDS (ROWS * PITCH / 4)
 #define SPARE_WORDS (STRIDE * VECTOR > ROWS ? STRIDE * VECTOR : ROWS)
 
@@ -133,7 +132,7 @@ KERNEL(flat_morphology)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
 #if ACCUMULATES
   Ints taken[STRIDES][GROUP];
   const int packs = rows_left * ROW_PACKS;
-  FOR_TAKEN(s) UNROLLED(g, GROUP) taken[s][g] = splat_int(BITS == 32 ? KEY_OF_NOTHING : -1);
+  FOR_TAKEN(s) UNROLLED(g, GROUP) taken[s][g] = splat_int(NOTHING);
 #endif
 
   for (GLOBAL const int *step = program;; step += step[0] == LOAD ? 4 : 3 + step[2]) {

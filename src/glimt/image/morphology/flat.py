@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.image.morphology import programs
-from glimt.image.morphology.keys import Keys, key_size
+from glimt.image.morphology.keys import Keys, bytes_of, key_size
 from glimt.image.morphology.programs import Block, Offset
-from glimt.image.morphology.rectangles import special_launch
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant
@@ -45,16 +44,11 @@ class _Pass(NamedTuple):
 def rectangle_launches(
     size: Offset, anchor: Offset, keys: Keys, source: Array, target: Array, scratch: Scratch
 ) -> list[Launch]:
-    # Past twice the image's size, every border only repeats what the window already holds.
-    before = [min(a, 2 * n) for a, n in zip(anchor, source.shape[1:3], strict=True)]
-    after = [min(s - 1 - a, 2 * n) for s, a, n in zip(size, anchor, source.shape[1:3], strict=True)]
-    height, width = (b + 1 + a for b, a in zip(before, after, strict=True))
-    if special := special_launch((height, width), (before[0], before[1]), keys, source, target):
-        return [special]
+    height, width = size
     if _best_tile(source, height, width)[0] >= _LEAST_USEFUL_SHARE:
-        passes = [_Pass([programs.rectangle_block(-before[0], -before[1], height, width)])]
+        passes = [_Pass([programs.rectangle_block(-anchor[0], -anchor[1], height, width)])]
     else:
-        passes = _line(source, 0, height, before[0]) + _line(source, 1, width, before[1])
+        passes = _line(source, 0, height, anchor[0]) + _line(source, 1, width, anchor[1])
     return _launches(passes, keys, source, target, scratch)
 
 
@@ -162,7 +156,7 @@ def _launch(
     span = min(kernel["PITCH"], tile_w + (block_w - 1) * channels * size + 3)
     return kernel(
         (across, ceil_div(out_height, tile_h), frames),
-        *(source.part(0, (), np.uint8), target.part(0, (), np.uint8), constant(device, program)),
+        *(*bytes_of(source, target), constant(device, program)),
         *(width, height, channels, out_pitch, out_height, tile_w, tile_h, span),
         *(keys.mode, keys.outside, keys.flip, reads_keys, writes_keys),
     )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glimt.primitives.pixels.border import CONSTANT, Border
+from glimt.runtime.array import Array
 
 IGNORE = -1  # a border mode: pixels outside take no part
 KEY_OF_NAN, KEY_OF_NOTHING = 0x7FFFFFFE, 0x7FFFFFFF
@@ -36,6 +37,10 @@ def keys_for(dtype: np.dtype[Any], border: Border, dilates: bool) -> Keys:
 def key_size(dtype: np.dtype[Any]) -> dict[str, Any]:
     """The defines that packs.h needs."""
     return {"BITS": 8 * dtype.itemsize, "UNIT": np.dtype(f"u{dtype.itemsize}")}
+
+
+def bytes_of(*arrays: Array) -> list[Array]:
+    return [array.part(0, (), np.uint8) for array in arrays]
 
 
 def _repeated(value: int, size: int) -> int:

@@ -2,6 +2,8 @@
 #include "image/morphology/keys.h"
 
 #define PACK (4 * VECTOR)
+#define SIZE (BITS / 8)
+#define NOTHING (BITS == 32 ? KEY_OF_NOTHING : -1)
 
 FUNC Ints keys_of(Ints pixels, int flip) { return BITS == 32 ? key_of_float(pixels, flip) : pixels ^ flip; }
 FUNC Ints pixels_of(Ints keys, int flip) { return BITS == 32 ? float_of_key(keys, flip) : keys ^ flip; }

@@ -1,0 +1,59 @@
+"""Small footprints on a GPU: the launch of small.c, which is compiled for each one."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glimt.image.morphology.keys import Keys, bytes_of, key_size
+from glimt.image.morphology.programs import Offset
+from glimt.primitives.pixels.border import CONSTANT
+from glimt.runtime.array import Array
+from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
+
+_SMALL = Kernel("image/morphology/small.c", "small_footprint", gpu={"RUN": 8})
+MOST_TAPS = 7
+_WIDEST_REACH = 12  # bytes to either side
+_LANES = 64
+_MOST_FOOTPRINTS = 32  # in a process, so that random ones do not compile without end
+_footprints: set[tuple[int, ...]] = set()
+
+
+def small_launch(
+    mask: NDArray[np.bool_], anchor: Offset, keys: Keys, source: Array, target: Array
+) -> Launch | None:
+    """None if the kernel does not suit this footprint or border."""
+    (frames, height, *_), (_, pitch, pixel, _) = source.shape, source.strides
+    reach = max(anchor[1], mask.shape[1] - 1 - anchor[1]) * pixel
+    if max(mask.shape) > MOST_TAPS or reach > _WIDEST_REACH or keys.mode != CONSTANT or pitch < 4:
+        return None
+    columns = (1 << np.arange(len(mask))) @ mask
+    members = sum(int(column) << MOST_TAPS * x for x, column in enumerate(columns))
+    footprint = members, *mask.shape, anchor[1]
+    if footprint not in _footprints and len(_footprints) >= _MOST_FOOTPRINTS:
+        return None
+    _footprints.add(footprint)
+    across = _lanes_across(pitch)
+    kernel = _SMALL.on(
+        source.device,
+        **key_size(source.dtype),
+        TEAM_X=across,
+        TEAM_Y=_LANES // across,
+        IN_VECTORS=pitch % 16 == 0,
+        TAPS_Y=mask.shape[0],
+        TAPS_X=mask.shape[1],
+        LEFT_COLUMNS=members % (1 << 4 * MOST_TAPS),
+        RIGHT_COLUMNS=members >> 4 * MOST_TAPS,
+        ANCHOR_X=anchor[1],
+        PIXEL_BYTES=pixel,
+    )
+    runs = frames * ceil_div(height, kernel["RUN"])
+    return kernel(
+        (ceil_div(pitch, 16 * across), ceil_div(runs, kernel["TEAM_Y"])),
+        *bytes_of(source, target),
+        *(pitch, height, frames, anchor[0], keys.outside, keys.flip),
+    )
+
+
+def _lanes_across(pitch: int) -> int:
+    """As many as leave few idle at the end of a row."""
+    needed = ceil_div(pitch, 16)
+    return next((n for n in (32, 16, 8, 4) if 3 * round_up(needed, n) <= 4 * needed), 2)
