@@ -15,9 +15,9 @@ MILLION = 1_000_000
 
 
 @functools.cache
-def uniform(count=MILLION):
-    """Points, queries, and a radius that holds about 20 points."""
-    points, queries = np.random.default_rng(0).random((2, count, 3), np.float32)
+def uniform(count=MILLION, dimensions=3, dtype="float32"):
+    """Points, queries, and a radius that holds about 20 points in 3-D."""
+    points, queries = np.random.default_rng(0).random((2, count, dimensions), dtype)
     return points, queries, 0.0168 * (MILLION / count) ** (1 / 3)
 
 
@@ -110,8 +110,18 @@ def cases(label, cloud):
     ]
 
 
+def swept(count, dimensions=3, dtype="float32"):
+    cloud = functools.partial(uniform, count, dimensions, dtype)
+    name = f"kd-tree sweep: build {count:,} points, {dimensions}-D {dtype}"
+    return Case(name, "ms", functools.partial(build, cloud))
+
+
 CASES = [
     *cases("uniform", uniform),
     *cases("depth", depth),
     *cases("10 million", functools.partial(uniform, 10 * MILLION)),
+    # One point past a power of two adds a level.
+    *map(swept, (10_000, 100_000, 2**20, 2**20 + 1, 3 * MILLION)),
+    *(swept(MILLION, dimensions) for dimensions in (2, 4, 6)),
+    swept(MILLION, 3, "float64"),
 ]

@@ -18,11 +18,11 @@ def neighbors(device, rng):
 
 
 def large_tree(device, rng):
-    """Just over one tile."""
-    points = glimt.asarray(rng.random((2100, 2), np.float32), device=device)
+    """Just over what one team builds."""
+    points = glimt.asarray(rng.random((4200, 2), np.float32), device=device)
     with points.device.scope():
         tree = tree_of(points, "points", False, leaf_size=1024)
-        return [tree.indices[:2100], spatial_order(tree, points, 40)[0]]
+        return [tree.indices[:4200], spatial_order(tree, points, 40)[0]]
 
 
 def clouds(device, rng):

@@ -5,37 +5,7 @@ typedef int Sum;
 #include "primitives/scan/team_scan.h"
 
 #if TEAM > 1
-#define ITEMS (TILE / TEAM)
-#define SPREAD(i) ((i) + (i) / 32)  // keeps lanes that read runs on different banks
-#define COUNTER(i) counters[(i) + (i) / 64 * 2]
-
-// Sorts the tile's items by the four bits at `shift`, stably. Each lane counts its own run of items,
-// and a scan of the counters, digit by digit and lane by lane, gives every item its place.
-FUNC void sort_by_nibble(IN_SHARED int *items, IN_SHARED u16 *counters, IN_SHARED Sum *scratch, int shift) {
-  int mine[ITEMS], rank[ITEMS], counted[16], sum = 0;
-  UNROLLED(digit, 16) COUNTER(digit * TEAM + LANE) = 0;
-  UNROLLED(i, ITEMS) {
-    mine[i] = items[SPREAD(LANE * ITEMS + i)];
-    const u32 counter = (mine[i] >> shift & 15) * TEAM + LANE;
-    rank[i] = COUNTER(counter)++;
-  }
-  team_sync();
-
-  const u32 run = LANE * 16;
-  UNROLLED(i, 16) sum += counted[i] = (&COUNTER(run))[i];
-  sum = sum_of_earlier_lanes(scratch, sum);
-  UNROLLED(i, 16) {
-    (&COUNTER(run))[i] = sum;
-    sum += counted[i];
-  }
-  team_sync();
-
-  UNROLLED(i, ITEMS) {
-    const u32 counter = (mine[i] >> shift & 15) * TEAM + LANE, place = COUNTER(counter) + rank[i];
-    items[SPREAD(place)] = mine[i];
-  }
-  team_sync();
-}
+#include "primitives/sort/tile_sort.h"
 #endif
 
 KERNEL(move_by_digit)(GLOBAL const KEY *restrict keys, GLOBAL const int *restrict values,
@@ -64,7 +34,7 @@ KERNEL(move_by_digit)(GLOBAL const KEY *restrict keys, GLOBAL const int *restric
   // Sorted within the tile first, the keys of one digit leave side by side. An item is a digit above
   // a position; those past the end sort last.
   SHARED int items[SPREAD(TILE)];
-  SHARED u16 counters[16 * TEAM + TEAM / 2];
+  SHARED u16 counters[COUNTERS];
   UNROLLED(j, ITEMS) {
     const u32 i = j * TEAM + LANE;
     items[SPREAD(i)] = (i < count ? (int)(keys[i] >> shift & 255) : 255) << 16 | i;

@@ -1,10 +1,13 @@
-// Copies the points into the leaves, in the order of `list`, and finds each leaf's box and lowest index.
-// A team takes TILE leaves.
-#include "spatial/kdtree/tree.h"
+// Copies the points into the leaves, from their places in `order` if there is one, and finds each leaf's box and
+// lowest index. A team takes TILE leaves.
+#include "spatial/kdtree/keys.h"
 
-KERNEL(fill_leaves)(GLOBAL const REAL *restrict points, GLOBAL const int *restrict list,
+typedef struct ALIGNED { int at[GROUP]; } GroupIndices;
+
+KERNEL(fill_leaves)(GLOBAL const REAL *restrict points, GLOBAL const KEY *restrict keys,
+                    GLOBAL const int *restrict rows, GLOBAL const int *restrict order,
                     GLOBAL REAL *restrict coordinates, GLOBAL int *restrict indices,
-                    GLOBAL REAL *restrict boxes, GLOBAL int *restrict lowest, int count, int depth,
+                    GLOBAL REAL *restrict boxes, GLOBAL int *restrict lowest, int stride, int count, int depth,
                     int leaf_bits) {
   FOR_TEAM(j, min(TILE, (1 << depth) - TILE_X * TILE)) {
     const int leaf = TILE_X * TILE + j, start = leaf << leaf_bits;
@@ -12,21 +15,28 @@ KERNEL(fill_leaves)(GLOBAL const REAL *restrict points, GLOBAL const int *restri
     UNROLLED(axis, DIM) low[axis] = INFINITE, high[axis] = -INFINITE;
     int least = LARGEST_INT;
     for (int first = start; start < count && first < start + (1 << leaf_bits); first += GROUP) {
-#if TEAM == 1  // millions of points outgrow a CPU's cache
-      UNROLLED(i, GROUP) __builtin_prefetch(points + (i64)list[min(first + 4 * GROUP + i, count - 1)] * DIM);
+#if TEAM == 1  // `order` jumps about within a subtree, so the next subtree is fetched meanwhile
+      UNROLLED(axis, DIM) __builtin_prefetch(keys + (i64)axis * stride + first + AHEAD, 0, 2);
+      __builtin_prefetch(rows + first + AHEAD, 0, 2);
 #endif
-      int index[GROUP];
+      int place[GROUP];
+      GroupIndices group_indices;
       UNROLLED(i, GROUP) {
-        indices[first + i] = index[i] = first + i < count ? list[first + i] : LARGEST_INT;
-        least = min(least, index[i]);
+        const int held = min(first + i, count - 1);
+        place[i] = order ? order[held] : held;
+        group_indices.at[i] = first + i < count ? rows[place[i]] : LARGEST_INT;
+        least = min(least, group_indices.at[i]);
       }
+      ((GLOBAL GroupIndices *)indices)[first / GROUP] = group_indices;
       UNROLLED(axis, DIM) {
         Group group;
         UNROLLED(i, GROUP) {
-          group.at[i] = first + i < count ? points[(i64)index[i] * DIM + axis] : INFINITE;
-          low[axis] = min(low[axis], group.at[i]);
-          if (first + i < count) high[axis] = max(high[axis], group.at[i]);
+          const Real value = value_of(keys[(i64)axis * stride + place[i]]);
+          low[axis] = min(low[axis], value), high[axis] = max(high[axis], value);
+          group.at[i] = first + i < count ? value : INFINITE;
         }
+        // A key does not tell -0 from +0.
+        UNROLLED(i, GROUP) if (group.at[i] == 0) group.at[i] = points[(i64)group_indices.at[i] * DIM + axis];
         ((GLOBAL Group *)coordinates)[(i64)(first / GROUP) * DIM + axis] = group;
       }
     }

@@ -1,0 +1,18 @@
+// While a tree is built its points are axis_keys.c's integer keys, keys[axis][place], and indices[place].
+// The axes lie `stride` apart. Within each node the indices ascend, so places break ties as indices would.
+#include "spatial/kdtree/tree.h"
+
+#define LAST_KEY (~(Bits)0)  // that of an unusable point
+
+FUNC Real value_of(Bits key) {
+  const Bits sign = ~(LAST_KEY >> 1);
+  return real_of(key & sign ? key ^ sign : ~key);
+}
+
+// The first among equals.
+FUNC int widest_axis(const Real *low, const Real *high) {
+  Real width = -1;
+  int widest = 0;
+  UNROLLED(axis, DIM) if (high[axis] - low[axis] > width) width = high[axis] - low[axis], widest = axis;
+  return widest;
+}
