@@ -16,7 +16,7 @@ from glimt.runtime.source import struct_type
 
 _CLASSIFY = Kernel("fusion/meshing/classify_voxels.c", "classify_voxels", gpu={"TEAM_X": 64})
 _COUNT = Kernel("fusion/meshing/count_surface.c", "count_surface", gpu={"TEAM_X": 64})
-_EMIT = Kernel("fusion/meshing/emit_surface.c", "emit_surface", gpu={"TEAM_X": 64})
+_EMIT = Kernel("fusion/meshing/emit_surface.c", "emit_surface", gpu={"TEAM_X": 128})
 _ROW_SURFACE = struct_type("fusion/meshing/neighborhood.h", "RowSurface")
 _ROWS, _AROUND = 64, 27  # as in neighborhood.h
 _FLOAT32_REACH = 1 << 15  # voxels from the origin; within it, float32 holds 1/256 of a voxel

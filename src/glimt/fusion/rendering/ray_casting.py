@@ -21,7 +21,7 @@ _BOUND = Kernel(
 _CAST = Kernel(
     "fusion/rendering/cast_rays.c",
     "cast_rays",
-    gpu={"TEAM_X": 8, "TEAM_Y": 16, "TILE_W": 8, "TILE_H": 16},  # a warp's rays stay together
+    gpu={"TEAM_X": 16, "TEAM_Y": 16, "TILE_W": 16, "TILE_H": 16},
     cpu={"TILE_W": 16, "TILE_H": 16},
 )
 _VIEWPOINT = struct_type("fusion/rendering/viewpoint.h", "Viewpoint")
