@@ -172,7 +172,7 @@ class OpenCLDevice(Device):
             quiet = warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
             with self._compiler_lock, quiet:
                 program = cl.Program(self._context, _with_offsets(variant)).build(self._options)
-                return program, _kernel_object(program, variant)
+                return _Entry(program, variant)
         except cl.Error as error:
             raise DeviceError(
                 f"the driver cannot compile {variant.name}; update it, "
@@ -182,18 +182,15 @@ class OpenCLDevice(Device):
             notice.cancel()
 
     def launch(self, launch: Dispatch) -> None:
-        kernel = launch.variant.program[1]
         with self._lock:
-            kernel.set_args(*_arguments(launch))
-            self._enqueue(kernel, *_sizes(launch))
+            self._enqueue(launch.variant.program.given(launch.arguments), *_sizes(launch))
         self._queue.flush()
 
     def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
         """Each launch gets a kernel object of its own, whose arguments are set once."""
         steps = []
         for launch in launches:
-            kernel = _kernel_object(launch.variant.program[0], launch.variant)
-            kernel.set_args(*_arguments(launch))
+            kernel = _Entry(launch.variant.program.program, launch.variant).given(launch.arguments)
             steps.append((kernel, *_sizes(launch), launch))  # the launch keeps its arrays alive
 
         def replay() -> None:
@@ -228,27 +225,35 @@ def _with_offsets(variant: Program) -> str:
     return text[: signature.end(1)] + declared + ") {" + applied + text[body:]
 
 
-def _kernel_object(program: Any, variant: Program) -> Any:
-    kernel = cl.Kernel(program, variant.name)
-    # Structs need their type too: PyOpenCL takes 10 microseconds or more to guess at each.
-    types = [None if p.is_pointer else p.dtype for p in variant.parameters]
-    offsets = [np.dtype(np.int64) for p in variant.parameters if p.is_pointer]
-    kernel.set_scalar_arg_dtypes(types + offsets)
-    return kernel
+class _Entry:
+    """A kernel object, which holds its arguments."""
 
+    def __init__(self, program: Any, variant: Program) -> None:
+        self.program, self.kernel = program, cl.Kernel(program, variant.name)
+        numbered = list(enumerate(variant.parameters))
+        self._structs = [i for i, p in numbered if p.dtype.names and not p.is_pointer]
+        # A struct's offset is in bytes, since it need not be a multiple of its size.
+        self._units = [
+            (i, 1 if p.dtype.names else p.dtype.itemsize) for i, p in numbered if p.is_pointer
+        ]
+        # Structs need their type too: PyOpenCL takes 10 microseconds or more to guess at each.
+        types = [None if p.is_pointer else p.dtype for p in variant.parameters]
+        self.kernel.set_scalar_arg_dtypes(types + [np.dtype(np.int64)] * len(self._units))
 
-def _arguments(launch: Dispatch) -> list[Any]:
-    values, offsets = [], []
-    for value, parameter in zip(launch.arguments, launch.variant.parameters, strict=True):
-        if parameter.is_pointer:
-            # A struct's offset is in bytes, since it need not be a multiple of its size.
-            unit = 1 if parameter.dtype.names else parameter.dtype.itemsize
-            offsets.append(0 if value is None else value.offset // unit)
-            value = None if value is None else value.buffer.owner
-        elif parameter.dtype.names:
-            value = value.tobytes()
-        values.append(value)
-    return values + offsets
+    def given(self, arguments: Sequence[Any]) -> Any:
+        """The kernel, with these arguments."""
+        values = list(arguments)
+        for index, unit in self._units:
+            array = values[index]
+            if array is None:
+                values.append(0)
+            else:
+                values[index] = array.buffer.owner
+                values.append(array.offset // unit)
+        for index in self._structs:
+            values[index] = values[index].tobytes()
+        self.kernel.set_args(*values)
+        return self.kernel
 
 
 def _sizes(launch: Dispatch) -> tuple[tuple[int, ...], tuple[int, ...]]:
