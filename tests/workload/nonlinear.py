@@ -13,7 +13,7 @@ def edge_preserving(device, rng):
         glimt.median_blur(color, (2, 3), device=device),
         glimt.median_blur(depth[:1], (290, 5), device=device),  # two lanes share each window
         glimt.median_blur(depth[:1, :2], (600, 1), device=device),
-        glimt.median_blur(gray[:, :2], (21, 20), device=device),
+        glimt.median_blur(gray[:, :2], (26, 25), device=device),
         glimt.bilateral_blur(color, 1, 90, window="disk", device=device),
         glimt.bilateral_blur(color[:1, :1], 9, 90, radius=8, device=device),
     ]
