@@ -37,6 +37,6 @@ def spy_on(device, monkeypatch):
     calls = []
     for name in ("allocate", "upload", "download", "build", "record"):
         method = getattr(device, name)
-        spy = lambda *a, n=name, m=method: calls.append((n, a)) or m(*a)  # noqa: E731
+        spy = lambda *a, n=name, m=method, **k: calls.append((n, a)) or m(*a, **k)  # noqa: E731
         monkeypatch.setattr(device, name, spy)
     return calls

@@ -24,7 +24,7 @@ class Call:
         self, device: Device | str | None, stream: object, *inputs: object, out: object = None
     ) -> None:
         home = next(filter(None, map(home_of, inputs)), None)
-        self.device = get_device((home or home_of(out)) if device is None else device)
+        self.device = (device is None and (home or home_of(out))) or get_device(device)
         self.returns_numpy = home is None
         self._scope = self.device.scope(stream)
         self._inputs: list[Array] = []

@@ -139,6 +139,11 @@ class Device(ABC):
     def download(self, target: NDArray[Any], source: Region, wait: bool = True) -> None:
         """Copy between contiguous arrays, after the work that makes `source`."""
 
+    def start_download(self, target: NDArray[Any], source: Region) -> Callable[[], None]:
+        """`download` to pinned memory. The result waits for it, but not for later work."""
+        self.download(target, source, wait=False)
+        return self.marker()
+
     @abstractmethod
     def build(self, variant: Program) -> Any:
         """Compile and load a kernel. `launch` finds the result in `variant.program`."""

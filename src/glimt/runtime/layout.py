@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
 def layout_of(shape: tuple[int, ...], channel_axis: ChannelAxis = "auto") -> Layout:
     axis = _channel_axis(shape, channel_axis)
-    *batch, height, width = (length for index, length in enumerate(shape) if index != axis)
+    *batch, height, width = shape if axis is None else shape[:axis] + shape[axis + 1 :]
     channels = 1 if axis is None else shape[axis]
     if max(height, width * channels) > LONGEST_AXIS:
         raise ValueError(

@@ -41,8 +41,8 @@ class Plan:
     ) -> None:
         self._device = device
         self._arenas = [Arena(device)]
-        source = Array(device, Buffer(None, 0), source_shape, source_type)
-        target = Array(device, Buffer(None, 0), target_shape, target_type)
+        source = stand_in(device, source_shape, source_type)
+        target = stand_in(device, target_shape, target_type)
         launches = planner(source, target, self._temporary) if target.size else []
         self._stand_ins = [source.buffer, target.buffer, *(arena.buffer for arena in self._arenas)]
         self._scratch_bytes, *self._more_bytes = (arena.nbytes for arena in self._arenas)
@@ -81,6 +81,29 @@ class Plan:
             )
             if isinstance(array, Array) and array.buffer in self._stand_ins
         ]
+
+
+def stand_in(device: Device, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """An array with no memory, to plan launches with."""
+    return Array(device, Buffer(None, 0), shape, dtype)
+
+
+class OpenLaunch:
+    """A launch whose named arguments, arrays or numbers, are given at each run, unchecked."""
+
+    def __init__(self, launch: Launch, *names: str) -> None:
+        self._launch, places = launch, _places(launch)
+        self._values = launch.variant.layout.unpack(launch.packed)
+        numbers = [places[name].number for name in names]
+        self._open = [(number, launch.variant.is_pointer[number]) for number in numbers]
+
+    def run(self, *given: Any) -> None:
+        variant, tiles = self._launch.variant, self._launch.tiles
+        arguments, values = list(self._launch.arguments), list(self._values)
+        for (number, is_array), value in zip(self._open, given, strict=True):
+            arguments[number] = value
+            values[number] = value.buffer.address + value.offset if is_array else value
+        Launch(variant, tiles, arguments, variant.layout.pack(*values)).run()
 
 
 class _Place(NamedTuple):

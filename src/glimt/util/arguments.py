@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, (float, numbers.Real)):  # float is quicker
         raise TypeError(f"{name}={value!r} must be a number")
     if not (low <= float(value) <= high and math.isfinite(value)):
         raise ValueError(f"{name}={value!r} must be a finite number{_bounds(low, high)}")

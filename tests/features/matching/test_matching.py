@@ -9,7 +9,7 @@ import skimage.data
 from scipy.spatial.distance import cdist
 
 import glimt
-from glimt.features.matching import nearest
+from glimt.features.matching import nearest, one_pair
 from glimt.runtime.kernel import Kernel
 from tests.helpers import assert_same_bytes, assert_same_on_all_devices, random_image
 
@@ -49,7 +49,8 @@ def random_cases(dtype, count):
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_it_equals_brute_force(device, dtype, teams, monkeypatch):
     if teams:  # each then visits several tiles along both axes
-        monkeypatch.setattr(nearest, "_parts", lambda _, x, y, pairs: (min(x, 2), min(y, 2)))
+        monkeypatch.setattr(nearest, "_parts", lambda _, x, y, *__: (min(x, 2), min(y, 2)))
+        monkeypatch.setattr(one_pair, "_idle", {})
     for a, b, options in random_cases(dtype, 100):
         assert_same_bytes(glimt.match(a, b, device=device, **options), brute_force(a, b, **options))
 
@@ -65,9 +66,21 @@ def test_tensor_cores_of_either_shape_equal_the_portable_kernel(device, monkeypa
     usual, mma = results(), nearest._NEAREST_MMA
     turing = Kernel(mma.path, mma.name, gpu={**mma.shape(device), "TURING_SHAPE": 1})
     monkeypatch.setattr(nearest, "_NEAREST_MMA", turing)
+    monkeypatch.setattr(one_pair, "_idle", {})  # or the kept launches would run
     assert_same_bytes(results(), usual)
-    monkeypatch.setattr(nearest, "_suits_tensor_cores", lambda _: False)
+    monkeypatch.setattr(device, "traits", dataclasses.replace(device.traits, integer_mma=False))
     assert_same_bytes(results(), usual)
+
+
+def test_device_arrays_of_changing_sizes_keep_their_own_results(device):
+    rng = np.random.default_rng(5)
+    pool = rng.integers(0, 256, (1100, 128), np.uint8)
+    sizes = (1024, 1000), (513, 1024), (600, 520), (1, 512), (512, 1), (257, 3), (1025, 1100)
+    sets = [(pool[:rows], rng.permutation(pool)[:columns]) for rows, columns in sizes]
+    found = [glimt.match(*(glimt.asarray(x, device=device) for x in pair)) for pair in sets]
+    for matches, pair in zip(found, sets, strict=True):
+        on_host = glimt.Matches(matches.indices.numpy(), matches.distances.numpy())
+        assert_same_bytes(on_host, brute_force(*pair))
 
 
 @pytest.mark.parametrize("length", [128, 32768])

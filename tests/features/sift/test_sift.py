@@ -245,7 +245,7 @@ def test_a_warm_frame_allocates_only_its_result_and_reads_back_once(device, monk
     sift(image)
     calls = spy_on(device, monkeypatch)
     sift(image)
-    assert [name for name, _ in calls] == ["allocate", "download"]
+    assert [name for name, _ in calls] == ["download", "allocate"]
 
 
 def test_too_little_memory(device, monkeypatch):

@@ -8,6 +8,7 @@ import numpy as np
 
 from glimt.features.matching import pairs as batched
 from glimt.features.matching.nearest import find_nearest
+from glimt.features.matching.one_pair import are_ready, match_one_pair, match_ready_pair
 from glimt.features.sift.results import Features
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
@@ -95,17 +96,17 @@ def match(
     tests = batched.checked_tests(ratio, cross_check, max_distance)
     require_one_normalization(a, "a", b, "b")
     a, b = _described(a, "a"), _described(b, "b")
+    if device is None and type(a) is type(b) is Array and are_ready(a, b):
+        with a.device.scope(stream):
+            return Matches(*match_ready_pair(a, b, tests))
     with Call(device, stream, a, b) as call:
         first, second = _descriptors(a, "a"), _descriptors(b, "b")
         _require_alike(first, "a", second, "b")
         if len(first) and len(second):
-            nearest = find_nearest(call.input(first), call.input(second))
-            indices, distances, counts = batched.select(nearest, first.dtype, tests)
-            matched = int(counts.numpy()[0])
-            found = [indices.part(0, (matched, 2)), distances.part(0, (matched,))]
+            found = match_one_pair(call.input(first), call.input(second), tests)
         else:
             found = Array.empty_together(call.device, ((0, 2), np.int32), ((0,), np.float32))
-        return Matches(*map(call.result, found))
+        return Matches(call.result(found[0]), call.result(found[1]))
 
 
 def match_pairs(

@@ -10,7 +10,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
-_TILE = 64
+_TILE, _MMA_TILE = 64, 256
 _PACK = Kernel(
     "features/matching/pack_descriptors.c",
     "pack_descriptors",
@@ -26,10 +26,10 @@ _NEAREST = Kernel(
 _NEAREST_MMA = Kernel(
     "features/matching/nearest_mma.cu",
     "nearest_mma",
-    gpu={"TEAM_X": 128, "TILE": 256, "TURING_SHAPE": 0},
+    gpu={"TEAM_X": 128, "TILE": _MMA_TILE, "TURING_SHAPE": 0},
 )
 _MMA_GROUP = 8
-_GPU_TEAMS = 1024
+_GPU_TEAMS = {_TILE: 1024, _MMA_TILE: 256}  # for one pair, by the size of their tiles
 _GPU_TEAMS_FOR_PAIRS = 4096  # many, so that the GPU idles little while the last ones finish
 _CPU_TEAMS_PER_THREAD = 8
 
@@ -59,7 +59,7 @@ def find_nearest(
         pairs, rows, columns = 1, len(a), len(b)
     else:
         pairs, (rows, columns) = len(ranges), ranges[:, 1::2].max(axis=0, initial=1).tolist()
-    if device.traits.integer_mma and _suits_tensor_cores(a) and _suits_tensor_cores(b):
+    if suits_tensor_cores(a) and suits_tensor_cores(b):
         kernel, operands = _NEAREST_MMA.on(device), [a, b]
     else:
         kernel = _NEAREST.on(device, IS_FLOAT=a.dtype.kind == "f")
@@ -72,7 +72,7 @@ def find_nearest(
         length = operands[0].shape[1]
     table = None if ranges is None else send(device, ranges)
     tile = kernel["TILE"]
-    across, down = _parts(device, ceil_div(columns, tile), ceil_div(rows, tile), pairs)
+    across, down = _parts(device, ceil_div(columns, tile), ceil_div(rows, tile), pairs, tile)
     row_best, row_second, column_best = Array.empty_together(
         device,
         ((pairs, across, rows), np.int64),
@@ -93,15 +93,18 @@ def send(device: Device, table: NDArray[np.int32]) -> Array:
     return array
 
 
-def _suits_tensor_cores(descriptors: Array) -> bool:
+def suits_tensor_cores(descriptors: Array) -> bool:
     length, address = descriptors.shape[1], descriptors.buffer.address + descriptors.offset
-    return descriptors.dtype.kind == "u" and length <= 128 and (length | address) % 16 == 0
+    are_bytes = descriptors.dtype.char == "B" and 0 < length <= 128 and (length | address) % 16 == 0
+    return are_bytes and descriptors.device.traits.integer_mma
 
 
-def _parts(device: Device, column_tiles: int, row_tiles: int, pairs: int) -> tuple[int, int]:
+def _parts(
+    device: Device, column_tiles: int, row_tiles: int, pairs: int, tile: int
+) -> tuple[int, int]:
     """A pair's teams across and down. Their number is bounded, which keeps memory linear."""
     if device.traits.kind == "gpu":
-        teams = _GPU_TEAMS if pairs == 1 else ceil_div(_GPU_TEAMS_FOR_PAIRS, pairs)
+        teams = _GPU_TEAMS[tile] if pairs == 1 else ceil_div(_GPU_TEAMS_FOR_PAIRS, pairs)
         wanted_down = 32
     else:  # a long row soon finds its two nearest, and skips the rest cheaply
         teams = wanted_down = ceil_div(_CPU_TEAMS_PER_THREAD * device.traits.processors, pairs)

@@ -1,5 +1,6 @@
 // Starts a frame: clears the counters, and turns a grey image into floats from 0 to 255. With DOUBLE it
-// is enlarged bilinearly, pixel centres aligned and edges clamped.
+// is enlarged bilinearly, pixel centres aligned and edges clamped. Enlarged bytes are whole sixteenths, so with
+// a gain of 16 they fit an OUT of u16 exactly, which is half as much to write and read.
 // A float outside -white..2 * white, or NaN, is read as 0 and leaves `stamp` in status[BAD_FRAME].
 // A team reads TILE_W x TILE_H pixels of frame TILE_Z; a lane walks down one column.
 #include "features/sift/sift.h"
@@ -10,7 +11,7 @@ FUNC float intensity(PIXEL value, float gain, float white) {
 
 FUNC float blend(float near, float far) { return fma(0.75f, near, 0.25f * far); }
 
-KERNEL(base_image)(GLOBAL const PIXEL *restrict src, GLOBAL float *restrict dst, GLOBAL int *restrict status,
+KERNEL(base_image)(GLOBAL const PIXEL *restrict src, GLOBAL OUT *restrict dst, GLOBAL int *restrict status,
                    int width, int height, int src_pitch, int pitch, float gain, float white, int stamp) {
   src += (i64)TILE_Z * height * src_pitch, dst += (i64)TILE_Z * (height << DOUBLE) * pitch, status += TILE_Z * COUNTERS;
   const int x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
@@ -30,9 +31,10 @@ KERNEL(base_image)(GLOBAL const PIXEL *restrict src, GLOBAL float *restrict dst,
     UNROLLED(t, TILE_H) if (y0 + t < height) {
 #if DOUBLE
       UNROLLED(lower, 2) {
-        GLOBAL float *out = advance(dst + 2 * x, 2 * (y0 + t) + lower, 4 * pitch);
+        GLOBAL OUT *out = advance(dst + 2 * x, 2 * (y0 + t) + lower, (int)sizeof(OUT) * pitch);
         const float first = blend(left[t + 1], left[t + 2 * lower]), second = blend(right[t + 1], right[t + 2 * lower]);
-        *(GLOBAL u64 *)out = (u64)(u32)float_bits(second) << 32 | (u32)float_bits(first);
+        if (sizeof(OUT) == 2) *(GLOBAL u32 *)out = (u32)(int)second << 16 | (u32)(int)first;
+        else *(GLOBAL u64 *)out = (u64)(u32)float_bits(second) << 32 | (u32)float_bits(first);
       }
 #else
       *advance(dst + x, y0 + t, 4 * pitch) = left[t + 1];

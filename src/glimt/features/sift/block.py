@@ -70,32 +70,26 @@ class FeatureBlock:
         self.keypoints = _views(take((words * total,), np.uint32), fields, total, 0, total)
         self.descriptors: Array = self.keypoints.pop("descriptors")
 
-
-class Copy:
-    """The block's features, in memory for `total` that later frames leave alone, if they fit."""
-
-    def __init__(
+    def copies(
         self,
-        block: FeatureBlock,
+        call: Call,
         status: Array,
-        total: int,
+        counts: Sequence[int],
         descriptor_type: str | None,
         has_depth: bool,
-    ) -> None:
-        self.total = total
-        self._fields, words = _layout(descriptor_type, has_depth)
-        self._words = Array.empty(status.device, (words * total,), np.uint32)
-        first = block.descriptors if descriptor_type else block.keypoints["xy"]
-        kernel, frames = _REPACK.on(status.device), status.shape[0]
+    ) -> list[dict[str, Any]]:
+        """Each frame's fields, in one new allocation that later frames leave alone."""
+        (fields, words), total = _layout(descriptor_type, has_depth), sum(counts)
+        packed = Array.empty(status.device, (words * total,), np.uint32)
+        first = self.descriptors if descriptor_type else self.keypoints["xy"]
+        kernel, frames = _REPACK.on(status.device), len(counts)
         kernel(
             (ceil_div(total, frames * kernel["TILE"]), words, frames),
-            *(first.part(0, (), np.uint32), status, self._words, total, block.room, frames),
-            self._fields[0].nbytes // 4 if descriptor_type else 0,
+            *(first.part(0, (), np.uint32), status, packed, total, self.room, frames),
+            fields[0].nbytes // 4 if descriptor_type else 0,
         ).run()
-
-    def frames(self, call: Call, counts: Sequence[int]) -> list[dict[str, Any]]:
-        words, found, start = call.result(self._words), [], 0
+        result, found, start = call.result(packed), [], 0
         for count in counts:
-            found.append(_views(words, self._fields, self.total, start, count))
+            found.append(_views(result, fields, total, start, count))
             start += count
         return found

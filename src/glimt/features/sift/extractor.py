@@ -1,10 +1,11 @@
 """Running frames through SIFT's stages on one device, in memory that is reused."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from glimt.features.sift.block import Copy, no_features
+from glimt.features.sift.block import no_features
 from glimt.features.sift.budget import TABLE_BYTES, Budget, budget_for, first_budget, larger_budget
 from glimt.features.sift.detection import BAD_FRAME, CANDIDATES, COUNTERS, FEATURES
 from glimt.features.sift.gate import Gate
@@ -24,7 +25,6 @@ from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.errors import DeviceError
-from glimt.runtime.kernel import ceil_div
 from glimt.util.stopwatch import Stopwatch
 
 MOST_FRAMES = 64
@@ -43,7 +43,6 @@ class Extractor:
         self._status = Array.from_host(device, np.zeros((MOST_FRAMES, COUNTERS), np.int32))
         self._counts = device.pinned_bytes(self._status.nbytes).view(np.int32).reshape(-1, COUNTERS)
         self._stamp = 0  # tells this pass's bad frames from earlier ones
-        self._usual_count = 0
 
     @property
     def nbytes(self) -> int:
@@ -65,7 +64,7 @@ class Extractor:
         workspace = self._workspace_for(budget)
         self._load(source, source.upload(call, 0, 1), workspace)
         _run(workspace, () if source.is_blurred else (BLURRING,), None)
-        self._read_counts(source, 0, workspace)
+        self._read_counts(source, 0, workspace, self._ask_for_counts(workspace))
         return workspace
 
     def _next_frames(
@@ -84,11 +83,12 @@ class Extractor:
 
         while True:
             workspace = self._workspace_for(budget)
-            self._pass(call, source, gate, first, workspace, describes, stopwatch)
-            # Queue a copy sized by the last frame's count, so a GPU need not wait for the host.
-            guess = 0 if call.returns_numpy else self._usual_count * budget.extent.frames
-            copy = Copy(workspace.block, workspace.status, guess, *kind) if guess else None
-            counters = self._read_counts(source, first, workspace)
+            self._detect(call, source, gate, first, workspace, stopwatch)
+            # The counts are final, so the host can prepare the results while the device describes.
+            wait = self._ask_for_counts(workspace)
+            if describes:
+                _run(workspace, (DESCRIBING,), stopwatch)
+            counters = self._read_counts(source, first, workspace, wait)
             found = [row[FEATURES] for row in counters]
             counts = [min(count, settings.max_features or count) for count in found]
             # What a full buffer drops depends on timing, so after an overflow the work is redone.
@@ -101,11 +101,7 @@ class Extractor:
                 alone = budget.extent._replace(frames=1)
                 budget = budget_for(alone, settings, budget.capacity)
 
-        total = sum(counts)
-        if copy is None or not total <= copy.total <= 2 * total:
-            copy = Copy(workspace.block, workspace.status, total, *kind)
-        self._usual_count = min(ceil_div(5 * total, 4 * len(counts)), workspace.block.room)
-        copies = copy.frames(call, counts)
+        copies = workspace.block.copies(call, workspace.status, counts, *kind)
         if stopwatch:
             stopwatch.lap("download")
         skipped = budget.extent.first_octave - settings.first_octave
@@ -120,14 +116,13 @@ class Extractor:
             for fields, count in zip(copies, found, strict=True)
         ]
 
-    def _pass(
+    def _detect(
         self,
         call: Call,
         source: Source,
         gate: Gate,
         first: int,
         workspace: Workspace,
-        describes: bool,
         stopwatch: Stopwatch | None,
     ) -> None:
         """Starts as many frames as the workspace takes."""
@@ -147,16 +142,21 @@ class Extractor:
         workspace.refining(gate_arguments).run()
         if stopwatch:
             stopwatch.lap("refinement")
-        _run(workspace, (SORTING, ORIENTING, DESCRIBING)[: 2 + describes], stopwatch)
+        _run(workspace, (SORTING, ORIENTING), stopwatch)
 
     def _load(self, source: Source, uploaded: list[Array], workspace: Workspace) -> None:
         self._stamp = self._stamp % (2**31 - 1) + 1
-        source.load(uploaded, workspace.pyramid, workspace.status, self._stamp)
+        source.load(uploaded, workspace, self._stamp)
 
-    def _read_counts(self, source: Source, first: int, workspace: Workspace) -> list[list[int]]:
-        arrived = self._counts[: len(workspace.status)]
-        self.device.download(arrived, workspace.status)
-        counters: list[list[int]] = arrived.tolist()
+    def _ask_for_counts(self, workspace: Workspace) -> Callable[[], None]:
+        """Returns what waits for them."""
+        return self.device.start_download(self._counts[: len(workspace.status)], workspace.status)
+
+    def _read_counts(
+        self, source: Source, first: int, workspace: Workspace, wait: Callable[[], None]
+    ) -> list[list[int]]:
+        wait()
+        counters: list[list[int]] = self._counts[: len(workspace.status)].tolist()
         for frame, row in enumerate(counters):
             if row[BAD_FRAME] == self._stamp:
                 raise source.out_of_range(first + frame)

@@ -46,6 +46,8 @@ class Gate:
 
     def arguments(self, call: Call, first: int, frames: int) -> tuple[Any, ...]:
         """For some frames of the batch, as refine.c takes them."""
+        if self._mask is None and self._depth is None:
+            return OPEN
         height, width = self._size
         mask: tuple[Any, ...] = _NO_MASK
         depth: tuple[Any, ...] = _NO_DEPTH

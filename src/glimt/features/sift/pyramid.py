@@ -1,5 +1,6 @@
 """The Gaussian scale space (Lowe 2004, section 3) of a batch: its layout and its launches."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -43,6 +44,7 @@ class Extent(NamedTuple):
     octaves: int
 
     @staticmethod
+    @functools.lru_cache(maxsize=64)
     def of_frame(height: int, width: int, first_octave: int, most: int | None) -> "Extent":
         """With every octave that is large enough to hold an extremum, up to `most`."""
         extent = Extent(1, height, width, first_octave, 0)
@@ -111,10 +113,18 @@ class Pyramid:
         levels = self.levels_of(index)
         return levels.part(4 * level * self.octaves[index].plane, levels.shape[1:])
 
-    def loading(self, gray: Array, status: Array, stamp: int) -> Launch:
-        """Puts grey frames where `blurring` expects them."""
-        target = self._resized[0][0]
-        return _loading(gray, gray.shape[2], target, status, GAINS[gray.dtype], 1, stamp)
+    def loading(self, gray: Array, status: Array, stamp: int) -> list[Launch]:
+        """From grey frames to the first level. Only the first launch reads them and the stamp."""
+        entry, base = self._resized[0][0], self._resized[-1][0]
+        gain, weights = GAINS[gray.dtype], self.weights(0)
+        if gray.dtype == np.uint8 and self.extent.first_octave == -1:  # see base_image.c
+            entry = base = base.part(0, base.shape, np.uint16)
+            gain, weights = 16, dataclasses.replace(weights, down=np.ldexp(weights.down, -4))
+        return [
+            _loading(gray, gray.shape[2], entry, status, gain, 1, stamp),
+            *self._resizing(status),
+            *self._blur(base, self._level(0, 0), weights, self.octaves[0].width, upwards=True),
+        ]
 
     def load_levels(self, octaves: Sequence[Array], status: Array, stamp: int) -> None:
         """In place of `loading` and `blurring`, for one frame."""
@@ -131,17 +141,18 @@ class Pyramid:
         copy_into(copy, levels)
         return copy
 
-    def blurring(self, index: int, levels: int, status: Array) -> list[Launch]:
-        """Fills so many of an octave's levels. All of them also start the next octave."""
-        launches = [] if index else self._resizing(status)
-        for level in range(1 if index else 0, levels):
+    def blurring(self, index: int) -> list[Launch]:
+        """Fills an octave's levels from its first, and the first of the next octave."""
+        launches = []
+        for level in range(1, self.settings.layers + 3):
             starts_next = level == self.settings.layers and index + 1 < len(self.octaves)
             launches += self._blur(
-                self._level(index, level - 1) if level else self._resized[-1][0],
+                self._level(index, level - 1),
                 self._level(index, level),
-                self._added_blur(level),
+                self.weights(level),
                 self.octaves[index].width,
                 self._level(index + 1, 0) if starts_next else None,
+                upwards=level % 2 == 0,
             )
         return launches
 
@@ -152,17 +163,21 @@ class Pyramid:
                 launches.append(_loading(source, width, target, status, 1, LEVEL_WHITE, 0))
             else:
                 added = math.sqrt((2 * _HALVED_BLUR) ** 2 - present**2)
-                launches += self._blur(source, None, added, width, target)
+                launches += self._blur(source, None, _weights(added), width, target)
                 present = _HALVED_BLUR
         return launches
 
     def _blur(
-        self, source: Array, target: Array | None, sigma: float, width: int, halved: Array | None
+        self,
+        source: Array,
+        target: Array | None,
+        weights: Weights,
+        width: int,
+        halved: Array | None = None,
+        upwards: bool = False,
     ) -> list[Launch]:
-        weights, border = _weights(sigma), Border(MIRROR)
-        return separable_launches(
-            source, target, self._scratch, weights, border, width=width, halved=halved
-        )
+        how = self._scratch, weights, Border(MIRROR)
+        return separable_launches(source, target, *how, width=width, halved=halved, upwards=upwards)
 
     def _scratch(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         assert math.prod(shape) <= self._between_passes.size
@@ -193,6 +208,7 @@ def _loading(
     kernel = _BASE_IMAGE.on(
         source.device,
         PIXEL=source.dtype,
+        OUT=target.dtype,
         IS_FLOAT=source.dtype.kind == "f",
         DOUBLE=target.shape[1] > height,
     )

@@ -51,7 +51,7 @@ class ResidentSIFT:
         if self._layout.channels > 1:
             gray = Array.empty(image.device, shape, image.dtype)
             launches.append(gray_launch(image, gray, self._layout))
-        launches.append(self.workspace.pyramid.loading(gray, self.status, _STAMP))
+        launches += self.workspace.pyramid.loading(gray, self.status, _STAMP)
         return launches + self.workspace.launches((BLURRING, EXTREMA))
 
     def describing(self, metres: Array) -> list[Launch]:

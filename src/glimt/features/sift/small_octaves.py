@@ -21,13 +21,12 @@ def groups(pyramid: Pyramid) -> list[range]:
     return [range(i, i + 1) for i in range(large)] + [range(large, count)] * (large < count)
 
 
-def blurring(pyramid: Pyramid, group: range, octaves: Array, status: Array) -> list[Launch]:
+def blurring(pyramid: Pyramid, group: range, octaves: Array) -> list[Launch]:
     """Fills one of the `groups`, and the first level of the octave after it."""
     if not _is_small(pyramid, group[0]):
-        return pyramid.blurring(group[0], pyramid.settings.layers + 3, status)
+        return pyramid.blurring(group[0])
     leading, last = _chains(pyramid)
     return [
-        *pyramid.blurring(group[0], 1, status),
         *(_fused(pyramid, range(i, i + 1), leading, octaves, i != group[-1]) for i in group),
         _fused(pyramid, group, last, octaves, False),
     ]

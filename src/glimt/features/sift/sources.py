@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from glimt.features.sift.pyramid import GAINS, Extent, Pyramid
+from glimt.features.sift.pyramid import GAINS, Extent
 from glimt.features.sift.scale_space import ScaleSpace
 from glimt.features.sift.settings import Settings
+from glimt.features.sift.workspace import Workspace
 from glimt.image.color.gray import gray_launch
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
@@ -59,14 +60,13 @@ class Frames:
         view = self._view if self._number is None else frames_of(self._view, first, frames)
         return [call.input(np.asarray(view, np.float32) if self._converts else view)]
 
-    def load(self, uploaded: list[Array], pyramid: Pyramid, status: Array, stamp: int) -> None:
-        (pixels,), shape = uploaded, pyramid.extent[:3]
-        if self._layout.channels == 1:
-            gray = pixels.part(0, shape)
-        else:
+    def load(self, uploaded: list[Array], workspace: Workspace, stamp: int) -> None:
+        gray = pixels = uploaded[0]
+        if self._layout.channels > 1:
+            shape = workspace.pyramid.extent[:3]
             gray = Array.empty(pixels.device, shape, pixels.dtype)
             gray_launch(pixels, gray, self._layout._replace(frames=shape[0])).run()
-        pyramid.loading(gray, status, stamp).run()
+        workspace.load(gray, stamp)
 
     def out_of_range(self, frame: int) -> ValueError:
         name = "image" if self._number is None else f"images[{self._number + frame}]"
@@ -105,8 +105,8 @@ class Levels:
     def upload(self, call: Call, first: int, frames: int) -> list[Array]:
         return [call.input(view_of(levels, "gaussians")) for levels in self._octaves]
 
-    def load(self, uploaded: list[Array], pyramid: Pyramid, status: Array, stamp: int) -> None:
-        pyramid.load_levels(uploaded, status, stamp)
+    def load(self, uploaded: list[Array], workspace: Workspace, stamp: int) -> None:
+        workspace.pyramid.load_levels(uploaded, workspace.status, stamp)
 
     def out_of_range(self, frame: int) -> ValueError:
         return ValueError(

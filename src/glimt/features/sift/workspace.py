@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from glimt.features.sift.block import FeatureBlock
 from glimt.features.sift.description import describing
 from glimt.features.sift.detection import Detector
@@ -13,6 +15,7 @@ from glimt.features.sift.small_octaves import blurring, groups
 from glimt.runtime.arena import Arena
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Launch, build_all, record
+from glimt.runtime.plan import OpenLaunch, stand_in
 
 BLURRING, EXTREMA = "scale space", "extrema"
 SORTING, ORIENTING, DESCRIBING = "sort", "orientation", "descriptors"
@@ -50,7 +53,7 @@ class Workspace(Buffers):
 
         self._launches: list[tuple[str, Launch]] = []
         for group in groups(self.pyramid):
-            blurs = blurring(self.pyramid, group, table, status)
+            blurs = blurring(self.pyramid, group, table)
             self._launches += ((BLURRING, step) for step in blurs)
             self._launches.append((EXTREMA, self.detector.searching(group, table, status)))
         sorting, orienting = self.detector.listing(table, status, self.block)
@@ -60,10 +63,25 @@ class Workspace(Buffers):
             *((ORIENTING, step) for step in orienting),
             (DESCRIBING, describing(self.pyramid, table, status, *found, settings.origin)),
         ]
-        build_all([self.refining(OPEN), *(launch for _, launch in self._launches)])
+        self._refining_all = self.detector.refining(table, status, OPEN)
+        self._loading: dict[np.dtype[Any], tuple[OpenLaunch, list[Launch]]] = {}
+        build_all([self._refining_all, *(launch for _, launch in self._launches)])
+
+    def load(self, gray: Array, stamp: int) -> None:
+        """Runs from plain grey frames to the pyramid's first level."""
+        if gray.dtype not in self._loading:
+            frames = stand_in(gray.device, self.pyramid.extent[:3], gray.dtype)
+            launches = self.pyramid.loading(frames, self.status, stamp)
+            build_all(launches)
+            self._loading[gray.dtype] = OpenLaunch(launches[0], "src", "stamp"), launches[1:]
+        first, others = self._loading[gray.dtype]
+        first.run(gray, stamp)
+        _run_all(others)
 
     def refining(self, gate: tuple[Any, ...]) -> Launch:
         """It is never recorded, so that the mask and the depth may be anywhere."""
+        if gate is OPEN:
+            return self._refining_all
         return self.detector.refining(self.table, self.status, gate)
 
     def launches(self, stages: tuple[str, ...]) -> list[Launch]:

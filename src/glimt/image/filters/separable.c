@@ -7,6 +7,7 @@
 // pixel of every second row also goes to `halved`; with HALVE 2, nothing goes to `dst`.
 //
 // A team makes a TILE_W x TILE_H tile of frame TILE_Z: down SPAN columns into `mid`, then along its rows.
+// With UPWARDS the first teams take the last rows, which the filter before may have left in the cache.
 #include "primitives/pixels/window.h"
 #include "primitives/pixels/store.h"
 
@@ -27,7 +28,7 @@ KERNEL(separable)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBA
                   int halved_pitch, int anchor_x, int anchor_y, int mode, float cval) {
   SHARED float mid[TILE_H][SPAN];
   SHARED int rows[TILE_H + TAPS_Y - 1];
-  const int x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
+  const int x0 = TILE_X * TILE_W, y0 = (UPWARDS ? (height - 1) / TILE_H - TILE_Y : TILE_Y) * TILE_H;
   const int tile_w = min(TILE_W, width * CHANNELS - x0), tile_h = min(TILE_H, height - y0);
   src += (i64)TILE_Z * height * src_pitch;
   dst += (i64)TILE_Z * height * dst_pitch;

@@ -126,6 +126,7 @@ def separable_launches(
     border: Border,
     *,
     width: int,
+    upwards: bool = False,
     channels: int = 1,
     halved: Array | None = None,
     fits_width: bool = False,
@@ -151,6 +152,7 @@ def separable_launches(
         TAPS_X=len(weights.across),
         USES_CVAL=border.mode == CONSTANT,
         HALVE=(halved is not None) + (target is None),
+        UPWARDS=upwards,
     )
     tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
     taps = table(weights.down, weights.across)

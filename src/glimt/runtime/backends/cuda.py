@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from itertools import compress
+from itertools import compress, takewhile
 from typing import Any
 
 import cupy
@@ -33,6 +33,7 @@ from glimt.runtime.device import (
 from glimt.runtime.errors import out_of_memory
 
 _current_stream = cupy.cuda.get_current_stream
+_LONG_LAUNCH = 8  # teams for each multiprocessor
 
 
 def candidates() -> list[Candidate]:
@@ -146,6 +147,11 @@ class CudaDevice(Device):
     def download(self, target: NDArray[Any], source: Region, wait: bool = True) -> None:
         self._transfer(source, target.ctypes.data, source.buffer.address + source.offset, wait)
 
+    def start_download(self, target: NDArray[Any], source: Region) -> Callable[[], None]:
+        self.download(target, source, wait=False)
+        wait: Callable[[], None] = _event_on(_current_stream()).synchronize
+        return wait
+
     def _transfer(self, array: Region, target: int, source: int, wait: bool) -> None:
         stream = _current_stream()
         self._take_over([array.buffer], stream)
@@ -186,6 +192,12 @@ class CudaDevice(Device):
             self._hold(borrowed, stream)
 
     def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
+        if len(launches) == 1:
+            return super().record(launches)
+        # A graph takes a while to start. Long kernels that are launched ahead of it hide that.
+        least = _LONG_LAUNCH * self.traits.processors
+        ahead = list(takewhile(lambda launch: launch.teams >= least, launches[:-1][:2]))
+        launches = launches[len(ahead) :]
         graph = Graph(launches, self.traits.processors)
         buffers = {
             array.buffer
@@ -195,6 +207,8 @@ class CudaDevice(Device):
         }
 
         def replay() -> None:
+            for launch in ahead:
+                self.launch(launch)
             stream = _current_stream()
             borrowed = self._take_over(buffers, stream)
             graph.launch(stream.ptr)
