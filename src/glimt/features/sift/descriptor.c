@@ -37,36 +37,49 @@ FUNC void vote(IN_SHARED int *votes, Polar gradient, Floats column, Floats row, 
   const Floats corners[4] = {upper - upper * right, upper * right, lower - lower * right, lower * right};
   int amounts[4][2][VECTOR], slots[2][VECTOR];
   UNROLLED(c, 4) {
-    const Ints next = round_product(corners[c], onward);
-    store_ints(amounts[c][0], round_small(corners[c]) - next);
-    store_ints(amounts[c][1], next);
+    const Ints next = float_bits(fma(corners[c], onward, splat(ROUNDER)));  // rounded, plus ROUNDER_BITS
+    store_ints(amounts[c][0], float_bits(corners[c] + ROUNDER) - next);
+    store_ints(amounts[c][1], next - ROUNDER_BITS);
   }
   const Ints cell = inside ? cell_row * 5 + cell_column : splat_int(0);
-  UNROLLED(d, 2) store_ints(slots[d], SLOT(cell, (direction + d) & 7) + (LANE + RAMP) % COPIES);
+  UNROLLED(d, 2) store_ints(slots[d], SLOT(cell, (direction + d) & 7));
   ROLLED for (int k = 0; k < VECTOR; k++)
-    UNROLLED(c, 4) UNROLLED(d, 2) shared_add(votes + slots[d][k] + SLOT(c / 2 * 5 + c % 2, 0), amounts[c][d][k]);
+    UNROLLED(c, 4) UNROLLED(d, 2) shared_add(votes + (LANE + k) % COPIES + slots[d][k] + SLOT(c / 2 * 5 + c % 2, 0), amounts[c][d][k]);
 }
 
 FUNC float off_zero(float v) { return fabs(v) < 1e-6f ? 1e-6f : v; }
 
-// Visits only the rotated square: on each row, the pixels between two pairs of parallel edges.
-FUNC void gather_votes(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, Place place, float scale, float angle) {
-  const float cell = 3.0f * scale, half_side = REACH * cell, unit = vote_unit(cell + 1.0f), turns = angle / TWO_PI;
+// A keypoint's rotated square: on each row, the pixels between two pairs of parallel edges. Offsets are from its centre.
+typedef struct {
+  float slope_a, reach_a, slope_b, reach_b;  // of the edges
+  float along, across, turns, unit;          // the cells' axes, their direction, and a vote's weight
+  int top, bottom, left, right;              // the part that lies inside the level
+  int pitch, x;
+  i64 centre;
+} Square;
+
+FUNC Square square_at(Octave octave, Place place, float scale, float angle) {
+  const float cell = 3.0f * scale, half_side = REACH * cell, turns = angle / TWO_PI;
   const float cosine = sine_of_turns(turns + 0.25f), sine = sine_of_turns(turns);
-  const float slope_a = -sine / off_zero(cosine), reach_a = half_side / fabs(off_zero(cosine));
-  const float slope_b = cosine / off_zero(sine), reach_b = half_side / fabs(off_zero(sine));
-  const float along = cosine / cell, across = sine / cell;
   const int radius = (int)(half_side * (fabs(cosine) + fabs(sine)));
-  const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
-  FOR_Y(j, bottom - top + 1) {
-    const float dy = (float)(top + j);
-    const int left = max(1 - place.x, -(int)floor(min(reach_a - slope_a * dy, reach_b - slope_b * dy)));
-    const int right = min(octave.width - 2 - place.x, (int)floor(min(reach_a + slope_a * dy, reach_b + slope_b * dy)));
-    GLOBAL const float *row = centre + ((top + j) * octave.pitch - place.x);
+  const Square square = {
+      -sine / off_zero(cosine), half_side / fabs(off_zero(cosine)), cosine / off_zero(sine), half_side / fabs(off_zero(sine)),
+      cosine / cell, sine / cell, turns, vote_unit(cell + 1.0f),
+      max(-radius, 1 - place.y), min(radius, octave.height - 2 - place.y), 1 - place.x, octave.width - 2 - place.x,
+      octave.pitch, place.x, index_of(octave, place)};
+  return square;
+}
+
+FUNC void gather_votes(IN_SHARED int *votes, GLOBAL const float *levels, Square s) {
+  FOR_Y(j, s.bottom - s.top + 1) {
+    const float dy = (float)(s.top + j);
+    const int left = max(s.left, -(int)floor(min(s.reach_a - s.slope_a * dy, s.reach_b - s.slope_b * dy)));
+    const int right = min(s.right, (int)floor(min(s.reach_a + s.slope_a * dy, s.reach_b + s.slope_b * dy)));
+    GLOBAL const float *row = levels + s.centre + ((s.top + j) * s.pitch - s.x);
     for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
       const Floats dx = to_floats(x + RAMP);
-      vote(votes, gradient_at(row, place.x + x, octave.pitch, 1.0f, 1.0f), fma(dx, splat(along), splat(dy * across)),
-           fma(dx, splat(-across), splat(dy * along)), turns, unit, x + RAMP <= right);
+      vote(votes, gradient_at(row, s.x + x, s.pitch, 1.0f, 1.0f), fma(dx, splat(s.along), splat(dy * s.across)),
+           fma(dx, splat(-s.across), splat(dy * s.along)), s.turns, s.unit, x + RAMP <= right);
     }
   }
 }
@@ -122,18 +135,25 @@ KERNEL(describe_keypoints)(GLOBAL const float *restrict levels, GLOBAL const i64
                            int first_octave, float shift) {
   SHARED int votes[SLOT(CELLS, 0)];  // COPIES of each bin, so that neighbouring lanes do not collide
   SHARED int totals[TOTALS];
+  SHARED Square square[1];
   FOR_TILES(number, min(status[TILE_Y * COUNTERS + FEATURES], room)) {
     const int index = TILE_Y * room + number;
-    const float shrink = pixel_size(-octave_number[index]), origin = origin_of(first_octave) + shift;
-    const Place place = {(int)rint((xy[2 * index] - origin) * shrink), (int)rint((xy[2 * index + 1] - origin) * shrink),
-                         layer[index], octave_number[index] - first_octave};
-    const Octave octave = octave_at(octaves, place.octave, TILE_Y);
-    FOR_TEAM(i, SLOT(19, 0)) votes[SLOT(6, 0) + i] = 0;  // from cell (1, 1) to cell (4, 4)
-    FOR_TEAM(t, TOTALS) totals[t] = 0;  // PoCL 3.1 loses these stores if they follow the barrier
+    float shrink;
+    Place place;
+    Octave octave;
+    if (RECTANGLES || LANE == 0) {  // one lane for all, since a square takes eight divisions
+      const float origin = origin_of(first_octave) + shift;
+      shrink = pixel_size(-octave_number[index]);
+      place.x = (int)rint((xy[2 * index] - origin) * shrink), place.y = (int)rint((xy[2 * index + 1] - origin) * shrink);
+      place.layer = layer[index], place.octave = octave_number[index] - first_octave;
+      octave = octave_at(octaves, place.octave, TILE_Y);
+      if (!RECTANGLES) square[0] = square_at(octave, place, scale[index] * shrink, angle[index]);
+    }
+    clear_votes(votes + SLOT(6, 0), SLOT(19, 0));  // from cell (1, 1) to cell (4, 4)
+    FOR_TEAM_UP_TO(t, TOTALS, TOTALS) totals[t] = 0;  // PoCL 3.1 loses these stores if they follow the barrier
     team_sync();
-    GLOBAL const float *centre = levels + index_of(octave, place);
-    if (RECTANGLES) gather_upright_votes(votes, centre, octave, place, sizes[2 * index] * shrink / 4, sizes[2 * index + 1] * shrink / 4);
-    else gather_votes(votes, centre, octave, place, scale[index] * shrink, angle[index]);
+    if (RECTANGLES) gather_upright_votes(votes, levels + index_of(octave, place), octave, place, sizes[2 * index] * shrink / 4, sizes[2 * index + 1] * shrink / 4);
+    else gather_votes(votes, levels, square[0]);
     team_sync();
 
     float values[MINE];

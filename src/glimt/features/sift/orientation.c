@@ -5,12 +5,17 @@
 #include "features/sift/gradient.h"
 
 #define BINS 36
+#define FOR_BINS(b) FOR_TEAM_UP_TO(b, BINS, BINS)
+enum { EVEN_PEAKS, ODD_PEAKS, HIGHEST };  // a bit for each bin that gives a direction; the highest bin's value
 
 FUNC void vote(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, Place place, float scale) {
   const int radius = (int)rint(4.5f * scale);
   const float sigma = 1.5f * scale, falloff = -0.5f * LOG2_E / (sigma * sigma), unit = vote_unit(2.6f * sigma + 1.0f);
   const int left = max(-radius, 1 - place.x), right = min(radius, octave.width - 2 - place.x);
   const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
+  // Points come in order of strength, not of place, so the window is seldom in the cache. Ask for all of it at once.
+  ROLLED FOR_Y(j, bottom - top + 3) ROLLED FOR_X(i, (right - left + 17) / 8)
+    prefetch_at(centre + ((top - 1 + j) * octave.pitch + min(left - 1 + 8 * i, right + 1)));
   FOR_Y(j, bottom - top + 1) FOR_X(i, (right - left + VECTOR) / VECTOR) {
     const int dx = left + i * VECTOR, dy = top + j;
     const Polar gradient = gradient_at(centre + (dy * octave.pitch - place.x), place.x + dx, octave.pitch, 1.0f, 1.0f);
@@ -23,7 +28,7 @@ FUNC void vote(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, 
   }
 }
 
-FUNC float around(IN_SHARED const float *bins, int bin) { return bins[(bin + BINS) % BINS]; }
+FUNC float around(IN_SHARED const float *bins, int bin) { return bins[bin < 0 ? bin + BINS : bin < BINS ? bin : bin - BINS]; }
 
 KERNEL(find_orientations)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
                           GLOBAL const float *restrict points, GLOBAL const u64 *restrict places,
@@ -32,7 +37,8 @@ KERNEL(find_orientations)(GLOBAL const float *restrict levels, GLOBAL const i64 
                           GLOBAL int *restrict angle_counts, GLOBAL int *restrict block_totals,
                           int capacity, int blocks, int most) {
   SHARED int votes[BINS * COPIES];  // COPIES of each bin, so that neighbouring lanes do not collide
-  SHARED float raw[BINS], smooth[BINS], peaks[BINS];
+  SHARED float raw[BINS], smooth[BINS];
+  SHARED int found[3];
   const i64 list = (i64)TILE_Y * capacity;
   points += list * POINT_FIELDS, places += list, keys += list, order += list;
   angles += list * most, angle_counts += list, block_totals += TILE_Y * blocks;
@@ -40,35 +46,40 @@ KERNEL(find_orientations)(GLOBAL const float *restrict levels, GLOBAL const i64 
     const int point = order[index];
     const Place place = unpacked_place(places[point]);
     const Octave octave = octave_at(octaves, place.octave, TILE_Y);
-    FOR_TEAM(b, BINS * COPIES) votes[b] = 0;
+    clear_votes(votes, BINS * COPIES);
     team_sync();
     if (index == 0 || keys[index] != keys[index - 1])
       vote(votes, levels + index_of(octave, place), octave, place, points[(i64)point * POINT_FIELDS + POINT_SCALE]);
     team_sync();
-    FOR_TEAM(b, BINS) {
+    FOR_BINS(b) {
       int sum = 0;
       UNROLLED(c, COPIES) sum += votes[b * COPIES + c];
       raw[b] = (float)sum;
+      if (b < 3) found[b] = 0;
     }
     team_sync();
-    FOR_TEAM(b, BINS) smooth[b] = around(raw, b - 2) + around(raw, b + 2) + 4.0f * (around(raw, b - 1) + around(raw, b + 1)) + 6.0f * raw[b];
+    FOR_BINS(b) {
+      smooth[b] = around(raw, b - 2) + around(raw, b + 2) + 4.0f * (around(raw, b - 1) + around(raw, b + 1)) + 6.0f * raw[b];
+      shared_max(found + HIGHEST, float_bits(smooth[b]));  // it is not negative, so its bits order as it does
+    }
     team_sync();
-    FOR_TEAM(b, BINS) peaks[b] = smooth[b] > around(smooth, b - 1) && smooth[b] > around(smooth, b + 1) ? smooth[b] : 0.0f;
+    FOR_BINS(b) {
+      const bool is_peak = smooth[b] > around(smooth, b - 1) && smooth[b] > around(smooth, b + 1);
+      if (is_peak && smooth[b] >= 0.8f * bits_float(found[HIGHEST])) shared_add(found + b % 2, 1 << b / 2);
+    }
     team_sync();
 
-    FOR_TEAM(b, BINS) if (b == 0 || peaks[b] > 0.0f) {
-      float highest = 0.0f;
-      _Pragma("unroll 4") for (int other = 0; other < BINS; other++) highest = max(highest, smooth[other]);
-      int count = 0, rank = 0;
-      _Pragma("unroll 4") for (int other = 0; other < BINS; other++) {
-        count += peaks[other] > 0.0f && peaks[other] >= 0.8f * highest;
-        rank += peaks[other] > peaks[b] || (peaks[other] == peaks[b] && other < b);
+    const int count = min(count_bits(found[EVEN_PEAKS]) + count_bits(found[ODD_PEAKS]), most);
+    if (LANE == 0) angle_counts[index] = count, global_add(block_totals + index / BLOCK, count);
+    FOR_BINS(b) if (found[b % 2] >> b / 2 & 1) {
+      int rank = 0;
+      UNROLLED(parity, 2) ROLLED for (u32 left = found[parity]; left; left &= left - 1) {
+        const int other = 2 * lowest_bit(left) + parity;
+        rank += smooth[other] > smooth[b] || (smooth[other] == smooth[b] && other < b);
       }
-      count = min(count, most);
-      if (b == 0) angle_counts[index] = count, global_add(block_totals + index / BLOCK, count);
       if (rank < count) {
         const float before = around(smooth, b - 1), after = around(smooth, b + 1);
-        const float bin = b + 0.5f * (before - after) / ((before - peaks[b]) + (after - peaks[b]));
+        const float bin = b + 0.5f * (before - after) / ((before - smooth[b]) + (after - smooth[b]));
         const float angle = (bin < 0.0f ? bin + BINS : bin) * (TWO_PI / BINS);
         angles[(i64)index * most + rank] = angle < TWO_PI ? angle : 0.0f;
       }
