@@ -11,7 +11,6 @@
 //   team_sync_global()              one that also orders the team's own use of GLOBAL memory
 //   global_add, _min, _max          atomics on 32-bit integers; they return the old value
 //   global_exchange(p, v), global_compare_exchange(p, expected, v)
-//   prefetch_at(p)                  a hint that GLOBAL memory at p will be read soon
 //   shared_add, _min, _max          atomics in SHARED memory; they return nothing
 //   shared_fetch_min(p, v)          shared_min that returns the old value
 //   global_load(p), shared_load(p)  an int that other lanes may be changing by atomics

@@ -21,7 +21,7 @@ def listed(descriptors, ranges, device, **options):
 @pytest.mark.parametrize(("dtype", "length"), [(np.uint8, 128), (np.uint8, 5), (np.float32, 7)])
 def test_each_pair_gets_what_match_gives(device, dtype, length, few_teams, monkeypatch):
     if few_teams:
-        monkeypatch.setattr(nearest, "_parts", lambda _, x, y, pairs: (min(x, 2), min(y, 2)))
+        monkeypatch.setattr(nearest, "_parts", lambda _, x, y, *__: (min(x, 2), min(y, 2)))
     rng = np.random.default_rng(0)
     descriptors = random_image(rng, (1200, length), dtype)[rng.integers(1200, size=2000)]
     descriptors[:, 0] = rng.integers(0, 9, 2000)

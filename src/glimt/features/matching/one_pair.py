@@ -9,7 +9,7 @@ import numpy as np
 from glimt.features.matching.nearest import find_nearest, suits_tensor_cores
 from glimt.features.matching.pairs import Tests, select
 from glimt.runtime.array import Array
-from glimt.runtime.device import Device
+from glimt.runtime.device import Buffer, Device
 from glimt.runtime.kernel import Launch
 from glimt.runtime.plan import OpenLaunch, stand_in
 
@@ -26,12 +26,14 @@ class _Matcher:
         launches: list[Launch] = []
         a, b = (stand_in(device, (count, length), _BYTE) for count in (rows, columns))
         nearest = find_nearest(a, b, run=launches.append)
-        self._count = select(nearest, _BYTE, Tests(0, False, 0), launches.append).counts
-        self._count_on_host = device.pinned_bytes(4).view(np.int32)
+        stream = select(nearest, _BYTE, Tests(0, False, 0), launches.append).counts.buffer.stream
+        # A GPU with tensor cores can write to pinned memory, which saves a copy.
+        self._count_on_host = count = device.pinned_bytes(4).view(np.int32)
+        self._count = Array(device, Buffer(count, count.ctypes.data, stream), (1,), _INDEX)
         sets = "a", "b", "most_rows", "most_columns"
         self._search = OpenLaunch(launches[0], *sets)
         self._select = OpenLaunch(launches[1], *sets, *Tests._fields)
-        self._list = OpenLaunch(launches[2], "most_rows", "indices", "distances")
+        self._list = OpenLaunch(launches[2], "most_rows", "indices", "distances", "counts")
 
     def __call__(self, a: Array, b: Array, tests: Tests) -> list[Array]:
         device, rows, columns = a.device, a.shape[0], b.shape[0]
@@ -40,8 +42,8 @@ class _Matcher:
         memory = device.allocate(12 * rows)
         indices = Array(device, memory, (rows, 2), _INDEX)
         distances = Array(device, memory, (rows,), _DISTANCE, 8 * rows)
-        self._list.run(rows, indices, distances)
-        device.download(self._count_on_host, self._count)
+        self._list.run(rows, indices, distances, self._count)
+        device.marker()()
         return _first(self._count_on_host.item(), indices, distances)
 
 

@@ -11,7 +11,7 @@ from glimt.runtime.kernel import Kernel, Launch
 _DESCRIBE = Kernel(
     "features/sift/descriptor.c",
     "describe_keypoints",
-    gpu={"TEAM_X": 8, "TEAM_Y": 16, "COPIES": 8},
+    gpu={"TEAM_X": 8, "TEAM_Y": 16, "COPIES": 16},
     cpu={"COPIES": 1},
 )
 DESCRIBED_FROM = ("xy", "scale", "angle", "octave", "layer")

@@ -13,9 +13,6 @@ FUNC void vote(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, 
   const float sigma = 1.5f * scale, falloff = -0.5f * LOG2_E / (sigma * sigma), unit = vote_unit(2.6f * sigma + 1.0f);
   const int left = max(-radius, 1 - place.x), right = min(radius, octave.width - 2 - place.x);
   const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
-  // Points come in order of strength, not of place, so the window is seldom in the cache. Ask for all of it at once.
-  ROLLED FOR_Y(j, bottom - top + 3) ROLLED FOR_X(i, (right - left + 17) / 8)
-    prefetch_at(centre + ((top - 1 + j) * octave.pitch + min(left - 1 + 8 * i, right + 1)));
   FOR_Y(j, bottom - top + 1) FOR_X(i, (right - left + VECTOR) / VECTOR) {
     const int dx = left + i * VECTOR, dy = top + j;
     const Polar gradient = gradient_at(centre + (dy * octave.pitch - place.x), place.x + dx, octave.pitch, 1.0f, 1.0f);

@@ -39,7 +39,6 @@ i64 time(void *);
 #define global_min(p, v) __atomic_fetch_min(p, v, __ATOMIC_RELAXED)
 #define global_max(p, v) __atomic_fetch_max(p, v, __ATOMIC_RELAXED)
 #define shared_min(p, v) ((void)(*(p) = min(*(p), v)))
-#define prefetch_at(p) __builtin_prefetch(p)
 #define shared_add(p, v) ((void)(*(p) += (v)))
 #define shared_max(p, v) ((void)(*(p) = max(*(p), v)))
 #define advance(p, count, bytes) ((__typeof__((p) + 0))((u8 *)(p) + (i64)(count) * (bytes)))

@@ -30,7 +30,6 @@ typedef unsigned long long u64;
 #define global_min(p, v) atomicMin(p, v)
 #define global_max(p, v) atomicMax(p, v)
 #define shared_min(p, v) ((void)atomicMin(p, v))
-#define prefetch_at(p) asm volatile("prefetch.global.L2 [%0];" ::"l"(p))
 #define shared_add(p, v) ((void)atomicAdd(p, v))
 #define shared_max(p, v) ((void)atomicMax(p, v))
 #define shared_fetch_min(p, v) atomicMin(p, v)

@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from itertools import compress, takewhile
+from itertools import compress
 from typing import Any
 
 import cupy
@@ -33,7 +33,6 @@ from glimt.runtime.device import (
 from glimt.runtime.errors import out_of_memory
 
 _current_stream = cupy.cuda.get_current_stream
-_LONG_LAUNCH = 8  # teams for each multiprocessor
 
 
 def candidates() -> list[Candidate]:
@@ -194,10 +193,6 @@ class CudaDevice(Device):
     def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
         if len(launches) == 1:
             return super().record(launches)
-        # A graph takes a while to start. Long kernels that are launched ahead of it hide that.
-        least = _LONG_LAUNCH * self.traits.processors
-        ahead = list(takewhile(lambda launch: launch.teams >= least, launches[:-1][:2]))
-        launches = launches[len(ahead) :]
         graph = Graph(launches, self.traits.processors)
         buffers = {
             array.buffer
@@ -207,8 +202,6 @@ class CudaDevice(Device):
         }
 
         def replay() -> None:
-            for launch in ahead:
-                self.launch(launch)
             stream = _current_stream()
             borrowed = self._take_over(buffers, stream)
             graph.launch(stream.ptr)

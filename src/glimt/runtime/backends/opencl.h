@@ -31,7 +31,6 @@ typedef ulong u64;
 #define global_min(p, v) atomic_min(p, v)
 #define global_max(p, v) atomic_max(p, v)
 #define shared_min(p, v) ((void)atomic_min(p, v))
-#define prefetch_at(p) prefetch(p, 1)
 #define shared_add(p, v) ((void)atomic_add(p, v))
 #define shared_max(p, v) ((void)atomic_max(p, v))
 #define shared_fetch_min(p, v) atomic_min(p, v)
