@@ -12,7 +12,7 @@ _DESCRIBE = Kernel(
     "features/sift/descriptor.c",
     "describe_keypoints",
     gpu={"TEAM_X": 8, "TEAM_Y": 16, "COPIES": 16},
-    cpu={"COPIES": 1},
+    cpu={"COPIES": 8},
 )
 DESCRIBED_FROM = ("xy", "scale", "angle", "octave", "layer")
 

@@ -4,13 +4,11 @@
 // stored as VALUE: floats of length 1, or bytes 512 times those. With RECTANGLES, `sizes` holds the width
 // and height that the cells tile, upright. A team takes one keypoint of frame TILE_Y at a time.
 #include "features/sift/sift.h"
-#include "features/sift/gradient.h"
+#include "features/sift/descriptor_bins.h"
 
-// Votes also fall one cell outside on each side. Those cells are never read, so neighbouring rows can
-// share one: cell (row, column), each from 0 to 5, is row * 5 + column.
-#define CELLS 31
-#define SLOT(cell, direction) (((cell) * 8 + (direction)) * COPIES)
 #define REACH 2.5f  // in cells, from the centre
+
+#define ROWS_AHEAD 6
 
 // Sums over a descriptor are exact in this fixed point, so they do not depend on the team's size.
 #define ONE 2097152.0f
@@ -35,16 +33,13 @@ FUNC void vote(IN_SHARED int *votes, Polar gradient, Floats column, Floats row, 
   const Floats weight = inside ? gradient.length * unit * falloff : splat(0);
   const Floats lower = weight * down, upper = weight - lower;
   const Floats corners[4] = {upper - upper * right, upper * right, lower - lower * right, lower * right};
-  int amounts[4][2][VECTOR], slots[2][VECTOR];
+  Ints amounts[8];
   UNROLLED(c, 4) {
     const Ints next = float_bits(fma(corners[c], onward, splat(ROUNDER)));  // rounded, plus ROUNDER_BITS
-    store_ints(amounts[c][0], float_bits(corners[c] + ROUNDER) - next);
-    store_ints(amounts[c][1], next - ROUNDER_BITS);
+    amounts[2 * c] = float_bits(corners[c] + ROUNDER) - next;
+    amounts[2 * c + 1] = next - ROUNDER_BITS;
   }
-  const Ints cell = inside ? cell_row * 5 + cell_column : splat_int(0);
-  UNROLLED(d, 2) store_ints(slots[d], SLOT(cell, (direction + d) & 7));
-  ROLLED for (int k = 0; k < VECTOR; k++)
-    UNROLLED(c, 4) UNROLLED(d, 2) shared_add(votes + (LANE + k) % COPIES + slots[d][k] + SLOT(c / 2 * 5 + c % 2, 0), amounts[c][d][k]);
+  add_votes(votes, inside ? cell_row * 5 + cell_column : splat_int(0), direction, amounts);
 }
 
 FUNC float off_zero(float v) { return fabs(v) < 1e-6f ? 1e-6f : v; }
@@ -71,11 +66,13 @@ FUNC Square square_at(Octave octave, Place place, float scale, float angle) {
 }
 
 FUNC void gather_votes(IN_SHARED int *votes, GLOBAL const float *levels, Square s) {
+  UNROLLED(j, ROWS_AHEAD) prefetch_row(levels + s.centre + (s.top + j - 1) * s.pitch, s.top, -s.top);
   FOR_Y(j, s.bottom - s.top + 1) {
     const float dy = (float)(s.top + j);
     const int left = max(s.left, -(int)floor(min(s.reach_a - s.slope_a * dy, s.reach_b - s.slope_b * dy)));
     const int right = min(s.right, (int)floor(min(s.reach_a + s.slope_a * dy, s.reach_b + s.slope_b * dy)));
     GLOBAL const float *row = levels + s.centre + ((s.top + j) * s.pitch - s.x);
+    prefetch_row(row + s.x + (ROWS_AHEAD - 1) * s.pitch, left - 8, right + 8);
     for (int x = left + LANE_X * VECTOR; x <= right; x += TEAM_X * VECTOR) {
       const Floats dx = to_floats(x + RAMP);
       vote(votes, gradient_at(row, s.x + x, s.pitch, 1.0f, 1.0f), fma(dx, splat(s.along), splat(dy * s.across)),
@@ -123,17 +120,13 @@ FUNC void normalize(GLOBAL VALUE *descriptor, float *values, IN_SHARED int *tota
   }
 }
 
-FUNC int first_slot_of(int element_index) {
-  return SLOT((element_index / 32 + 1) * 5 + element_index / 8 % 4 + 1, element_index % 8);
-}
-
 KERNEL(describe_keypoints)(GLOBAL const float *restrict levels, GLOBAL const i64 *restrict octaves,
                            GLOBAL const float *restrict xy, GLOBAL const float *restrict scale,
                            GLOBAL const float *restrict angle, GLOBAL const int *restrict octave_number,
                            GLOBAL const int *restrict layer, GLOBAL const float *restrict sizes,
                            GLOBAL const int *restrict status, GLOBAL VALUE *restrict descriptors, int room,
                            int first_octave, float shift) {
-  SHARED int votes[SLOT(CELLS, 0)];  // COPIES of each bin, so that neighbouring lanes do not collide
+  SHARED int votes[SLOT(CELLS, 0)];
   SHARED int totals[TOTALS];
   SHARED Square square[1];
   FOR_TILES(number, min(status[TILE_Y * COUNTERS + FEATURES], room)) {
@@ -149,7 +142,7 @@ KERNEL(describe_keypoints)(GLOBAL const float *restrict levels, GLOBAL const i64
       octave = octave_at(octaves, place.octave, TILE_Y);
       if (!RECTANGLES) square[0] = square_at(octave, place, scale[index] * shrink, angle[index]);
     }
-    clear_votes(votes + SLOT(6, 0), SLOT(19, 0));  // from cell (1, 1) to cell (4, 4)
+    clear_bins(votes);
     FOR_TEAM_UP_TO(t, TOTALS, TOTALS) totals[t] = 0;  // PoCL 3.1 loses these stores if they follow the barrier
     team_sync();
     if (RECTANGLES) gather_upright_votes(votes, levels + index_of(octave, place), octave, place, sizes[2 * index] * shrink / 4, sizes[2 * index + 1] * shrink / 4);
@@ -159,8 +152,7 @@ KERNEL(describe_keypoints)(GLOBAL const float *restrict levels, GLOBAL const i64
     float values[MINE];
     int largest = 0;
     for (int m = 0; m < MINE; m++) {
-      int sum = 0;  // each lane starts at another copy, to spread over the banks
-      UNROLLED(c, COPIES) sum += votes[first_slot_of(LANE + m * TEAM) + (c + LANE * COPIES / 32) % COPIES];
+      const int sum = votes_for(votes, LANE + m * TEAM);
       values[m] = (float)max(sum, 0), largest = max(largest, sum);
     }
     shared_max(totals + LARGEST, largest);

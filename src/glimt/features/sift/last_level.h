@@ -8,14 +8,19 @@
 
 typedef struct { float sums[3][ROW_ROOM]; int rows[REACH]; int spare; } Patch;  // an odd size, against bank conflicts
 
+FUNC GLOBAL const float *level_before(GLOBAL const float *levels, Octave octave) { return levels + (octave.start + (LAYERS + 1) * octave.plane); }
+
 // Step 1, by one lane.
-FUNC void find_rows(IN_SHARED Patch *patch, Octave octave, Place place) {
-  ROLLED for (int t = 0; t < REACH; t++) patch->rows[t] = border_index(place.y - 1 - RADIUS + t, octave.height, MIRROR);
+FUNC void find_rows(IN_SHARED Patch *patch, GLOBAL const float *levels, Octave octave, Place place) {
+  ROLLED for (int t = 0; t < REACH; t++) {
+    const int row = patch->rows[t] = border_index(place.y - 1 - RADIUS + t, octave.height, MIRROR);
+    prefetch_row(level_before(levels, octave) + (i64)row * octave.pitch, place.x - 1 - RADIUS, place.x + 1 + RADIUS);
+  }
 }
 
 // Step 2, by the lanes along x.
 FUNC void sum_columns(IN_SHARED Patch *patch, GLOBAL const float *levels, Octave octave, Place place, const float *taps) {
-  GLOBAL const float *before = levels + (octave.start + (LAYERS + 1) * octave.plane);
+  GLOBAL const float *before = level_before(levels, octave);
   ROLLED FOR_X_UP_TO(i, ROW_ROOM / VECTOR, ROW_ROOM / VECTOR) {
     Floats window[REACH], sums[3] = {splat(0), splat(0), splat(0)};
     load_window(window, REACH, before, octave.pitch, patch->rows, place.x - 1 - RADIUS + i * VECTOR, octave.width, 1, MIRROR, 0.0f);

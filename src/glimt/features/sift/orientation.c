@@ -13,6 +13,7 @@ FUNC void vote(IN_SHARED int *votes, GLOBAL const float *centre, Octave octave, 
   const float sigma = 1.5f * scale, falloff = -0.5f * LOG2_E / (sigma * sigma), unit = vote_unit(2.6f * sigma + 1.0f);
   const int left = max(-radius, 1 - place.x), right = min(radius, octave.width - 2 - place.x);
   const int top = max(-radius, 1 - place.y), bottom = min(radius, octave.height - 2 - place.y);
+  for (int dy = top - 1; dy <= bottom + 1; dy++) prefetch_row(centre + dy * octave.pitch, left - 1, right + 1);
   FOR_Y(j, bottom - top + 1) FOR_X(i, (right - left + VECTOR) / VECTOR) {
     const int dx = left + i * VECTOR, dy = top + j;
     const Polar gradient = gradient_at(centre + (dy * octave.pitch - place.x), place.x + dx, octave.pitch, 1.0f, 1.0f);

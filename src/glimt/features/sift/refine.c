@@ -61,9 +61,10 @@ FUNC bool move(Place *place, Fit fit, Octave octave) {
 // A bit for each candidate that takes a step, and for each of those that needs a patch.
 typedef struct { int moving, patched; } Step;
 
-FUNC void enlist(IN_SHARED Step *step, int i, IN_SHARED Patch *patch, Octave octave, Place place) {
+FUNC void enlist(IN_SHARED Step *step, int i, IN_SHARED Patch *patch, GLOBAL const float *levels, Octave octave, Place place) {
+  UNROLLED(l, 3) UNROLLED(j, 3) prefetch_row(levels + index_of(octave, place) + (l - 1) * octave.plane + (j - 1) * octave.pitch, 0, 0);
   shared_add(&step->moving, (int)(1u << i));
-  if (RADIUS && place.layer == LAYERS) shared_add(&step->patched, (int)(1u << i)), find_rows(patch, octave, place);
+  if (RADIUS && place.layer == LAYERS) shared_add(&step->patched, (int)(1u << i)), find_rows(patch, levels, octave, place);
 }
 
 // The pixel that holds `position`, along an axis of `length` pixels, `ratio` of them to one of the image's.
@@ -88,7 +89,7 @@ KERNEL(refine_extrema)(GLOBAL const float *restrict levels, GLOBAL const i64 *re
   team_sync();
   FOR_TEAM_UP_TO(i, count, TILE) {
     const Place place = at_present[i] = unpacked_place(candidates[list + TILE_X * TILE + i]);
-    enlist(steps, i, patches + i, octave_at(octaves, place.octave, TILE_Y), place);
+    enlist(steps, i, patches + i, levels, octave_at(octaves, place.octave, TILE_Y), place);
   }
   team_sync();
 
@@ -109,7 +110,7 @@ KERNEL(refine_extrema)(GLOBAL const float *restrict levels, GLOBAL const i64 *re
       const Fit fit = fit_at(pixel, octave.plane, octave.pitch, above);
       if (step == 0 && is_outdone(difference_at(pixel, octave.plane), above)) continue;
       if (!is_within(fit, 0.5f)) {
-        if (move(&place, fit, octave)) at_present[i] = place, enlist(steps + step + 1, i, patches + i, octave, place);
+        if (move(&place, fit, octave)) at_present[i] = place, enlist(steps + step + 1, i, patches + i, levels, octave, place);
         continue;
       }
 

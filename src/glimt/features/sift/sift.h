@@ -39,6 +39,13 @@ FUNC i64 index_of(Octave octave, Place p) {
 // The difference of Gaussians whose lower level holds `pixel`.
 FUNC float difference_at(GLOBAL const float *pixel, i64 plane) { return pixel[plane] - pixel[0]; }
 
+// The pixels around a point are seldom in the cache, so a CPU asks for them early. A GPU gains nothing by that.
+FUNC void prefetch_row(GLOBAL const float *row, int left, int right) {
+#if VECTOR > 1
+  for (int x = left; x < right + 16; x += 16) __builtin_prefetch(row + x);
+#endif
+}
+
 // An octave's pixel, in the input's pixels. `level` is the octave as users count it.
 FUNC float pixel_size(int level) { return bits_float((127 + level) << 23); }
 

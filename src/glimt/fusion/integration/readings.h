@@ -3,6 +3,8 @@
 //   z                 in metres; 0 for no reading
 //   slope_x, slope_y  the change of z from one pixel to the next
 //   look              red, green and blue in its low bytes, then the weight, then HAS_COLOR
+#include "primitives/maths/quads.h"
+
 #define WEIGHT_SHIFT 24
 #define MOST_WEIGHT 127
 #define HAS_COLOR (-LARGEST_INT - 1)  // the sign bit
@@ -24,31 +26,6 @@ FUNC void store_readings(GLOBAL Reading *out, Readings values, int room) {
   *(GLOBAL AlignedReading *)out = aligned;
 }
 #else
-typedef VECTOR_OF(int, 4) Quad;
-
-// The same shuffle of every four elements. Those of the second vector count from VECTOR.
-#define FOUR(first, a, b, c, d) first + a, first + b, first + c, first + d
-#if VECTOR == 4
-#define EACH_QUAD(...) FOUR(0, __VA_ARGS__)
-#elif VECTOR == 8
-#define EACH_QUAD(...) FOUR(0, __VA_ARGS__), FOUR(4, __VA_ARGS__)
-#else
-#define EACH_QUAD(...) FOUR(0, __VA_ARGS__), FOUR(4, __VA_ARGS__), FOUR(8, __VA_ARGS__), FOUR(12, __VA_ARGS__)
-#endif
-
-// Swaps a vector's number with an element's place in its quad. Reading k is quad k / 4 of vector k % 4.
-FUNC void transpose_quads(Ints *v) {
-  Ints pairs[4];
-  UNROLLED(i, 2) {
-    pairs[i] = __builtin_shufflevector(v[2 * i], v[2 * i + 1], EACH_QUAD(0, VECTOR, 1, VECTOR + 1));
-    pairs[2 + i] = __builtin_shufflevector(v[2 * i], v[2 * i + 1], EACH_QUAD(2, VECTOR + 2, 3, VECTOR + 3));
-  }
-  UNROLLED(i, 2) {
-    v[2 * i] = __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], EACH_QUAD(0, 1, VECTOR, VECTOR + 1));
-    v[2 * i + 1] = __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], EACH_QUAD(2, 3, VECTOR + 2, VECTOR + 3));
-  }
-}
-
 FUNC Readings readings_at(const Reading *readings, const Ints *index) {
   Ints v[4];
   UNROLLED(k, VECTOR) {
@@ -65,9 +42,6 @@ FUNC Readings readings_at(const Reading *readings, const Ints *index) {
 FUNC void store_readings(Reading *out, Readings values, int room) {
   Ints v[4] = {float_bits(values.z), float_bits(values.slope_x), float_bits(values.slope_y), values.look};
   transpose_quads(v);
-  UNROLLED(k, VECTOR) {
-    const int first = k / 4 * 4;
-    if (k < room) *(Quad *)(out + k) = (Quad){v[k % 4][first], v[k % 4][first + 1], v[k % 4][first + 2], v[k % 4][first + 3]};
-  }
+  UNROLLED(k, VECTOR) if (k < room) *(Quad *)(out + k) = quad_of(v, k);
 }
 #endif
