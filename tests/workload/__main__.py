@@ -2,8 +2,9 @@
 
 import sys
 
+import glimt
 from tests.helpers import digest
 from tests.workload import PARTS, run
 
 for name in sys.argv[2:] or PARTS:
-    print(name, digest(run(name, sys.argv[1])))
+    print(name, digest(run(name, glimt.get_device(sys.argv[1]))))
