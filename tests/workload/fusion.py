@@ -3,10 +3,15 @@ from unittest import mock
 import numpy as np
 
 import glimt
-from benchmarks.room import pose_at
 from glimt.fusion import blocks
 from glimt.fusion.integration import integrator
 from tests.helpers import arrays_of, random_image
+
+
+def pose_at(position, sine=0.0):
+    """Turned about y. A square root, unlike a cosine, rounds the same on every system."""
+    (x, y, z), cosine = position, np.sqrt(1 - sine * sine)
+    return np.array([[cosine, 0, sine, x], [0, 1, 0, y], [-sine, 0, cosine, z], [0, 0, 0, 1]])
 
 
 def fusion(device, rng):
@@ -21,7 +26,7 @@ def fusion(device, rng):
     ):
         volume.integrate(depth, camera, pose_at((0.12, 0.12, 0)), depth_scale=0.001)
         volume.integrate(
-            *(depth / 1000, camera, pose_at((0.2, 0.12, 0), yaw=0.1)),
+            *(depth / 1000, camera, pose_at((0.2, 0.12, 0), sine=0.1)),
             color=random_image(rng, (15, 19, 3), np.uint8),
             color_camera=other,
             T_color_depth=pose_at((0.01, 0, 0)),
