@@ -65,19 +65,6 @@ def test_saved_and_handed_back_it_gives_the_same_features(device, options, tmp_p
     assert isinstance(sift(space).xy, glimt.Array)
 
 
-@pytest.mark.parametrize(("layers", "sigma"), [(3, 1.6), (2, 1.9), (1, 1.6), (5, 1.0)])
-def test_patches_of_the_last_level_equal_the_whole_level(device, layers, sigma):
-    """Small noisy images have most of their keypoints near a border. One layer needs no patches."""
-    sift = glimt.SIFT(layers=layers, sigma=sigma, contrast_threshold=0, device=device)
-    rng, in_top_layer = np.random.default_rng(layers), 0
-    for size in (12, 300), (300, 12), (47, 61):
-        image = cv2.resize(rng.random((size[0] // 3, size[1] // 3), np.float32), size[::-1])
-        found = sift(image)
-        assert_same_bytes(arrays_of(found), arrays_of(sift(sift.scale_space(image))))
-        in_top_layer += np.count_nonzero(found.layer == layers)
-    assert in_top_layer >= 10
-
-
 def test_other_thresholds_and_edited_levels_apply(device):
     space = glimt.SIFT(device=device).scale_space(SMALL)
     strict = glimt.SIFT(contrast_threshold=0.1, octaves=2, device=device)

@@ -293,8 +293,6 @@ class SIFT:
             if workspace is not None:
                 pyramid = workspace.pyramid
                 skipped = pyramid.extent.first_octave - first
-                for launch in () if source.is_blurred else pyramid.finishing():
-                    launch.run()
                 for index in range(pyramid.extent.octaves):
                     gaussians.append(call.result(pyramid.copy_of_levels(index)))
             return ScaleSpace(

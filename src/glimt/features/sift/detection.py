@@ -11,7 +11,7 @@ from glimt.features.sift.settings import KEEP, SHIFTS
 from glimt.primitives.sort.merge_sort import Sorter
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, Launch, ceil_div, table
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.plan import Scratch
 
 _EXTREMA = Kernel(
@@ -21,10 +21,7 @@ _EXTREMA = Kernel(
     cpu={"TILE_W": 4096, "RUN": 4},
 )
 _REFINE = Kernel(
-    "features/sift/refine.c",
-    "refine_extrema",
-    gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE": 16},
-    cpu={"TILE": 32},
+    "features/sift/refine.c", "refine_extrema", gpu={"TEAM_X": 64, "TILE": 64}, cpu={"TILE": 256}
 )
 _ORIENTATIONS = Kernel(
     "features/sift/orientation.c",
@@ -41,7 +38,6 @@ POINT_SCALE, POINT_FIELDS = 2, 5
 
 BLOCK = 256  # points whose orientations are counted together
 _TEAMS_PER_PROCESSOR = 96
-_WIDEST_PATCH_BLUR = 22  # a radius; with more, refine.c's patches would not fit a team's memory
 
 
 def point_teams(device: Device, capacity: int, frames: int) -> tuple[int, int]:
@@ -67,8 +63,6 @@ class Detector:
         self._device = pyramid.values.device
         self._frames, self._capacity = shape = pyramid.extent.frames, capacity
         self._blocks = ceil_div(capacity, BLOCK)
-        self._last_blur = pyramid.weights(self._settings.layers + 2)
-        self.needs_last_levels = self._last_blur.anchor[0] > _WIDEST_PATCH_BLUR
         self._candidates = take(shape, np.uint64)
         self._points = take((*shape, POINT_FIELDS), np.float32)
         self._places = take(shape, np.uint64)
@@ -77,7 +71,7 @@ class Detector:
         self._angle_counts = take(shape, np.int32)
         self._block_totals = take((self._frames, self._blocks), np.int32)
 
-    def searching(self, group: range, octaves: Array, status: Array) -> Launch:
+    def searching(self, group: range, table: Array, status: Array) -> Launch:
         """Appends some octaves' extrema."""
         settings, octave = self._settings, self._pyramid.octaves[group[0]]
         kernel = _EXTREMA.on(self._device, LAYERS=settings.layers)
@@ -87,32 +81,22 @@ class Detector:
             self._frames * len(group),
         )
         threshold = math.floor(0.5 * settings.contrast_threshold / settings.layers * 255)
-        arrays = self._pyramid.span(group), octaves, self._candidates, status
+        arrays = self._pyramid.span(group), table, self._candidates, status
         return kernel(tiles, *arrays, group[0], self._frames, threshold, self._capacity)
 
-    def refining(
-        self, octaves: Array, status: Array, gate: tuple[Any, ...], is_given: bool
-    ) -> Launch:
-        """If the scale space `is_given`, its own last levels are read."""
-        settings, is_stored = self._settings, is_given or self.needs_last_levels
-        kernel = _REFINE.on(
-            self._device,
-            LAYERS=settings.layers,
-            RADIUS=0 if is_stored else self._last_blur.anchor[0],
-            IN=self._pyramid.values.dtype,
-            USES_CVAL=False,
-        )
-        taps = table(self._last_blur.down[: 2 * kernel["RADIUS"] + 1])
+    def refining(self, table: Array, status: Array, gate: tuple[Any, ...]) -> Launch:
+        settings = self._settings
+        kernel = _REFINE.on(self._device, LAYERS=settings.layers)
         return kernel(
             (ceil_div(self._capacity, kernel["TILE"]), self._frames),
-            *(self._pyramid.values, octaves, self._candidates, self._points, self._places),
-            *(self._sorter.keys, self._block_totals, status, taps, self._capacity, self._blocks),
+            *(self._pyramid.values, table, self._candidates, self._points, self._places),
+            *(self._sorter.keys, self._block_totals, status, self._capacity, self._blocks),
             *(self._pyramid.extent.first_octave, KEEP.index(settings.keep), settings.sigma),
             *(settings.contrast_threshold, settings.edge_threshold, *gate),
         )
 
     def listing(
-        self, octaves: Array, status: Array, block: FeatureBlock
+        self, table: Array, status: Array, block: FeatureBlock
     ) -> tuple[list[Launch], list[Launch]]:
         """The launches that sort the refined points, and those that orient them into `block`."""
         device, settings, tiles = self._device, self._settings, (self._blocks, self._frames)
@@ -122,7 +106,7 @@ class Detector:
             orient = _UPRIGHT.on(device, BLOCK=BLOCK)(tiles, keys, status, *found, self._capacity)
         else:
             points = self._points, self._places, keys, order
-            orient = orienting((self._pyramid.values, octaves), points, status, found)
+            orient = orienting((self._pyramid.values, table), points, status, found)
         emit = _KEYPOINTS.on(device, BLOCK=BLOCK)(
             tiles,
             *(self._points, self._places, order, *found, status, *block.keypoints.values()),

@@ -57,7 +57,7 @@ class Extractor:
         return results
 
     def blurred(self, call: Call, source: Source) -> Workspace | None:
-        """With one frame's pyramid filled but for `finishing`; None if it is too small for one."""
+        """With one frame's pyramid filled; None if the frame is too small to have one."""
         budget = self._first_budget(source, 1)
         if budget is None:
             return None
@@ -139,7 +139,7 @@ class Extractor:
         gate_arguments = gate.arguments(call, first, frames)  # while the device is busy
         if stopwatch:
             stopwatch.lap("upload")
-        workspace.refining(gate_arguments, source.is_blurred).run()
+        workspace.refining(gate_arguments).run()
         if stopwatch:
             stopwatch.lap("refinement")
         _run(workspace, (SORTING, ORIENTING), stopwatch)

@@ -1,6 +1,6 @@
 // Scale-space extrema of the difference of Gaussians (Lowe 2004, section 3.1).
 // Appends to `candidates` each pixel whose difference of Gaussians passes `threshold` in
-// size and is at least as extreme as its 26 neighbours. In the top layer, refine.c checks the nine above.
+// size and is at least as extreme as its 26 neighbours.
 //
 // A lane walks down VECTOR columns for RUN rows, and compares each pixel with its neighbours in that column.
 // The time goes into reading, so this leaves out the first and the last level, which hold no candidates.
@@ -32,14 +32,14 @@ FUNC void sieve(Ints *passed, GLOBAL const float *column, i64 plane, int pitch, 
   }
 }
 
-FUNC bool is_extremum(GLOBAL const float *pixel, i64 plane, int pitch, int layer) {
+FUNC bool is_extremum(GLOBAL const float *pixel, i64 plane, int pitch) {
   const float centre = difference_at(pixel, plane), sign = centre > 0.0f ? 1.0f : -1.0f;
   // Most candidates fail against their left and right neighbours, so those come first.
   if (max(sign * difference_at(pixel - 1, plane), sign * difference_at(pixel + 1, plane)) > fabs(centre)) return 0;
   float rival = 0.0f;
   UNROLLED(j, 2) UNROLLED(i, 2) rival = max(rival, sign * difference_at(pixel + (2 * j - 1) * pitch + 2 * i - 1, plane));
   if (rival > fabs(centre)) return 0;
-  UNROLLED(l, 2) if (l == 0 || layer < LAYERS) UNROLLED(j, 3) UNROLLED(i, 3)
+  UNROLLED(l, 2) UNROLLED(j, 3) UNROLLED(i, 3)
     rival = max(rival, sign * difference_at(pixel + (2 * l - 1) * plane + (j - 1) * pitch + i - 1, plane));
   return rival <= fabs(centre);
 }
@@ -76,7 +76,7 @@ KERNEL(find_extrema)(GLOBAL const float *restrict levels, GLOBAL const i64 *rest
         if (layers_left == 1) left &= left - 1;
 
         const Place place = {first + k, y + row, layer, octave};
-        if (is_extremum(levels + layer * plane + (i64)place.y * pitch + place.x, plane, pitch, layer)) {
+        if (is_extremum(levels + layer * plane + (i64)place.y * pitch + place.x, plane, pitch)) {
           const int slot = global_add(status + CANDIDATES, 1);
           if ((u32)slot < (u32)capacity) candidates[slot] = packed_place(place);
         }

@@ -84,7 +84,7 @@ class Pyramid:
         self.values = take((start,), np.float32)
 
         # The frame at each size on its way to the first octave's, with its width. The last level is
-        # free until then, so it holds the frame before the first.
+        # free until the last blur, so it holds the frame before the first.
         on_the_way = map(extent.size_of, range(-1, first, -1) if first < 0 else range(first))
         self._resized = [
             *((take((frames, rows, _pitch(n)), np.float32), n) for rows, n in on_the_way),
@@ -142,9 +142,9 @@ class Pyramid:
         return copy
 
     def blurring(self, index: int) -> list[Launch]:
-        """Fills an octave's levels between its first and its last, and the next one's first."""
+        """Fills an octave's levels from its first, and the first of the next octave."""
         launches = []
-        for level in range(1, self.settings.layers + 2):
+        for level in range(1, self.settings.layers + 3):
             starts_next = level == self.settings.layers and index + 1 < len(self.octaves)
             launches += self._blur(
                 self._level(index, level - 1),
@@ -154,14 +154,6 @@ class Pyramid:
                 self._level(index + 1, 0) if starts_next else None,
                 upwards=level % 2 == 0,
             )
-        return launches
-
-    def finishing(self) -> list[Launch]:
-        """Fills each octave's last level."""
-        last, launches = self.settings.layers + 2, []
-        for index, octave in enumerate(self.octaves):
-            levels = self._level(index, last - 1), self._level(index, last)
-            launches += self._blur(*levels, self.weights(last), octave.width)
         return launches
 
     def _resizing(self, status: Array) -> list[Launch]:

@@ -3,7 +3,6 @@
 // The scale space is one array of floats, 0..255. Each octave has LAYERS + 3 Gaussian levels, one after
 // another, and a row of `octaves` that describes them. A level holds each frame of the batch in turn.
 // Octaves count from 0, the finest.
-// The last level is filled only for those who ask for the scale space: see last_level.h.
 // A difference of Gaussians is never stored: layer l is level l + 1 less level l.
 //
 // Each frame has counters of its own, and `capacity` places of its own in every list.

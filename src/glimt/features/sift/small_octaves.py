@@ -22,7 +22,7 @@ def groups(pyramid: Pyramid) -> list[range]:
 
 
 def blurring(pyramid: Pyramid, group: range, octaves: Array) -> list[Launch]:
-    """`Pyramid.blurring` for one of the `groups`."""
+    """Fills one of the `groups`, and the first level of the octave after it."""
     if not _is_small(pyramid, group[0]):
         return pyramid.blurring(group[0])
     leading, last = _chains(pyramid)
@@ -33,9 +33,9 @@ def blurring(pyramid: Pyramid, group: range, octaves: Array) -> list[Launch]:
 
 
 def _chains(pyramid: Pyramid) -> tuple[range, range]:
-    """The levels that the next octave waits for, and the one after them."""
+    """The levels that the next octave waits for, and the two after them."""
     layers = pyramid.settings.layers
-    return range(1, layers + 1), range(layers + 1, layers + 2)
+    return range(1, layers + 1), range(layers + 1, layers + 3)
 
 
 def _radii(pyramid: Pyramid, levels: range) -> list[int]:

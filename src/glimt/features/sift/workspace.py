@@ -56,8 +56,6 @@ class Workspace(Buffers):
             blurs = blurring(self.pyramid, group, table)
             self._launches += ((BLURRING, step) for step in blurs)
             self._launches.append((EXTREMA, self.detector.searching(group, table, status)))
-        if self.detector.needs_last_levels:
-            self._launches += ((BLURRING, step) for step in self.pyramid.finishing())
         sorting, orienting = self.detector.listing(table, status, self.block)
         found = self.block.keypoints, self.block.descriptors
         self._launches += [
@@ -65,7 +63,7 @@ class Workspace(Buffers):
             *((ORIENTING, step) for step in orienting),
             (DESCRIBING, describing(self.pyramid, table, status, *found, settings.origin)),
         ]
-        self._refining_all = self.detector.refining(table, status, OPEN, False)
+        self._refining_all = self.detector.refining(table, status, OPEN)
         self._loading: dict[np.dtype[Any], tuple[OpenLaunch, list[Launch]]] = {}
         build_all([self._refining_all, *(launch for _, launch in self._launches)])
 
@@ -80,11 +78,11 @@ class Workspace(Buffers):
         first.run(gray, stamp)
         _run_all(others)
 
-    def refining(self, gate: tuple[Any, ...], is_given: bool = False) -> Launch:
+    def refining(self, gate: tuple[Any, ...]) -> Launch:
         """It is never recorded, so that the mask and the depth may be anywhere."""
-        if gate is OPEN and not is_given:
+        if gate is OPEN:
             return self._refining_all
-        return self.detector.refining(self.table, self.status, gate, is_given)
+        return self.detector.refining(self.table, self.status, gate)
 
     def launches(self, stages: tuple[str, ...]) -> list[Launch]:
         return [launch for stage, launch in self._launches if stage in stages]
