@@ -248,6 +248,19 @@ def test_a_warm_frame_allocates_only_its_result_and_reads_back_once(device, monk
     assert [name for name, _ in calls] == ["download", "allocate"]
 
 
+def test_a_stream_of_device_images_gives_what_each_gives_alone(device):
+    """One that is like the last starts early. The dots then overflow the buffers."""
+    photo, (y, x) = skimage.data.astronaut()[:256, :256], np.mgrid[:256, :256]
+    dots = np.uint8(127 + 120 * np.cos(x * np.pi / 7) * np.cos(y * np.pi / 7))
+    sift = glimt.SIFT(device=device)
+    for image in photo, photo[::-1], photo[..., 0], dots, photo[..., 1], photo[:99], photo:
+        on_device = glimt.asarray(np.ascontiguousarray(image), device=device)
+        expected = glimt.SIFT(device=device)(image)
+        assert_same_bytes(arrays_of(sift(on_device).numpy()), arrays_of(expected))
+        with pytest.raises(ValueError, match="mask has shape"):
+            sift(on_device, mask=np.ones((3, 3), bool))
+
+
 def test_too_little_memory(device, monkeypatch):
     sift, allocate = glimt.SIFT(device=device), device.allocate
     expected = sift(SMALL)

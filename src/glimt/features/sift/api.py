@@ -330,11 +330,18 @@ class SIFT:
         stream: object,
     ) -> Features:
         with Call(self._device, stream, _pixels_of(image), *gating[:2]) as call, self._turn():
+            extractor, kind, started = self._extractor_on(call.device), None, None
+            if type(image) is Array and image.device is call.device and image.is_plain:
+                kind = image.shape, image.dtype, channel_axis
+                started = None if timed else extractor.start_like_last(image, kind)
             source = self._source(image, channel_axis)
+            if kind and isinstance(source, Frames):
+                extractor.remember(kind, source)
             gate = Gate(source.size, None, *gating)
-            return self._extract(call, source, gate, describes=describes, timed=timed)[0]
+            how = {"describes": describes, "timed": timed, "started": started}
+            return self._extract(call, source, gate, **how)[0]
 
-    def _extract(self, call: Call, source: Source, gate: Gate, **how: bool) -> list[Features]:
+    def _extract(self, call: Call, source: Source, gate: Gate, **how: Any) -> list[Features]:
         try:
             return self._extractor_on(call.device).features(call, source, gate, **how)
         except AllocationLimitError:

@@ -1,6 +1,6 @@
 """Running frames through SIFT's stages on one device, in memory that is reused."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from glimt.features.sift.gate import Gate
 from glimt.features.sift.pyramid import Extent
 from glimt.features.sift.results import Features
 from glimt.features.sift.settings import Settings
-from glimt.features.sift.sources import Source
+from glimt.features.sift.sources import Frames, Source
 from glimt.features.sift.workspace import (
     BLURRING,
     DESCRIBING,
@@ -25,6 +25,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.errors import DeviceError
+from glimt.runtime.layout import Layout
 from glimt.util.stopwatch import Stopwatch
 
 MOST_FRAMES = 64
@@ -43,17 +44,40 @@ class Extractor:
         self._status = Array.from_host(device, np.zeros((MOST_FRAMES, COUNTERS), np.int32))
         self._counts = device.pinned_bytes(self._status.nbytes).view(np.int32).reshape(-1, COUNTERS)
         self._stamp = 0  # tells this pass's bad frames from earlier ones
+        self._last: tuple[Hashable, Layout, Extent] | None = None
 
     @property
     def nbytes(self) -> int:
         return self._memory.nbytes + TABLE_BYTES
 
+    def start_like_last(self, image: Array, kind: Hashable) -> Workspace | None:
+        """Searches a plain image at once if the last was of its `kind`, so that the device works
+        while the host checks and plans. Give the result to `features`."""
+        if self._last is None or self._last[0] != kind:
+            return None
+        workspace = self._workspaces.get(self._last[2])
+        if workspace is not None:
+            workspace.load(image, self._last[1], self._next_stamp())
+            _run(workspace, (BLURRING, EXTREMA), None)
+        return workspace
+
+    def remember(self, kind: Hashable, source: Frames) -> None:
+        self._last = kind, source.layout, source.extent(self._settings)
+
     def features(
-        self, call: Call, source: Source, gate: Gate, *, describes: bool, timed: bool
+        self,
+        call: Call,
+        source: Source,
+        gate: Gate,
+        *,
+        describes: bool,
+        timed: bool,
+        started: Workspace | None = None,
     ) -> list[Features]:
         results: list[Features] = []
         while len(results) < source.count:
-            results += self._next_frames(call, source, gate, len(results), describes, timed)
+            first = len(results)
+            results += self._next_frames(call, source, gate, first, describes, timed, started)
         return results
 
     def blurred(self, call: Call, source: Source) -> Workspace | None:
@@ -62,13 +86,20 @@ class Extractor:
         if budget is None:
             return None
         workspace = self._workspace_for(budget)
-        self._load(source, source.upload(call, 0, 1), workspace)
+        source.load(source.upload(call, 0, 1), workspace, self._next_stamp())
         _run(workspace, () if source.is_blurred else (BLURRING,), None)
         self._read_counts(source, 0, workspace, self._ask_for_counts(workspace))
         return workspace
 
     def _next_frames(
-        self, call: Call, source: Source, gate: Gate, first: int, describes: bool, timed: bool
+        self,
+        call: Call,
+        source: Source,
+        gate: Gate,
+        first: int,
+        describes: bool,
+        timed: bool,
+        started: Workspace | None,
     ) -> list[Features]:
         settings, stopwatch = self._settings, Stopwatch(self.device) if timed else None
         kind = settings.dtype if describes else None, gate.has_depth
@@ -83,7 +114,10 @@ class Extractor:
 
         while True:
             workspace = self._workspace_for(budget)
-            self._detect(call, source, gate, first, workspace, stopwatch)
+            if workspace is not started:
+                self._search(call, source, first, workspace, stopwatch)
+            started = None
+            _list_keypoints(call, gate, first, workspace, stopwatch)
             # The counts are final, so the host can prepare the results while the device describes.
             wait = self._ask_for_counts(workspace)
             if describes:
@@ -116,37 +150,28 @@ class Extractor:
             for fields, count in zip(copies, found, strict=True)
         ]
 
-    def _detect(
+    def _search(
         self,
         call: Call,
         source: Source,
-        gate: Gate,
         first: int,
         workspace: Workspace,
         stopwatch: Stopwatch | None,
     ) -> None:
-        """Starts as many frames as the workspace takes."""
-        frames = len(workspace.status)
+        """Finds the extrema of as many frames as the workspace takes."""
         if stopwatch:
             stopwatch.lap("planning")
-        uploaded = source.upload(call, first, frames)
+        uploaded = source.upload(call, first, len(workspace.status))
         if stopwatch:
             stopwatch.lap("upload")
-        self._load(source, uploaded, workspace)
+        source.load(uploaded, workspace, self._next_stamp())
         if stopwatch:
             stopwatch.lap(BLURRING)
         _run(workspace, (EXTREMA,) if source.is_blurred else (BLURRING, EXTREMA), stopwatch)
-        gate_arguments = gate.arguments(call, first, frames)  # while the device is busy
-        if stopwatch:
-            stopwatch.lap("upload")
-        workspace.refining(gate_arguments).run()
-        if stopwatch:
-            stopwatch.lap("refinement")
-        _run(workspace, (SORTING, ORIENTING), stopwatch)
 
-    def _load(self, source: Source, uploaded: list[Array], workspace: Workspace) -> None:
+    def _next_stamp(self) -> int:
         self._stamp = self._stamp % (2**31 - 1) + 1
-        source.load(uploaded, workspace, self._stamp)
+        return self._stamp
 
     def _ask_for_counts(self, workspace: Workspace) -> Callable[[], None]:
         """Returns what waits for them."""
@@ -207,6 +232,18 @@ class Extractor:
 def frames_at_once(device: Device, extent: Extent) -> int:
     rows, columns = extent.size_of(min(extent.first_octave, 0))
     return max(1, min(MOST_FRAMES, _PIXELS_AT_ONCE[device.traits.kind] // max(rows * columns, 1)))
+
+
+def _list_keypoints(
+    call: Call, gate: Gate, first: int, workspace: Workspace, stopwatch: Stopwatch | None
+) -> None:
+    gate_arguments = gate.arguments(call, first, len(workspace.status))  # while the device is busy
+    if stopwatch:
+        stopwatch.lap("upload")
+    workspace.refining(gate_arguments).run()
+    if stopwatch:
+        stopwatch.lap("refinement")
+    _run(workspace, (SORTING, ORIENTING), stopwatch)
 
 
 def _run(workspace: Workspace, stages: tuple[str, ...], stopwatch: Stopwatch | None) -> None:

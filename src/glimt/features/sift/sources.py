@@ -9,7 +9,6 @@ from glimt.features.sift.pyramid import GAINS, Extent
 from glimt.features.sift.scale_space import ScaleSpace
 from glimt.features.sift.settings import Settings
 from glimt.features.sift.workspace import Workspace
-from glimt.image.color.gray import gray_launch
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.interchange import View, view_of
@@ -46,7 +45,7 @@ class Frames:
         if not self._converts:
             arguments.element_type("image", view.dtype, GAINS)
         note_unused_bits(view, "an image")
-        self._view, self._layout, self._number = view, layout, number
+        self._view, self.layout, self._number = view, layout, number
         self.count = layout.frames
         self.size = layout.height, layout.width
 
@@ -61,12 +60,7 @@ class Frames:
         return [call.input(np.asarray(view, np.float32) if self._converts else view)]
 
     def load(self, uploaded: list[Array], workspace: Workspace, stamp: int) -> None:
-        gray = pixels = uploaded[0]
-        if self._layout.channels > 1:
-            shape = workspace.pyramid.extent[:3]
-            gray = Array.empty(pixels.device, shape, pixels.dtype)
-            gray_launch(pixels, gray, self._layout._replace(frames=shape[0])).run()
-        workspace.load(gray, stamp)
+        workspace.load(uploaded[0], self.layout, stamp)
 
     def out_of_range(self, frame: int) -> ValueError:
         name = "image" if self._number is None else f"images[{self._number + frame}]"

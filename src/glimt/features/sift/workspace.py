@@ -12,9 +12,11 @@ from glimt.features.sift.gate import OPEN
 from glimt.features.sift.pyramid import Extent, Pyramid
 from glimt.features.sift.settings import Settings
 from glimt.features.sift.small_octaves import blurring, groups
+from glimt.image.color.gray import gray_launch
 from glimt.runtime.arena import Arena
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Launch, build_all, record
+from glimt.runtime.layout import Layout
 from glimt.runtime.plan import OpenLaunch, stand_in
 
 BLURRING, EXTREMA = "scale space", "extrema"
@@ -67,8 +69,12 @@ class Workspace(Buffers):
         self._loading: dict[np.dtype[Any], tuple[OpenLaunch, list[Launch]]] = {}
         build_all([self._refining_all, *(launch for _, launch in self._launches)])
 
-    def load(self, gray: Array, stamp: int) -> None:
-        """Runs from plain grey frames to the pyramid's first level."""
+    def load(self, pixels: Array, layout: Layout, stamp: int) -> None:
+        """Runs from plain frames to the pyramid's first level."""
+        gray = pixels
+        if layout.channels > 1:
+            gray = Array.empty(pixels.device, self.pyramid.extent[:3], pixels.dtype)
+            gray_launch(pixels, gray, layout._replace(frames=len(gray))).run()
         if gray.dtype not in self._loading:
             frames = stand_in(gray.device, self.pyramid.extent[:3], gray.dtype)
             launches = self.pyramid.loading(frames, self.status, stamp)
