@@ -42,6 +42,16 @@ def test_medians_are_those_of_sorted_windows(device, dtype, channels, size):
             assert_same_bytes(result, by_sorting(frames, size, mode))
 
 
+@pytest.mark.parametrize(("dtype", "channels"), [(np.uint8, 3), (np.int16, 1), (np.uint16, 4)])
+def test_3x3_at_every_width_around_the_cpus_vectors(cpu, dtype, channels):
+    rng = np.random.default_rng(0)
+    for width in range(1, 100):
+        frames = random_image(rng, (2, 1 + width % 4, width, channels), dtype)
+        for mode in NUMPY_MODES:
+            result = glimt.median_blur(frames, 3, mode=mode, device=cpu)
+            assert_same_bytes(result, by_sorting(frames, (3, 3), mode))
+
+
 @pytest.mark.parametrize(("dtype", "size"), [(np.uint8, 3), (np.uint8, 10), (np.uint16, 4)])
 def test_a_constant_border_is_scipys(device, dtype, size):
     for width in 32, 37:

@@ -23,6 +23,7 @@ _SMALL_SHAPES = {  # on a GPU, by the window's side, or for narrow frames
     "larger": {"TEAM_X": 64, "TEAM_Y": 1, "RUN": 32},
     "narrow": {"TEAM_X": 16, "TEAM_Y": 4, "RUN": 8},
 }
+_THREE = Kernel("image/filters/median/three.cpu.c", "median_of_three", gpu={}, cpu={"TILE_H": 32})
 _BY_COLUMNS = Kernel(
     "image/filters/median/columns.cpu.c",
     "median_by_columns",
@@ -88,9 +89,20 @@ def _small_shape(size: Size, source: Array) -> dict[str, int]:
     return {**shape, "STAGES": pitch % 4 > 0 or in_turns}
 
 
+def _can_skip_tile(border: Border, source: Array) -> bool:
+    traits = source.device.traits
+    is_plain = source.dtype.kind != "f" and border.mode != CONSTANT
+    return traits.kind == "cpu" and is_plain and source.strides[1] >= 8 * traits.vector
+
+
 def _small(size: Size, border: Border, source: Array, target: Array) -> Launch:
     device, (frames, height, width, channels) = source.device, source.shape
     keys = keys_for(source.dtype, border, dilates=False)
+    as_bytes = [array.part(0, (), np.uint8) for array in (source, target)]
+    if size == (3, 3) and _can_skip_tile(border, source):
+        kernel = _THREE.on(device, **key_size(source.dtype), CHANNELS=channels, FLIP=keys.flip)
+        tiles = ceil_div(height, kernel["TILE_H"]), frames
+        return kernel(tiles, *as_bytes, width, height, border.mode)
     kernel = _SMALL.on(
         device,
         **key_size(source.dtype),
@@ -104,7 +116,7 @@ def _small(size: Size, border: Border, source: Array, target: Array) -> Launch:
     across = ceil_div(source.strides[1], kernel["TILE_W"])
     return kernel(
         (across, ceil_div(height, kernel["TILE_H"]), frames),
-        *(array.part(0, (), np.uint8) for array in (source, target)),
+        *as_bytes,
         *(width, height, border.mode, keys.outside),
     )
 
