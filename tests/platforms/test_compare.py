@@ -9,8 +9,8 @@ from tests.platforms.systems import Native
 
 
 def test_the_workload_prints_its_digests(cpu):
-    printed = Native().python("-m", "tests.workload", "cpu", "adjustment")
-    assert printed.split() == ["adjustment", digest(workload.run("adjustment", cpu))]
+    printed = Native().python("-m", "tests.workload", "cpu", "tracks")
+    assert printed.split() == ["tracks", digest(workload.run("tracks", cpu))]
 
 
 def test_the_core_tests_import_no_package_that_the_emulated_systems_lack():
