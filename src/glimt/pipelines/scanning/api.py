@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from glimt.image.rgbd import DEPTH_RANGE, checked_depth_range
 from glimt.io.rgbd.sequences import RGBDSequence, read_rgbd
 from glimt.pipelines.scanning.given_poses import poses_for
-from glimt.pipelines.scanning.job import ScanOptions, scan_recording
 from glimt.pipelines.scanning.report import ScanReport
 from glimt.pipelines.tracking.recording.feeding import Feed, Watcher
 from glimt.runtime.device import Device
@@ -83,6 +82,8 @@ def scan(
     >>> report = glimt.scan("kitchen.bag", out="kitchen")  # doctest: +SKIP
     >>> glimt.write_mesh("kitchen.glb", report.mesh)  # doctest: +SKIP
     """
+    from glimt.pipelines.scanning.job import ScanOptions, scan_recording  # it loads Pillow
+
     if out is None and (colmap or save_map):
         raise ValueError(f"{'colmap' if colmap else 'save_map'}=True needs a folder: give out=")
     reading = {n: options.pop(n) for n in read_rgbd.__kwdefaults__ or () if n in options}
