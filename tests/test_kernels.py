@@ -92,7 +92,9 @@ def test_oclgrind_reports_nothing(oclgrind, part, small_below):
     from tests import helpers
     from tests import workload
     from glimt.image.filters import separable
-    separable._SMALL_BELOW = int(sys.argv[2])  # 0 picks the shapes for large images
+    from glimt.image.filters.correlation import launches
+    # 0 picks the kernels and shapes for large images.
+    separable._SMALL_BELOW = launches._BUSY_LANES = int(sys.argv[2])
     # Exact sizes, since the pool rounds up and would hide an overrun.
     device.allocate = lambda n: opencl.Buffer(opencl.cl.Buffer(device._context, 1, max(n, 1)), 0)
     print(helpers.digest(workload.run(sys.argv[1], device)))

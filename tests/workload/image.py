@@ -25,6 +25,7 @@ def correlation(device, rng):
     image = random_image(rng, (5, 19, 3), np.uint8)
     return [
         glimt.correlate(image, rng.random((2, 3)) / 4, mode="constant", device=device),
+        glimt.correlate(image[:, :16], rng.random((3, 5)) / 9, mode="wrap", device=device),
         glimt.correlate(image[..., 0], rng.random((16, 2)) / 9, device=device),
         glimt.box_blur(image, (35, 3), mode="mirror", device=device),
         glimt.box_blur(image[:, :2], (33, 1030), dtype=np.float32, device=device),

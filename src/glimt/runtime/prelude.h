@@ -39,6 +39,7 @@
 //   saturate(v)                     v, which is not NaN, brought into 0..1; free on a GPU
 //   half_bits(v)                    the bits of the float16 nearest to v, which is not NaN
 //   saturated_u8(v), _u16, _i16     where SATURATED is defined: a float as a pixel, in one instruction
+//   saturated_bytes(a, b, c, d)     where it is defined: a word of four such bytes, with a's the lowest
 //   dot_words(sum, a, b)            sum + the dot product of the DOT_WIDTH bytes packed in the word a
 //                                   and in each word of b; b's bytes are stored less DOT_BIAS
 //   dot_halves(sum, a, b, high)     on a GPU, sum + the dot product of a's two i16 and b's low or high two u8

@@ -44,6 +44,7 @@ _MOST_UNROLLED_TAPS = 65
 _CPU_UNROLLS_UP_TO = 60  # taps of both axes together; past that, transposing the tile pays
 _CHAIN = 128  # weights in one chain of fma; the chains' sums are then added, which bounds the error
 _WIDEST_HALO = 128
+_GPU_HALO_PAYS_UP_TO = 96  # past that, a second pass costs less than summing the halo again
 _NARROW_SPANS = 224, 160, 96, 64  # for frames that would leave much of a GPU's usual tile empty
 _SMALL_BELOW = 2048  # values for each of the device's processors
 _MOST_UNEQUAL_LENGTHS = 6
@@ -78,7 +79,9 @@ def image_launches(
     is_long = len(weights.down) + len(weights.across) > _CPU_UNROLLS_UP_TO
     if is_long and (launch := _in_tile(source, target, weights, border, width, channels)):
         return [launch]
-    if weights.fit_one_pass(channels) and not _earns_a_kernel(weights):
+    halo = (len(weights.across) - 1) * channels
+    is_wasteful = source.device.traits.kind == "gpu" and halo > _GPU_HALO_PAYS_UP_TO
+    if weights.fit_one_pass(channels) and (is_wasteful or not _earns_a_kernel(weights)):
         return _two_passes(source, target, scratch, weights, border, width, channels)
     if len(weights.across) <= max(_CHAIN, 4 * width):
         return separable_launches(
@@ -177,13 +180,13 @@ def _one_pass_kernel(
     span = kernel.shape(device)["SPAN"]
     shape = {"TILE_W": (span - halo) // step * step}
     if length is not None and is_gpu and not is_small:
-        shape |= _narrow_tile(span, halo, step, length)
+        shape |= narrow_tile(span, halo, step, length)
     if length is not None and not is_gpu and 2 * length <= step:
         shape = {"TILE_W": step // 2, "SPAN": 256, "TILE_H": 16}
     return kernel.on(device, **shape, **defines)
 
 
-def _narrow_tile(usual: int, halo: int, step: int, length: int) -> dict[str, int]:
+def narrow_tile(usual: int, halo: int, step: int, length: int) -> dict[str, int]:
     """A GPU's shape for rows of this length; empty unless it saves a fifth of the lanes."""
 
     def tile_width(span: int) -> int:

@@ -14,13 +14,8 @@ FUNC void apply_chunk(Floats *sums, const Floats *window, GLOBAL const float *ta
 #else
   const float *held = taps;
 #endif
-#define APPLY_TAP(s) UNROLLED(v, RUN) sums[v] = fma(splat(held[s]), window[s + v], sums[v])
-  if (count >= CHUNK) {
-    UNROLLED(s, CHUNK) APPLY_TAP(s);
-  } else {
-    UNROLLED(s, CHUNK - 1) {
-      if (s >= count) break;
-      APPLY_TAP(s);
-    }
+  UNROLLED(s, CHUNK) {
+    if (s >= count) break;  // a second path for whole chunks measured slower
+    UNROLLED(v, RUN) sums[v] = fma(splat(held[s]), window[s + v], sums[v]);
   }
 }

@@ -84,6 +84,14 @@ FUNC int half_bits(float v) {
   }
 SATURATED(u8, "u8") SATURATED(u16, "u16") SATURATED(i16, "s16")
 
+#if __CUDA_ARCH__ >= 750
+FUNC u32 push_bytes(float low, float high, u32 word) {
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(__float2int_rn(high)), "r"(__float2int_rn(low)));
+  return word;
+}
+#define saturated_bytes(a, b, c, d) push_bytes(a, b, push_bytes(c, d, 0))
+#endif
+
 #define DOT_WIDTH 4
 #define DOT_BIAS 0
 FUNC int dot_words(int sum, int a, int b) {

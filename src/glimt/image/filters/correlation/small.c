@@ -1,69 +1,45 @@
 // Correlates with TAPS_Y x TAPS_X weights on a GPU. Each sum is one chain of fma, through the weights row by row.
 // Frames of interleaved CHANNELS follow one another.
 //
-// A lane makes ACROSS adjacent values in each of `strip` rows. It walks down, reads each row once, and adds it to
-// the TAPS_Y rows of sums that are under way. Lanes are numbered along rows, then strips, then frames, so
-// narrow frames leave none idle. TILE_Y counts groups of `frames` frames.
-#include "primitives/pixels/border.h"
-#include "image/filters/correlation/words.h"
+// A team makes a TILE_W x TILE_H tile of frame TILE_Z. It converts SPAN columns to floats in shared memory.
+// Then a lane makes RUN rows of 4 results, reading each row that they need once.
+#include "primitives/pixels/window.h"
+#include "primitives/pixels/store.h"
 
-#define HALO ((TAPS_X - 1) * CHANNELS)
-#define WINDOW (ACROSS + HALO)
+#define TILE_ROWS (TILE_H + TAPS_Y - 1)
+#define WINDOW_X (4 + (TAPS_X - 1) * CHANNELS)
 
-KERNEL(correlate_strips)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table weights, int width, int height,
-                         int frames, int all_frames, int strip, int anchor_x, int anchor_y, int mode, float cval) {
-  SHARED int columns[HALO + WINDOW];  // where the HALO values before a row come from, then those after it
-  const int pitch = width * CHANNELS;
-  ROLLED FOR_TEAM(i, HALO + WINDOW) columns[i] = border_element(i < HALO ? i - HALO : pitch + i - HALO, width, CHANNELS, mode);
+KERNEL(correlate)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table weights, int width, int height,
+                  int anchor_x, int anchor_y, int mode, float cval) {
+  SHARED float tile[TILE_ROWS][SPAN];
+  SHARED int rows[TILE_ROWS];
+  const int pitch = width * CHANNELS, x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
+  const int tile_w = min(TILE_W, pitch - x0), tile_h = min(TILE_H, height - y0);
+  src += (i64)TILE_Z * height * pitch;
+  dst += (i64)TILE_Z * height * pitch;
+  FOR_TEAM_UP_TO(t, TILE_ROWS, TILE_ROWS) rows[t] = border_index(y0 + t - anchor_y, height, mode);
   team_sync();
 
-  const u32 lanes_across = (pitch + ACROSS - 1) / ACROSS, strips = (height + strip - 1) / strip;
-  const u32 lane = (u32)TILE_X * TEAM + LANE, my_strip = lane / lanes_across;
-  const i64 frame = (i64)TILE_Y * frames + my_strip / strips;
-  if (my_strip / strips >= frames || frame >= all_frames) return;
-  const int x = lane % lanes_across * ACROSS, y0 = my_strip % strips * strip;
-  const int left = x - anchor_x * CHANNELS;  // of the window
-  const int before = -left, after = left + WINDOW - pitch;  // how many of its values lie outside the row
-  const i64 frame_size = (i64)height * pitch;
-  src += frame * frame_size;
-  dst += frame * frame_size + x;
+  ROLLED FOR_TEAM_UP_TO(i, tile_w + (TAPS_X - 1) * CHANNELS, SPAN) {
+    float column[TILE_ROWS];
+    load_window(column, TILE_ROWS, src, pitch, rows, x0 - anchor_x * CHANNELS + i, width, CHANNELS, mode, cval);
+    UNROLLED(t, TILE_ROWS) tile[t][i] = column[t];
+  }
+  team_sync();
 
-  // Past a row's ends, words hold other rows' pixels, which are replaced below. Past the array's, they cannot be read.
-  const bool may_overrun = frame * frame_size + left >= 3 && (all_frames - 1 - frame) * frame_size + pitch - left >= WINDOW + 7;
-  int words[WORDS_FOR(WINDOW)];
-  int row = border_index(y0 - anchor_y, height, mode);
-  GLOBAL const IN *line = advance(src, max(row, 0), pitch * IN_BYTES);
-  load_words(words, line, left, WINDOW, pitch, may_overrun);
-
-  float sums[TAPS_Y][ACROSS];  // sums[r] has been through rows 0 to r of the weights
-  UNROLLED(r, TAPS_Y) UNROLLED(v, ACROSS) sums[r][v] = 0;
-  const int steps = strip + TAPS_Y - 1;
-  ROLLED for (int t = 0; t < steps; t++) {
-    float window[WINDOW];
-    unpack_words(window, words, line, left, WINDOW);
-    // In groups of four, so that a lane at an edge skips most of its window.
-#define MEND(i, column) window[i] = USES_CVAL ? cval : (float)*advance(line, columns[column], IN_BYTES)
-    if (before > 0) UNROLLED(group, (HALO + 3) / 4) {
-      if (4 * group >= before) break;
-      UNROLLED(k, 4) if (4 * group + k < before) MEND(4 * group + k, HALO - before + 4 * group + k);
+  ROLLED FOR_Y(j, (tile_h + RUN - 1) / RUN) FOR_X_UP_TO(i, (tile_w + 3) / 4, SPAN / 4) {
+    const int first = i * 4;
+    float sums[RUN][4];
+    UNROLLED(r, RUN) UNROLLED(v, 4) sums[r][v] = 0;
+    UNROLLED(t, RUN + TAPS_Y - 1) {
+      float room[WINDOW_X + 3];
+      const float *window = row_window(room, &tile[j * RUN + t][first], WINDOW_X);
+      UNROLLED(k, TAPS_X) UNROLLED(v, 4) {
+        const float pixel = window[v + k * CHANNELS];
+        UNROLLED(r, RUN) if (t >= r && t - r < TAPS_Y) sums[r][v] = fma(weights.at[(t - r) * TAPS_X + k], pixel, sums[r][v]);
+      }
     }
-    if (after > 0) UNROLLED(group, (WINDOW + 3) / 4) {
-      if (4 * group >= after) break;
-      UNROLLED(k, min(4, WINDOW - 4 * group)) if (4 * group + k < after) MEND(WINDOW - 1 - 4 * group - k, HALO + after - 1 - 4 * group - k);
-    }
-    if (USES_CVAL && row < 0) UNROLLED(i, WINDOW) window[i] = cval;
-
-    // The next row is on its way while this one is summed.
-    row = border_index(y0 + t + 1 - anchor_y, height, mode);
-    line = advance(src, max(row, 0), pitch * IN_BYTES);
-    load_words(words, line, left, WINDOW, pitch, may_overrun);
-
-    UNROLLED(from_last, TAPS_Y) {
-      const int r = TAPS_Y - 1 - from_last;
-      if ((u32)(t - r) >= strip) continue;  // that sum would belong to another strip
-      UNROLLED(v, ACROSS) sums[r][v] = r ? sums[max(r - 1, 0)][v] : 0;
-      UNROLLED(k, TAPS_X) UNROLLED(v, ACROSS) sums[r][v] = fma(weights.at[r * TAPS_X + k], window[v + k * CHANNELS], sums[r][v]);
-      if (r == TAPS_Y - 1 && y0 + t - r < height) store_words(advance(dst, y0 + t - r, pitch * OUT_BYTES), sums[r], pitch - x);
-    }
+    GLOBAL OUT *out = advance(dst + x0 + first, y0 + j * RUN, pitch * (int)sizeof(OUT));
+    UNROLLED(r, RUN) if (j * RUN + r < tile_h) store_four(advance(out, r, pitch * (int)sizeof(OUT)), sums[r], tile_w - first);
   }
 }

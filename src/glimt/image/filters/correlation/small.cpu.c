@@ -12,8 +12,8 @@
 #define FOR_COLUMNS(k) ROLLED for (int k = 0; k < TAPS_X; k++)
 #endif
 
-KERNEL(correlate)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table weights, int width, int height,
-                  int anchor_x, int anchor_y, int mode, float cval) {
+KERNEL(correlate_on_cpu)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table weights, int width, int height,
+                         int anchor_x, int anchor_y, int mode, float cval) {
   SHARED float tile[TILE_ROWS][SPAN];
   SHARED int rows[TILE_ROWS];
   const int pitch = width * CHANNELS, x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
