@@ -1,3 +1,5 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 import glimt
+from glimt.image.filters.correlation import launches
 from tests.helpers import assert_same_bytes, assert_same_on_all_devices, digest, random_image
 from tests.image.filters.test_separable import MODES, PADDING
 
@@ -101,9 +104,32 @@ def test_every_narrow_width(device, mode):
         assert_close(result, reference(image, weights, **options), image)
 
 
+@pytest.mark.parametrize(
+    ("channels", "shape", "modes"),
+    [(3, (5, 5), MODES), (1, (3, 2), ["mirror"]), (4, (2, 7), ["wrap"])],
+    ids=str,
+)
+def test_bytes_in_strips_are_the_rounded_floats(device, channels, shape, modes, monkeypatch):
+    """Rows of whole 16 bytes have their own kernel on a GPU. Arrays may start at any byte."""
+    monkeypatch.setattr(launches, "_BUSY_LANES", 0)  # strips as tall as in a large frame
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(-6, 8, shape) / np.prod(shape)  # results pass both 0 and 255
+    sizes = (1, 1, 16), (3, 2, 32), (2, 71, 528)
+    for size, mode, skews in itertools.product(sizes, modes, [(0, 0), (5, 0), (0, 8)]):
+        image = random_image(rng, (*size, channels), np.uint8)
+        options = {"mode": mode, "cval": 7.5, "anchor": (rng.integers(shape[0]), shape[1] // 2)}
+        floats = glimt.correlate(image, weights, dtype=np.float32, device=device, **options)
+        source, target = (
+            glimt.asarray(np.pad(image.ravel(), (n, 0)), device=device).part(n, image.shape)
+            for n in skews
+        )
+        glimt.correlate(source, weights, out=target, **options)
+        assert_same_bytes(target.numpy(), np.rint(floats).clip(0, 255).astype(np.uint8))
+
+
 @pytest.mark.parametrize("size", [(3, 3), (15, 15), (33, 33), (34, 2), (255, 256)])
-def test_a_mean_of_bytes_is_rounded_as_its_floats_are(cpu, size):
-    """Bytes are summed as integers. Bright means next to a half are where that could differ."""
+def test_a_mean_of_bytes_is_rounded_as_its_floats_are(device, size):
+    """Bytes may be summed exactly. Bright means next to a half are where that could differ."""
     rng = np.random.default_rng(0)
     area = np.prod(size)
     for brighter in area // 2, area // 2 + 1:
@@ -111,7 +137,8 @@ def test_a_mean_of_bytes_is_rounded_as_its_floats_are(cpu, size):
         image = np.tile(pattern, (2, 12)).astype(np.uint8)
         image[:, image.shape[1] // 2 :] -= rng.integers(0, 200, (len(image), 1), np.uint8)
         for mode in MODES:
-            options = {"mode": mode, "cval": 9, "anchor": tuple(rng.integers(size)), "device": cpu}
+            anchor = tuple(rng.integers(size))
+            options = {"mode": mode, "cval": 9, "anchor": anchor, "device": device}
             floats = glimt.box_blur(image, size, dtype=np.float32, **options)
             expected = np.rint(floats).astype(np.uint8)
             assert_same_bytes(glimt.box_blur(image, size, **options), expected)

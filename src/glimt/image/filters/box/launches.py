@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from glimt.image.filters.box.running_sums import by_running_sums
+from glimt.image.filters.box.running_sums import by_running_sums, holds_bytes
 from glimt.image.filters.separable import Weights, image_launches
 from glimt.primitives.pixels.border import CONSTANT, Border
 from glimt.runtime.array import Array
@@ -19,7 +19,7 @@ _RUN = 16  # it sets the order of the sums, so it is the same on every device
 _BOX = Kernel(
     "image/filters/box/box.c",
     "box",
-    gpu={"TEAM_X": 224, "SPAN": 416, "TALLEST_UNAIDED": 96},
+    gpu={"TEAM_X": 128, "SPAN": 416, "TALLEST_UNAIDED": 96},
     cpu={"SPAN": 3072, "TALLEST_UNAIDED": 96},
 )
 _TOTALS = Kernel(
@@ -36,6 +36,8 @@ _COLUMNS = Kernel(
 )
 # Most of a GPU's team would have no column in a narrow frame.
 _NARROW = {"TEAM_X": 64, "SPAN": 128}, {"TEAM_X": 128, "SPAN": 256}
+# A wider tile sums less of its halo again, but needs more team memory than some GPUs have.
+_WIDE, _WIDE_TEAM_MEMORY = {"TEAM_X": 224, "SPAN": 640}, 48 << 10
 _LEAST_USEFUL = 0.25  # the share of a tile's columns that must be results, for one pass to pay
 
 
@@ -48,8 +50,12 @@ def small_box_launches(
     two chains of fma err by under 3.8e-4. So exact sums round to the same bytes.
     """
     size = len(weights.down), len(weights.across)
-    exact = math.prod(size) % 2 and _exact_means(size, weights.anchor, border, source, target)
-    return exact or image_launches(weights, border, source, target, scratch)
+    if math.prod(size) % 2 and target.dtype == np.uint8 and holds_bytes(source, border):
+        if min(size) > _RUN:
+            return box_launches(size, weights.anchor, border, source, target, scratch)
+        if exact := _exact_means(size, weights.anchor, border, source, target):
+            return exact
+    return image_launches(weights, border, source, target, scratch)
 
 
 def _exact_means(
@@ -73,14 +79,15 @@ def box_launches(
     device, (frames, height, width, channels) = source.device, source.shape
     if exact := _exact_means(size, anchor, border, source, target):
         return exact
-    shape = _BOX.shape(device)
+    is_gpu, shape = device.traits.kind == "gpu", dict(_BOX.shape(device))
+    if is_gpu and device.traits.team_memory >= _WIDE_TEAM_MEMORY:
+        shape |= _WIDE
     most_runs = (shape["SPAN"] // channels - (size[1] - 1)) // _RUN
     if channels > 4 or most_runs * _RUN * channels < _LEAST_USEFUL * shape["SPAN"]:
         return _two_passes(size, anchor, border, source, target, scratch)
-    narrow = {}
-    if device.traits.kind == "gpu":
+    if is_gpu:
         span = (round_up(width, _RUN) + size[1] - 1) * channels
-        narrow = next((each for each in _NARROW if span <= each["SPAN"]), {})
+        shape |= next((each for each in _NARROW if span <= each["SPAN"]), {})
     is_aided = size[0] > shape["TALLEST_UNAIDED"]
     kernel = _BOX.on(
         device,
@@ -90,7 +97,7 @@ def box_launches(
         RUN=_RUN,
         AIDED=is_aided,
         USES_CVAL=border.mode == CONSTANT,
-        **narrow,
+        **shape,
     )
     launches, totals, totals_shape = [], None, (0, 0)
     if is_aided:

@@ -16,6 +16,11 @@ _RUNNING_SUMS = Kernel(
 _LARGEST_EXACT_AREA = (1 << 16) - 1
 
 
+def holds_bytes(source: Array, border: Border) -> bool:
+    """Whether all that a window can read is a byte, so that its sums are exact."""
+    return source.dtype == np.uint8 and (border.mode != CONSTANT or border.cval in range(256))
+
+
 def by_running_sums(
     header: str,
     size: tuple[int, int],
@@ -27,8 +32,7 @@ def by_running_sums(
     """None if the kernel does not suit. `header` turns the sums into the target's bytes."""
     device, (frames, height, width, channels) = source.device, source.shape
     area, length, halo = size[0] * size[1], width * channels, (size[1] - 1) * channels
-    outside = border.cval if border.mode == CONSTANT else 0
-    if device.traits.kind != "cpu" or source.dtype != np.uint8 or outside not in range(256):
+    if device.traits.kind != "cpu" or not holds_bytes(source, border):
         return None
     shape = _RUNNING_SUMS.shape(device)
     fits = 2 * device.traits.vector <= length <= shape["LONGEST_ROW"] - halo
@@ -41,5 +45,5 @@ def by_running_sums(
     return kernel(
         (ceil_div(height, run), frames),
         *(source, target.part(0, (), np.uint8), width, height, *size, *anchor, run),
-        *(border.mode, int(outside), 0),
+        *(border.mode, int(border.cval) if border.mode == CONSTANT else 0, 0),
     )
