@@ -37,7 +37,7 @@ def morphology(device, rng):
     with mock.patch.object(choice, "LEAST_BYTES", 0):
         specialised = [
             glimt.erode(random_image(rng, (3, width), np.uint8), size, device=device)
-            for width, size in ((48, (5, 3)), (37, (5, 3)), (61, (2, 19)))
+            for width, size in ((48, (5, 3)), (37, (5, 3)), (61, (2, 19)), (35, glimt.disk(4)))
         ]
     return [
         *specialised,

@@ -15,7 +15,7 @@ import numpy as np
 from glimt.runtime import source
 from glimt.runtime.base_array import BaseArray
 from glimt.runtime.device import Device
-from glimt.runtime.structs import Defines
+from glimt.runtime.structs import Define, Defines
 from glimt.util.threads import cores, in_background
 
 # A struct is a NumPy record of its type, or an array of one; a `Table` is bytes.
@@ -49,7 +49,7 @@ class Kernel:
     def shape(self, device: Device) -> Mapping[str, int]:
         return self.shapes[device.traits.kind]
 
-    def on(self, device: Device, header: str = "", /, **defines: int | np.dtype[Any]) -> Variant:
+    def on(self, device: Device, header: str = "", /, **defines: Define) -> Variant:
         """The kernel for `device`, with these #defines. It compiles when it first runs.
 
         A `header` comes before the kernel's file, for a kernel that is generic in what it defines.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from glimt.runtime.structs import NUMBER_TYPES, Defines, dtype_in
+from glimt.runtime.structs import NUMBER_TYPES, Define, Defines, dtype_in
 
 PACKAGE_FOLDER = Path(__file__).parent.parent
 
@@ -43,14 +43,17 @@ class Parameter:
 
 def assemble(prelude: str, paths: Sequence[str], defines: Defines) -> str:
     """One self-contained text. Only integers and type names can enter it from outside."""
-    lines = [
-        f"#define {name} {C_TYPES[value] if isinstance(value, np.dtype) else int(value)}"
-        for name, value in defines.items()
-    ]
+    lines = [f"#define {name} {_spelled(value)}" for name, value in defines.items()]
     seen: set[str] = set()
     for part in (prelude, "runtime/prelude.h", *paths):
         lines += _expand(part, seen)
     return "\n".join(lines) + "\n"
+
+
+def _spelled(value: Define) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(str(int(number)) for number in value)
+    return C_TYPES[value] if isinstance(value, np.dtype) else str(int(value))
 
 
 def find_signature(text: str, name: str) -> re.Match[str]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-Defines = Mapping[str, int | np.dtype[Any]]
+Define = int | tuple[int, ...] | np.dtype[Any]  # a tuple fills an array's initializer
+Defines = Mapping[str, Define]
 
 NUMBER_TYPES: dict[str, np.dtype[Any]] = {
     "u8": np.dtype(np.uint8),
@@ -50,7 +51,7 @@ def dtype_in(text: str, name: str, defines: Defines) -> np.dtype[Any]:
     return _STRUCTS.setdefault(dtype, dtype)
 
 
-def _meaning(text: str, word: str, defines: Defines) -> int | str | np.dtype[Any]:
+def _meaning(text: str, word: str, defines: Defines) -> Define | str:
     if word in defines:
         return defines[word]
     if word in NUMBER_TYPES:

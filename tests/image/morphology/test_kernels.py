@@ -1,10 +1,12 @@
 """The kernels that take over from flat.c, at the widths where their tiles and rows change."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import glimt
-from glimt.image.morphology import choice, small
+from glimt.image.morphology import choice, compiled
 from tests.helpers import assert_same_bytes
 from tests.image.morphology.test_operations import MODES, TYPES, scipy_step
 from tests.pretend import Pretend
@@ -13,7 +15,7 @@ from tests.pretend import Pretend
 @pytest.fixture(autouse=True)
 def any_size(monkeypatch):
     monkeypatch.setattr(choice, "LEAST_BYTES", 0)
-    monkeypatch.setattr(small, "_footprints", set())
+    monkeypatch.setattr(compiled, "_footprints", set())
 
 
 def check(device, rng, shape, dtype, mask, anchor, mode, start=0):
@@ -59,6 +61,21 @@ def test_rectangles_at_any_alignment(device, dtype, channels, widths, size):
         shape = 2, int(rng.integers(2, 70)), widths[case // 6], channels
         anchor = (0, 0) if case % 5 == 0 else tuple(rng.integers(size))
         check(device, rng, shape, dtype, np.ones(size), anchor, mode, case % 2)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels", "widths", "mask", "anchor"),
+    [
+        (np.uint8, 1, (1000, 1001), glimt.ellipse((19, 12)), (9, 6)),
+        (np.uint16, 3, (1, 20, 21), np.tri(9, 6, -2)[[0, 4, 8, 1, 2, 7, 3, 5, 6], ::-1], (8, 0)),
+        (np.float32, 1, (70,), glimt.cross((9, 5)), (0, 4)),
+    ],
+)
+def test_nested_rows_with_any_border(device, dtype, channels, widths, mask, anchor):
+    rng = np.random.default_rng(0)
+    for case, (width, mode) in enumerate(itertools.product(widths, MODES)):
+        shape = 2, int(rng.integers(1, 50)), width, channels
+        check(device, rng, shape, dtype, mask, anchor, mode, case % 4 // 3)
 
 
 @pytest.mark.parametrize("dtype", TYPES[:4])

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from glimt.image.morphology import flat, rows, small
 from glimt.image.morphology.keys import Keys
+from glimt.image.morphology.nested import nested_launch
 from glimt.image.morphology.programs import Offset
 from glimt.image.morphology.rectangle import rectangle_launch
 from glimt.runtime.array import Array
@@ -47,5 +48,5 @@ def mask_launches(
     if source.device.traits.kind == "cpu":
         launch = rows.columns_launch(*given)
     elif source.nbytes >= LEAST_BYTES:
-        launch = small.small_launch(*given)
+        launch = small.small_launch(*given) or nested_launch(*given)
     return [launch] if launch else flat.mask_launches(*given, scratch)

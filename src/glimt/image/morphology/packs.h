@@ -27,11 +27,16 @@ FUNC Least least_with(Least least, int pack) {
   const Least lesser = {min_halves(least.high, pack), min_halves(least.low, (int)((u32)pack << 8))};
   return lesser;
 }
+FUNC Least least_of_both(Least a, Least b) {
+  const Least lesser = {min_halves(a.high, b.high), min_halves(a.low, b.low)};
+  return lesser;
+}
 FUNC int pack_of(Least least) { return (int)pick_bytes(least.high, least.low, 0x3715); }
 #else
 typedef Ints Least;
 #define least_from(pack) (pack)
 #define pack_of(least) (least)
+#define least_of_both least_with
 #if BITS == 8
 #define least_with min_bytes
 #elif BITS == 16

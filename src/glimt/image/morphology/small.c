@@ -2,7 +2,8 @@
 // costs more than so few minima do. A row is `pitch` bytes, at least 4, and a pixel PIXEL_BYTES. With IN_VECTORS, `pitch` is
 // a multiple of 16. A lane makes 16 bytes of RUN rows, and loads the words beside them too. The team's rows of
 // lanes take consecutive runs, and go on into the next frame.
-#include "image/morphology/packs.h"
+#define LANE_WORDS 4
+#include "image/morphology/storing.h"
 
 // Bit t of COLUMN(x) says whether row t of the footprint's column x is a member.
 #define COLUMN(x) (((x) < 4 ? LEFT_COLUMNS >> 7 * ((x) & 3) : RIGHT_COLUMNS >> 7 * ((x) & 3)) & 127)
@@ -10,7 +11,6 @@
 #define BEFORE ((LEAD + 3) / 4)
 #define WORDS (BEFORE + 4 + ((TAPS_X - 1) * PIXEL_BYTES - LEAD + 3) / 4)
 #define IS_SHIFTED (!IN_VECTORS && BITS < 32)  // rows may start within a word
-#define LINE_WORDS (4 * TEAM_X)  // of one row of a team's results
 
 typedef struct __attribute__((aligned(16))) { int at[4]; } Vector;
 
@@ -89,28 +89,6 @@ FUNC void erode_pair(Vector *results, const int (*keys)[WORDS], int flip) {
     is_first = 0;
   }
   UNROLLED(row, 2) UNROLLED(w, 4) results[row].at[w] = pixels_of(pack_of(least[row][w]), flip);
-}
-
-// A row of lanes stores `rows` lines of `bytes` each: the aligned words, then the keys at both ends of those.
-FUNC void store_lines(GLOBAL u8 *dst, IN_SHARED const int *lines, int pitch, int rows, int bytes) {
-  UNROLLED(y, RUN) {
-    const int head = BITS == 32 ? 0 : -((int)(u64)dst + y * pitch) & 3;
-    const int room = y < rows ? bytes - head - 4 * LANE_X : 0;
-    GLOBAL int *out = (GLOBAL int *)advance(dst + (u32)(head + 4 * LANE_X), y, pitch);
-    int words[4];
-    UNROLLED(k, 4) {
-      IN_SHARED const int *from = lines + y * LINE_WORDS + k * TEAM_X + LANE_X;
-      words[k] = BITS == 32 ? *from : pack_at(from, head);
-    }
-    UNROLLED(k, 4) if (4 * k * TEAM_X + 4 <= room) out[k * TEAM_X] = words[k];
-  }
-  if (BITS < 32) ROLLED FOR_X(i, 2 * rows) {
-    GLOBAL u8 *row = advance(dst, i / 2, pitch);
-    const int head = min(-(int)(u64)row & 3, bytes), tail = (bytes - head) & 3;
-    const int first = i % 2 ? bytes - tail : 0;
-    IN_SHARED const UNIT *from = (IN_SHARED const UNIT *)(lines + i / 2 * LINE_WORDS) + first / SIZE;
-    UNROLLED(k, 3 / SIZE) if (k * SIZE < (i % 2 ? tail : head)) ((GLOBAL UNIT *)(row + first))[k] = from[k];
-  }
 }
 
 KERNEL(small_footprint)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, int pitch, int height, int frames,

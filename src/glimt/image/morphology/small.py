@@ -3,18 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.image.morphology.compiled import may_compile
 from glimt.image.morphology.keys import Keys, bytes_of, key_size
 from glimt.image.morphology.programs import Offset
 from glimt.primitives.pixels.border import CONSTANT
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
 
-_SMALL = Kernel("image/morphology/small.c", "small_footprint", gpu={"RUN": 8})
+_SMALL = Kernel("image/morphology/small.c", "small_footprint", gpu={})
 MOST_TAPS = 7
 _WIDEST_REACH = 12  # bytes to either side
 _LANES = 64
-_MOST_FOOTPRINTS = 32  # in a process, so that random ones do not compile without end
-_footprints: set[tuple[int, ...]] = set()
 
 
 def small_launch(
@@ -25,18 +24,17 @@ def small_launch(
     reach = max(anchor[1], mask.shape[1] - 1 - anchor[1]) * pixel
     if max(mask.shape) > MOST_TAPS or reach > _WIDEST_REACH or keys.mode != CONSTANT or pitch < 4:
         return None
+    if not may_compile(mask, anchor):
+        return None
     columns = (1 << np.arange(len(mask))) @ mask
     members = sum(int(column) << MOST_TAPS * x for x, column in enumerate(columns))
-    footprint = members, *mask.shape, anchor[1]
-    if footprint not in _footprints and len(_footprints) >= _MOST_FOOTPRINTS:
-        return None
-    _footprints.add(footprint)
     across = _lanes_across(pitch)
     kernel = _SMALL.on(
         source.device,
         **key_size(source.dtype),
         TEAM_X=across,
         TEAM_Y=_LANES // across,
+        RUN=4 if pitch % 16 and len(mask) <= 3 else 8,
         IN_VECTORS=pitch % 16 == 0,
         TAPS_Y=mask.shape[0],
         TAPS_X=mask.shape[1],
