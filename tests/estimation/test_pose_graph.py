@@ -69,6 +69,16 @@ def test_a_long_loop_closes_and_wrong_edges_are_let_go():
     assert np.abs(refine_poses(chained, edges, 0) - clean).max() < 0.005
 
 
+def test_the_schur_complement_gives_the_poses_of_the_sparse_factorization(monkeypatch):
+    _, edges, chained, _ = ring(40, 0.002, steps=(1, 4))
+    some = np.r_[:40, 40:80:4]  # so that three poses in four have few edges
+    edges = Edges(*(values[some] for values in vars(edges).values()))
+    found = [refine_poses(chained, edges, fixed) for fixed in (0, 1)]
+    monkeypatch.setattr(pose_graph, "_MOST_DENSE", 0)
+    np.testing.assert_allclose(found, [refine_poses(chained, edges, i) for i in (0, 1)], atol=1e-9)
+    assert np.abs(found[0] - chained).max() > 0.005
+
+
 def test_a_well_knit_graph_is_solved_iteratively_to_the_same_poses(monkeypatch):
     _, edges, chained, _ = ring(300, 0.002, steps=(1, 2, 7, 23, 61, 113))
     ends = np.c_[edges.targets, edges.sources]

@@ -3,6 +3,7 @@
 It refines many poses together, from measured motions between pairs of them.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,9 +19,13 @@ _CONVERGED = 2e-4  # radians and metres
 _STILL_LINEAR = 5e-3  # after a smaller step, the last factorization is used again
 _LEAST_LOSS_SCALE = 12.0  # twice the mean of a chi-square with six degrees of freedom
 _LOSS_SCALE_IN_MEDIANS = 4.0
-_ALWAYS_FACTORED = 256  # poses
+_MOST_DENSE = 128  # poses
+_ALWAYS_FACTORED = 256
 _MOST_PRODUCTS = 1e5  # of a factorization, for each edge: about what conjugate gradients take
 _CG_TOLERANCE = 1e-3  # of a step's gradient; later steps take up the rest
+
+Hessian = Any  # a `bsr_array` of 6 x 6 blocks
+Solve = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -45,42 +50,32 @@ def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
     The first Gauss-Newton step takes every edge at full weight, so that a loop closes however
     large its gap. Later steps reweight by Cauchy's loss, which discounts outlying edges.
     """
-    from scipy.sparse import csc_array
-
     count = len(poses)
     if count == 1:
         return poses
     ends = np.stack([edges.targets, edges.sources], axis=1)
-    places = (6 * ends[..., None] + np.arange(6)).reshape(-1, 12)
-    slots, rows, starts = _sparse_layout(ends, count)
+    places = (6 * ends.T[..., None] + np.arange(6)).ravel()
+    assembled, solver = _assembler(ends, count, fixed), _solver(ends, count)
     inverse_motions = rigid.inverse(edges.motions)
-    jacobians = np.empty((len(ends), 6, 12))
-    jacobians[:, :, :6] = -np.eye(6)
     largest, start = np.inf, poses[fixed]
-    solver = _conjugate_gradients if _fills_in(ends, count) else _factorization
     for step in range(_MOST_STEPS):
         between = rigid.inverse(poses)[edges.targets] @ poses[edges.sources]
-        errors = rigid.to_twist(between @ inverse_motions)[..., None]
-        weights = edges.shares
+        errors = rigid.to_twist(between @ inverse_motions)
+        pulls, weights = np.einsum("eij,ej->ei", edges.information, errors), edges.shares
         if step:
-            squares = (errors.mT @ edges.information @ errors).ravel()
+            squares = np.vecdot(errors, pulls)
             loss_scale = max(
                 _LEAST_LOSS_SCALE,
                 _LOSS_SCALE_IN_MEDIANS * float(np.sort(squares)[len(squares) // 2]),
             )
             weights = weights / (1 + squares / loss_scale)
-        jacobians[:, :, 6:] = rigid.adjoint(between)
-        weighted = jacobians.mT @ (edges.information * weights[:, None, None])
+        adjoints = rigid.adjoint(between)  # the Jacobians by the sources; by the targets, -I
         if step < 2 or largest > _STILL_LINEAR:
-            blocks = weighted @ jacobians
-            for side in (0, 1):  # a prior on the fixed pose removes the gauge freedom
-                blocks.reshape(-1, 2, 6, 2, 6)[ends[:, side] == fixed, side, :, side] *= 2
-            hessian = csc_array(
-                (np.bincount(slots, blocks.ravel()), rows, starts), (6 * count,) * 2
-            )
-            solve = solver(hessian)
-        gradient: Any = np.bincount(places.ravel(), (weighted @ errors).ravel(), 6 * count)
-        twists = -solve(gradient).reshape(count, 6)
+            solve = solver(assembled(edges.information * weights[:, None, None], adjoints))
+        pulls *= weights[:, None]
+        both = np.concatenate([pulls, -np.einsum("eij,ei->ej", adjoints, pulls)])
+        descent: Any = np.bincount(places, both.ravel(), 6 * count)
+        twists = solve(descent).reshape(count, 6)
         poses = poses @ rigid.from_twist(twists)
         largest = np.abs(twists).max()
         if step and largest < _CONVERGED:
@@ -90,14 +85,71 @@ def refine_poses(poses: Floats, edges: Edges, fixed: int) -> Floats:
     return refined
 
 
+def _assembler(ends: NDArray[Any], count: int, fixed: int) -> Callable[[Floats, Floats], Hessian]:
+    """It takes the edges' weighted information and their adjoints."""
+    from scipy.sparse import bsr_array, csr_array
+
+    rows, columns = ends.T[[0, 0, 1, 1]].ravel(), ends.T[[0, 1, 0, 1]].ravel()
+    distinct, which = np.unique(rows.astype(np.int64) * count + columns, return_inverse=True)
+    gains = 1.0 + ((rows == fixed) & (columns == fixed))  # a prior removes the gauge freedom
+    summing = csr_array((gains, (which, np.arange(len(which)))))
+    layout = distinct % count, np.searchsorted(distinct, np.arange(count + 1) * count)
+
+    def assembled(information: Floats, adjoints: Floats) -> Hessian:
+        mixed = information @ adjoints
+        blocks = np.concatenate([information, -mixed, -mixed.mT, adjoints.mT @ mixed])
+        return bsr_array(((summing @ blocks.reshape(-1, 36)).reshape(-1, 6, 6), *layout))
+
+    return assembled
+
+
+def _solver(ends: NDArray[Any], count: int) -> Callable[[Hessian], Solve]:
+    # Each edge keeps its end with more edges, so no two of the other poses are linked.
+    ranks = np.bincount(ends.ravel(), minlength=count) * count + np.arange(count)
+    kept = np.unique(ranks[ends].max(axis=1) % count)
+    if len(kept) <= _MOST_DENSE:
+        return functools.partial(_schur_complement, kept)
+    return _conjugate_gradients if _fills_in(ends, count) else _sparse_factorization
+
+
+def _schur_complement(kept: NDArray[Any], hessian: Hessian) -> Solve:
+    """Eliminates the poses that are not kept, and factors what is left as a dense matrix."""
+    from scipy.linalg import lu_factor, lu_solve
+    from scipy.sparse import bsr_array
+
+    count = len(hessian.indptr) - 1
+    is_kept, (rows, columns) = np.isin(np.arange(count), kept), _block_places(hessian)
+    ranks = np.cumsum(is_kept) - 1
+    is_inner, is_coupling = is_kept[rows] & is_kept[columns], ~is_kept[rows] & is_kept[columns]
+    inverse, others = _inverse_diagonal(hessian), rows[is_coupling]
+    layout = ranks[columns[is_coupling]], np.searchsorted(others, np.arange(count + 1))
+    blocks, shape = hessian.data[is_coupling], (6 * count, 6 * len(kept))
+    coupling = bsr_array((blocks, *layout), shape).T
+    response = bsr_array((inverse.data[others] @ blocks, *layout), shape)
+    reduced, inner = -(coupling @ response).toarray(), hessian.data[is_inner]
+    reduced.reshape(len(kept), 6, -1, 6)[ranks[rows[is_inner]], :, ranks[columns[is_inner]]] += (
+        inner
+    )
+    factors, places = lu_factor(reduced.T, True, False), is_kept.repeat(6)
+
+    def solve(right: Floats) -> Floats:
+        solution: Floats = inverse @ right
+        of_kept = lu_solve(factors, right[places] - coupling @ solution, check_finite=False)
+        solution[places] = of_kept
+        solution -= response @ of_kept
+        return solution
+
+    return solve
+
+
 def _lu(matrix: Any) -> Any:
     from scipy.sparse.linalg import splu
 
     return splu(matrix, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
 
 
-def _factorization(hessian: Any) -> Callable[[Floats], Floats]:
-    solve: Callable[[Floats], Floats] = _lu(hessian).solve
+def _sparse_factorization(hessian: Hessian) -> Solve:
+    solve: Solve = _lu(hessian.tocsr().T).solve
     return solve
 
 
@@ -118,33 +170,24 @@ def _fills_in(ends: NDArray[Any], count: int) -> bool:
     return bool(216 * heights @ heights > _MOST_PRODUCTS * len(ends))
 
 
-def _conjugate_gradients(hessian: Any) -> Callable[[Floats], Floats]:
+def _conjugate_gradients(hessian: Hessian) -> Solve:
     """Preconditioned by the diagonal blocks. A graph that fills in is well knit, so that serves."""
-    from scipy.sparse import bsr_array
     from scipy.sparse.linalg import cg
 
-    blocks = hessian.T.tobsr((6, 6))
-    numbers = np.arange(len(blocks.indptr))
-    diagonal = blocks.data[blocks.indices == numbers[:-1].repeat(np.diff(blocks.indptr))]
-    inverse = bsr_array((np.linalg.inv(diagonal), numbers[:-1], numbers))
-    return lambda gradient: cg(blocks, gradient, rtol=_CG_TOLERANCE, M=inverse)[0]
+    inverse = _inverse_diagonal(hessian)
+    return lambda right: cg(hessian, right, rtol=_CG_TOLERANCE, M=inverse)[0]
 
 
-def _sparse_layout(ends: NDArray[Any], count: int) -> tuple[NDArray[Any], ...]:
-    """Where each edge's 12 x 12 terms go in a matrix stored by columns, and its indices."""
-    keys = ends[:, None, :].astype(np.int64) * count + ends[:, :, None]
-    distinct, which = np.unique(keys, return_inverse=True)
-    block_columns, block_rows = np.divmod(distinct, count)
-    heights = np.bincount(block_columns, minlength=count)
-    starts = np.concatenate([[0], np.cumsum(np.repeat(6 * heights, 6))])
-    ranks = np.arange(len(distinct)) - (np.cumsum(heights) - heights)[block_columns]
-    within = np.arange(6)
-    slots = (
-        starts[6 * block_columns[:, None, None] + within]
-        + 6 * ranks[:, None, None]
-        + within[:, None]
+def _block_places(hessian: Hessian) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The row and the column of each block."""
+    return np.arange(len(hessian.indptr) - 1).repeat(np.diff(hessian.indptr)), hessian.indices
+
+
+def _inverse_diagonal(hessian: Hessian) -> Any:
+    from scipy.sparse import bsr_array
+
+    diagonal, numbers = (
+        hessian.data[np.equal(*_block_places(hessian))],
+        np.arange(len(hessian.indptr)),
     )
-    rows = np.empty(starts[-1], np.int32)
-    rows[slots] = 6 * block_rows[:, None, None] + within[:, None]
-    of_edges = slots[which.reshape(-1, 2, 2)].transpose(0, 1, 3, 2, 4)
-    return of_edges.ravel(), rows, starts.astype(np.int32)
+    return bsr_array((np.linalg.inv(diagonal), numbers[:-1], numbers))
