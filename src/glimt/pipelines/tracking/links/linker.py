@@ -25,6 +25,7 @@ OWN_SLOT = -1  # stands for the frame itself
 _MATCH_ROWS = 8  # as in view.h
 _MOTION = RIGID._replace(defines=(*RIGID.defines, ("HAS_TOLERANCES", 1)))
 _RATIO = 0.85
+_PARTS, _PART_SUMS = 5, 108  # as derivatives.h explains
 
 
 def _per_link(name: str, strands: int) -> Kernel:
@@ -40,7 +41,8 @@ _PAIR_POINTS = _per_link("pair_points", 256)
 _REFIT = _per_link("refit_motions", 256)
 _FOLLOW = _per_link("follow_shapes", 256)
 _CHECK = _per_link("check_links", 256)
-_DIFFERENTIATE = _per_link("differentiate_links", 64)  # more would not fit in team memory
+_LINEARIZE = _per_link("linearize_links", 64)
+_DIFFERENTIATE = _per_link("differentiate_links", 128)
 _RANK = Kernel("pipelines/tracking/links/rank_links.c", "rank_links", gpu={"TEAM_X": 128})
 
 
@@ -57,8 +59,11 @@ class Linker:
         self._held: list[int | None] = [None] * pairs  # the slot that each place has a copy of
         self._requests = Array.empty(device, (pairs,), records.REQUEST)
         self._ranked = Array.from_host(device, np.zeros(pairs, records.MEASUREMENT))
+        # The host copies these as bytes, since NumPy takes records field by field.
         self._asked = device.pinned_bytes(self._requests.nbytes).reshape(pairs, -1)
         self._arrived = device.pinned_bytes(self._ranked.nbytes)
+        self._asked_records = self._asked.view(records.REQUEST)[:, 0]
+        self._arrived_records = self._arrived.view(records.MEASUREMENT)
         self._run: Callable[[], None] | None = None
 
     def forget(self, slot: int) -> None:
@@ -70,16 +75,16 @@ class Linker:
         """Begins to link the frame with the requests' slots."""
         places, device = self._gather(requests["slot"].tolist()), self._views.device
         self._asked.fill(0)
-        self._asked[places] = requests.view(np.uint8).reshape(-1, requests.itemsize)
-        device.upload(self._requests, self._asked.view(records.REQUEST)[:, 0], wait=False)
+        self._asked[places] = np.ndarray((len(places), requests.itemsize), np.uint8, requests)
+        device.upload(self._requests, self._asked_records, wait=False)
         if self._run is None:
             self._run = record(device, self._launches())
         self._run()
 
     def finish(self) -> Measurements:
         """Waits for the device's queue. The order is that of rank_links.c."""
-        self._views.device.download(self._arrived.view(records.MEASUREMENT), self._ranked)
-        return self._arrived.copy().view(records.MEASUREMENT)
+        self._views.device.download(self._arrived_records, self._ranked)
+        return np.frombuffer(self._arrived.copy(), records.MEASUREMENT)
 
     def _gather(self, slots: list[int]) -> list[int]:
         """The place of each. Most are still there from the last frame."""
@@ -116,7 +121,11 @@ class Linker:
             for dtype in (records.FITTED, records.COMPARISON, records.DERIVATIVES)
         )
         memory, requests, layout, each = self._memory, self._requests, views.layout(), (pairs,)
-        sets = values, matched
+        sets, parts = (
+            (values, matched),
+            Array.empty(device, (pairs, _PARTS, _PART_SUMS), np.float32),
+        )
+        linearize = _LINEARIZE.on(device, PARTS=_PARTS)
         return [
             _COUNT_PAIRS.on(device)((1,), requests, self.count, nearest.ranges, pairs),
             *matching,
@@ -125,6 +134,7 @@ class Linker:
             _REFIT.on(device)(each, *sets, fits, memory, requests, fitted, FEWEST_INLIERS, layout),
             _FOLLOW.on(device)(each, memory, requests, fitted, layout),
             _CHECK.on(device, SUMS=23)(each, *sets, memory, fitted, comparisons, layout),
-            _DIFFERENTIATE.on(device)(each, *sets, memory, requests, fitted, derivatives, layout),
+            linearize((pairs, _PARTS), *sets, memory, requests, fitted, parts, layout),
+            _DIFFERENTIATE.on(device, PARTS=_PARTS)(each, parts, fitted, derivatives),
             _RANK.on(device)((1,), requests, fitted, comparisons, derivatives, self._ranked, pairs),
         ]
