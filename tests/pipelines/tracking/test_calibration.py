@@ -67,6 +67,18 @@ def test_a_bend_in_the_depth_is_found_and_taken_out(fast, walk):
     assert after < before / 5
 
 
+def test_asking_for_the_correction_between_frames_changes_no_pose(fast, walk):
+    recording = rgbd.bent(walk.picked(range(14)))
+    tracker = recording.tracker(fast)
+    expected = recording.played(tracker)[0]
+    tracker.reset()
+    for (color, depth), unasked in zip(recording.frames, expected, strict=True):
+        pose = tracker.track(color, depth).T_world_camera
+        np.testing.assert_array_equal(pose, unasked.T_world_camera)
+        corrected = tracker.corrected_depth(depth)
+    assert np.abs(corrected - depth / 1000).max() > 0.005
+
+
 def test_a_rolling_shutter_and_a_lag_are_taken_out(fast):
     recording = rgbd.with_rolling_shutter(Room(size=SMALL), waving, 24, readout=0.3, lag=0.1)
     with_it, without = (played(recording, fast, self_calibrate=on)[2].ate for on in (True, False))

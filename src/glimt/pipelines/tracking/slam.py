@@ -65,6 +65,7 @@ class Slam:
         self._trajectory: Trajectory | None = None
         self._refined: NDArray[Any] | None = None
         self._scores = np.empty(0, np.int32)  # of place recognition, for the last frame
+        self._terms = sensor.terms  # as they were before the last frame, whose links may be unfiled
         self._keyframes = 0
         self._aligning_at = 0 if settings.align and not settings.is_calibrated else None
         if self.rig is not None and self.views is not None:
@@ -84,6 +85,7 @@ class Slam:
         if self.rig is not None and len(state["keyframes"]):
             self._settle(self.rig if alignment is None else self.rig.aligned(alignment), None)
         self._trajectory = self.atlas.restore(state)
+        self._terms = self.atlas.sensor.terms
 
     def add_frame(self, timestamp: float) -> int:
         self._trajectory = self._refined = None
@@ -125,7 +127,8 @@ class Slam:
                 intake.start()
         if count < FEWEST_INLIERS:
             return Outcome(Placement(None), count, self._too_few(count))
-        found = Search(self.atlas, stored, self._linker, self._settings.icp).anywhere(scores)
+        terms = self.atlas.sensor.terms
+        found = Search(self.atlas, stored, terms, self._linker, self._settings.icp).anywhere(scores)
         placed = self.atlas.locate(found)
         return Outcome(placed, count, None if placed.pose is not None else _why_unlinked(found))
 
@@ -139,7 +142,7 @@ class Slam:
         lap("upload")
         rig, aligning_at = self._try_aligning(intake)
         slot = atlas.free_slot()
-        search = Search(atlas, atlas.views, self._linker, self._settings.icp)
+        search = Search(atlas, atlas.views, self._terms, self._linker, self._settings.icp)
         motions = self._odometer.likely_motions(len(atlas.journal), predicted)
         count = None
         while count is None:
@@ -151,11 +154,12 @@ class Slam:
             scores = self.views.places.scores(self._signature)
             self._linker.forget(slot)
             self.views.keep(slot, self._linker.row)
+            atlas.file_links()
             found = search.finish()
             if (count := intake.features()) is None:
                 intake.start()
         self._settle(rig, aligning_at)
-        self._scores = scores.copy()
+        self._scores, self._terms = scores.copy(), atlas.sensor.terms
         found = search.completed(found, count, self._scores, motions)
         lap("matching")
         placed = self._place(search, found, self.add_frame(timestamp), slot, count, predicted)

@@ -295,22 +295,27 @@ class RGBDTracker:
         is_exact = isinstance(timestamp, Integral) and 1 << 53 < abs(moment) < 1 << 63
         return int(given) if is_exact else moment
 
+    def _in(self, frame_from_map: Floats, pose: Floats) -> Floats:
+        """The camera's pose, from the depth camera's. On one matrix `dot` is quicker than @."""
+        placed: Floats = frame_from_map.dot(pose).dot(self._depth_from_camera)
+        return placed
+
     def _result(self, index: int, timestamp: float, outcome: Outcome) -> TrackedFrame:
-        placed, to_camera = outcome.placement, self._depth_from_camera
+        placed = outcome.placement
         pose, step, covariance = placed.pose, placed.step, None
         if step is not None:
-            covariance = self._adjoint @ step.covariance @ self._adjoint.T
+            covariance = self._adjoint.dot(step.covariance).dot(self._adjoint.T)
             covariance = (covariance + covariance.T) / 2
         return TrackedFrame(
             index=index,
             timestamp=timestamp,
-            T_world_camera=None if pose is None else self._world_from_map @ pose @ to_camera,
+            T_world_camera=None if pose is None else self._in(self._world_from_map, pose),
             is_keyframe=placed.is_keyframe,
             closed_loop=placed.closed_loop,
             features=outcome.features,
             inliers=placed.inliers,
             reason=outcome.reason,
             submap=placed.submap,
-            T_odometry_camera=self._odometry_from_map @ step.pose @ to_camera if step else None,
+            T_odometry_camera=self._in(self._odometry_from_map, step.pose) if step else None,
             covariance=covariance,
         )

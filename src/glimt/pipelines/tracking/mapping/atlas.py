@@ -76,7 +76,13 @@ class Atlas:
         self._last: int | None = None  # the slot of the newest frame that lies in a submap
         self._depth = _USUAL_DEPTH  # of that frame's scene
         self._restored = 0  # frames that came from a file: the camera may have been anywhere since
-        self.journal, self.sensor = Journal(), sensor
+        self._unfiled: tuple[int, bool, Candidates, list[Candidate], list[Candidate]] | None = None
+        self.journal, self._sensor = Journal(), sensor
+
+    @property
+    def sensor(self) -> SensorModel:
+        self.file_links()
+        return self._sensor
 
     @property
     def views(self) -> NDArray[Any]:
@@ -115,6 +121,7 @@ class Atlas:
 
         `coasted` is its odometry, should the step to it not be measured.
         """
+        self.file_links()
         reference = self._reference(frame, candidates, coasted)
         if reference is None:
             return None
@@ -133,14 +140,9 @@ class Atlas:
         is_keyframe = loop is not None or all(one.view_change > self._spacing for one in anchors)
         if is_keyframe:
             views["is_key"][slot], views["pose"][slot] = True, poses.straightened(pose)
-            self._add_edges(candidates.links(anchors[:_MOST_EDGES], frame))
-            for link in candidates.links([one for one in agreeing if one not in anchors], frame):
-                self.journal.offer(link["view"], link)
-        else:
-            self.journal.anchor(frame, candidates.links(anchors[:ANCHORS], frame))
-        if is_keyframe or not anchors[0].is_key:
-            self.sensor.learn(candidates.evidence(agreeing))
+        self._unfiled = frame, is_keyframe, candidates, agreeing, anchors
         if loop is not None:
+            self.file_links()
             far = [c for c in candidates.agreeing_with(loop) if c.is_key and c not in anchors]
             self._add_edges(candidates.links(far[:_MOST_EDGES], frame))
             self._close_loop(slot, loop.submap, candidates.pose(loop))
@@ -148,6 +150,23 @@ class Atlas:
         self._keep_as_recent(slot)
         placed = pose if self._is_world(submap) else None
         return Placement(placed, is_keyframe, loop is not None, agreeing[0].inliers, submap, step)
+
+    def file_links(self) -> None:
+        """Stores the last frame's links, and learns the sensor from them.
+
+        The frame's pose does not need this, so it is put off until a GPU is busy with the next.
+        """
+        if self._unfiled is None:
+            return
+        (frame, is_keyframe, candidates, agreeing, anchors), self._unfiled = self._unfiled, None
+        if is_keyframe:
+            self._add_edges(candidates.links(anchors[:_MOST_EDGES], frame))
+            for link in candidates.links([one for one in agreeing if one not in anchors], frame):
+                self.journal.offer(link["view"], link)
+        else:
+            self.journal.anchor(frame, candidates.links(anchors[:ANCHORS], frame))
+        if is_keyframe or not anchors[0].is_key:
+            self._sensor.learn(candidates.evidence(agreeing))
 
     def begin_submap(self, frame: int, slot: int, features: int, step: Step) -> Placement:
         """Also drops the submaps of one frame that nothing has joined."""
@@ -166,6 +185,7 @@ class Atlas:
         return Placement(None, submap=frame, step=step)
 
     def trajectory(self) -> Trajectory:
+        self.file_links()
         keys = self.views[self.views["is_key"] & (self.views["submap"] == self._main_submap())]
         keys = keys[np.argsort(keys["frame"])]
         edges, terms = self._edges.all, self.sensor.terms
@@ -191,6 +211,7 @@ class Atlas:
 
     def state(self) -> dict[str, NDArray[Any]]:
         """With the keyframes in the order of their slots."""
+        self.file_links()
         submaps = np.array(list(self._sizes.items()), np.int64).reshape(-1, 2)
         own = {"keyframes": self.views[self.views["is_key"]], "edges": self._edges.all}
         own |= {"submaps": submaps, "world_submap": np.array(self._main_submap())}

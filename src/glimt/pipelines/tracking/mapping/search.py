@@ -34,10 +34,12 @@ Scores = NDArray[np.int32]
 
 
 class Search:
-    """For one frame. `views` are the atlas's records, or a copy with refined poses."""
+    """For one frame, with the sensor's `terms`. `views` are the atlas's, or a refined copy."""
 
-    def __init__(self, atlas: Atlas, views: NDArray[Any], linker: Linker, icp: bool) -> None:
-        self._atlas, self._views, self._linker = atlas, views, linker
+    def __init__(
+        self, atlas: Atlas, views: NDArray[Any], terms: Floats, linker: Linker, icp: bool
+    ) -> None:
+        self._atlas, self._views, self._terms, self._linker = atlas, views, terms, linker
         self._method = WITH_ICP if icp else BY_MATCHES
         self._previous = len(atlas.journal) - 1 if atlas.is_following() else -1
         self._slots: list[int] = []  # of the last attempt
@@ -117,9 +119,6 @@ class Search:
         for name in ("frame", "submap", "is_key", "features", "velocity"):
             requests[name] = views[name]
         requests["method"], requests["slot"] = self._method, slots
-        requests["pose"], requests["terms"] = (
-            views["pose"].reshape(-1, 16),
-            self._atlas.sensor.terms,
-        )
+        requests["pose"], requests["terms"] = views["pose"].reshape(-1, 16), self._terms
         requests["is_previous"] = views["frame"] == self._previous
         return requests
