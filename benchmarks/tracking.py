@@ -28,24 +28,33 @@ SETTINGS = {
 }
 
 
-def whole(devices, *, name, most_error):
+def whole(devices, *, name, most_error, is_new):
     recording = recorded(data_folder(), name)
 
     def check(trajectory):
         assert not len(trajectory.lost)
         assert trajectory.errors(recording.truth).ate < most_error
 
-    def run(device):
-        return recording.played(recording.tracker(device))[1]
+    def run(kept, device):
+        return recording.played(recording.tracker(device) if is_new else kept)[1]
 
     for device in devices:
-        job = functools.partial(run, device)
+        job = functools.partial(run, recording.tracker(device), device)
         yield Contender(f"glimt {device}", job, check, items=len(recording.frames))
 
 
 CASES = [
-    Case(f"Track {what}, a frame", "ms", functools.partial(whole, name=name, most_error=most), True)
-    for what, name, most in (("the kitchen", KITCHEN, 0.03), ("fr1/rpy", RPY, 0.018))
+    Case(
+        f"Track {what}, a frame",
+        "ms",
+        functools.partial(whole, name=name, most_error=most, is_new=is_new),
+        needs_data=True,
+    )
+    for what, name, most, is_new in (
+        ("the kitchen, with a new tracker", KITCHEN, 0.03, True),
+        ("the kitchen, after reset()", KITCHEN, 0.03, False),
+        ("fr1/rpy, after reset()", RPY, 0.018, False),
+    )
 ]
 
 
@@ -79,6 +88,7 @@ def real(data: Path, device):
     }
     recordings = {
         "fr1/rpy, 241 frames": recorded(data, RPY),
+        "fr1/rpy, all colour black": recorded(data, RPY).blacked_out(),
         **kitchens,
         "fr1/rpy, 20 frames": recorded(data, "tum_fr1_rpy"),
         "Kitchen, 30 frames": short,
@@ -130,7 +140,7 @@ def growth(device, sizes=(50, 500, 2000), stretch=40):
     yield "|--:" * 6 + "|"
     room, path, seconds = Room(), roaming(4 * max(sizes)), []
     warm_up = rendered(room, path[:stretch])
-    tracker = warm_up.tracker(device)
+    tracker = warm_up.tracker(device, align=False)  # whose search would slow only the small map
     warm_up.played(tracker)
     tracker.reset()
     keyframes = 0
