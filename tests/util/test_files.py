@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from glimt.util import files
 from glimt.util.files import locked, replacing, replacing_together
 from tests.helpers import full_disk
 
@@ -53,6 +54,32 @@ def test_a_set_of_files_is_replaced_whole_or_not_at_all(tmp_path):
     assert contents(tmp_path) == {"a": "old", "c": "old", "users": "old"}
     write("b")
     assert contents(tmp_path) == {"a": "new", "b": "new", "users": "old"}
+
+
+@pytest.mark.parametrize("held", ["b", "stale"])
+def test_a_file_that_windows_holds_open_keeps_the_whole_set(tmp_path, monkeypatch, held):
+    def refusing(change):
+        def checked(*paths, **options):
+            if tmp_path / held in paths:
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return change(*paths, **options)
+
+        return checked
+
+    def write():
+        with replacing_together(tmp_path, stale=["stale"]) as staging:
+            for name in "ab":
+                (staging / name).write_text("new")
+
+    for name in ("a", "b", "stale"):
+        (tmp_path / name).write_text("old")
+    monkeypatch.setattr(files, "_WAITS_FOR_OPEN_FILES", (0,))
+    for method in ("rename", "replace", "unlink"):
+        monkeypatch.setattr(Path, method, refusing(getattr(Path, method)))
+    with pytest.raises(PermissionError, match="has it open") as raised:
+        write()
+    assert raised.value.filename == str(tmp_path / held)
+    assert contents(tmp_path) == {"a": "old", "b": "old", "stale": "old"}
 
 
 def test_ctrl_c_between_two_moves_still_moves_both(tmp_path, monkeypatch):

@@ -116,9 +116,12 @@ def replacing_together(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path
             target.parent.mkdir(parents=True, exist_ok=True)
             check_output(target, ())
             _prepare_to_replace(written, target)
+        outdated = {folder / name for name in stale} - set(moves.values())
+        for old in (*moves.values(), *outdated):
+            _check_closed(old)
         try:
-            for outdated in {folder / name for name in stale} - set(moves.values()):
-                outdated.unlink(missing_ok=True)
+            for old in outdated:
+                old.unlink(missing_ok=True)
             _move(moves)
         except KeyboardInterrupt:
             _move(moves)  # half of a set is worse than a late stop
@@ -212,6 +215,19 @@ def _prepare_to_replace(written: Path, target: Path) -> None:
         with written.open("r+b") as file:
             os.fsync(file)
         shutil.copymode(target, written)
+
+
+def _check_closed(path: Path) -> None:
+    """Windows will not replace an open or read-only file, which would leave half of a set."""
+
+    def probe() -> None:
+        if not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, "read-only")
+        with suppress(FileExistsError):
+            path.rename(path)
+
+    if _WAITS_FOR_OPEN_FILES and path.is_file():
+        _once_closed(probe, path)
 
 
 def _move(moves: dict[Path, Path]) -> None:
