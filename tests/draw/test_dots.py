@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glimt.draw.cloud import HEIGHT, WIDTH, nearest_dots
+from glimt.draw.dots import HEIGHT, WIDTH, nearest_dots
 
 
 @pytest.mark.parametrize(("count", "side"), [(0, 1), (3000, 1), (3000, 4)])

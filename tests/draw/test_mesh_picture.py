@@ -4,7 +4,7 @@ import trimesh
 
 import glimt
 from benchmarks.room import pose_at
-from glimt.draw.cloud import HEIGHT, WIDTH
+from glimt.draw.dots import HEIGHT, WIDTH
 from glimt.draw.mesh import draw_mesh
 
 

@@ -7,8 +7,9 @@ from glimt.estimation.bundle.objective import checked_objective
 from glimt.estimation.bundle.reprojection import Reprojection
 from glimt.estimation.bundle.schur import solvers
 from glimt.estimation.bundle.schur.levenberg_marquardt import Minimizer
-from glimt.estimation.bundle.schur.structure import Visibility, uploaded
+from glimt.estimation.bundle.schur.structure import Visibility
 from glimt.estimation.bundle.triangulation import triangulate_tracks
+from glimt.runtime.interchange import uploaded
 from tests import scenes
 
 

@@ -3,7 +3,6 @@ import functools
 import numpy as np
 
 import glimt
-from glimt.primitives.maths.segment_sums import segment_sums
 from glimt.primitives.sort.merge_sort import Sorter
 from glimt.runtime.copying import copy_into
 from glimt.runtime.kernel import record
@@ -19,12 +18,4 @@ def sort(device, rng):
     return [result[:300] for result in results]
 
 
-def sums(device, rng):
-    values = glimt.asarray(rng.random((70, 3)), device=device)
-    with values.device.scope():
-        result = glimt.Array.empty(values.device, (2, 3), np.float64)
-        segment_sums(values, glimt.asarray(np.int64([0, 2, 70]), device=device), result).run()
-    return [result]
-
-
-PARTS = [sort, sums]
+PARTS = [sort]

@@ -19,11 +19,11 @@ from glimt.cli.video_options import (
 )
 from glimt.io.video.clips import is_image_name, is_video, suffix_of
 from glimt.io.video.reading import Overrides
-from glimt.io.video.writing import sides
 from glimt.pipelines.images_to_video import images_to_video
 from glimt.pipelines.video_to_images import video_to_images
 from glimt.runtime.discovery import get_device
 from glimt.util.files import check_output
+from glimt.util.sizes import width_by_height
 
 
 def convert(
@@ -84,7 +84,7 @@ def convert(
         rate = None if fps is None else _rate(fps)
         yuv = images_to_video(sources, target, numbers, format, colors, rate, chosen, monitor)
         count = "1 frame" if yuv.frames == 1 else f"{yuv.frames:,} frames"
-        kind = f"{sides(yuv.size)} {yuv.format.name}, {yuv.matrix}, {yuv.range} range"
+        kind = f"{width_by_height(yuv.size)} {yuv.format.name}, {yuv.matrix}, {yuv.range} range"
         note(f"Wrote {target}: {count} of {kind}, on {chosen}")
     else:
         source, *others = sources

@@ -20,11 +20,11 @@ from glimt.cli.video_options import (
 from glimt.image.resample.options import INTERPOLATIONS
 from glimt.io.video.clips import is_video
 from glimt.io.video.reading import Overrides
-from glimt.io.video.writing import sides
 from glimt.pipelines.image_files import Transform
 from glimt.pipelines.resizing import WantedSize, resize_video, resized
 from glimt.runtime.discovery import get_device
 from glimt.util import arguments
+from glimt.util.sizes import width_by_height
 
 
 def resize_command(
@@ -83,7 +83,7 @@ def resize_command(
     monitor = TerminalMonitor(chosen, timed=timings)
     written = resize_video(source, target, wanted, video, overrides, chosen, monitor, **options)
     count = "1 frame" if written.frames == 1 else f"{written.frames:,} frames"
-    say(f"Wrote {target}: {count} of {sides(written.size)}, with no sound, on {chosen}")
+    say(f"Wrote {target}: {count} of {width_by_height(written.size)}, with no sound, on {chosen}")
     monitor.finish()
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 BACKGROUND = (24, 26, 30)
+TEXT = (235, 235, 235)
 GAP = 12
 SMOOTHING = 2  # marks are drawn this much larger, then shrunk
 _CAPTION_HEIGHT = 34
@@ -43,5 +44,5 @@ def side_by_side(pictures: list[Image.Image], caption: str) -> tuple[Image.Image
     canvas = Image.new("RGB", (width, height + _CAPTION_HEIGHT), BACKGROUND)
     for picture, left in zip(pictures, lefts, strict=True):
         canvas.paste(picture, (left, 0))
-    ImageDraw.Draw(canvas).text((GAP, height + 7), caption, (235, 235, 235), font)
+    ImageDraw.Draw(canvas).text((GAP, height + 7), caption, TEXT, font)
     return canvas, lefts

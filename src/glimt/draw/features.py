@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from glimt.draw.canvas import BACKGROUND, GAP, SMOOTHING, displayable, marking, side_by_side
+from glimt.draw.canvas import BACKGROUND, GAP, SMOOTHING, TEXT, displayable, marking, side_by_side
 from glimt.features.sift.results import Features
 from glimt.features.sift.scale_space import ScaleSpace
 from glimt.features.sift.settings import SHIFTS
@@ -54,7 +54,7 @@ def draw_scale_space(space: ScaleSpace, device: Device) -> NDArray[np.uint8]:
         method = Image.Resampling.NEAREST if enlarges else Image.Resampling.BOX
         left, top = round(column * step_x), row * step_y
         sheet.paste(picture.resize(thumbnail, method), (left, top + _LABEL_HEIGHT))
-        pen.text((left + 2, top + 4), label, (235, 235, 235), font)
+        pen.text((left + 2, top + 4), label, TEXT, font)
 
     for index, octave in enumerate(space.octaves):
         for level in range(space.layers + 3):

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy.sparse import csgraph
 
-from glimt.draw.canvas import BACKGROUND, GAP
+from glimt.draw.canvas import BACKGROUND, GAP, TEXT
 
 _SIDE = 560  # of the graph and of the matrix
 _LINE = 24
 _THUMBNAILS = 8
 _MOST_GROUPS, _MOST_EDGES, _PIVOTS = 9, 20_000, 40
-_TEXT, _PANEL, _ALONE = (235, 235, 235), (36, 39, 45), (255, 110, 100)
+_PANEL, _ALONE = (36, 39, 45), (255, 110, 100)
 _GROUP_COLORS = ((110, 220, 140), (110, 180, 255), (255, 200, 90), (220, 140, 255))
 _HEAT = np.array([(50, 80, 150), (40, 170, 160), (250, 235, 110)])  # from few inliers to many
 
@@ -37,14 +37,14 @@ def draw_match_graph(
     title = (
         f"Photos: {inliers.shape[0]:,}. Verified pairs: {inliers.nnz:,}. Groups: {len(groups):,}"
     )
-    draw.text((GAP, GAP), title + shown, _TEXT, font)
+    draw.text((GAP, GAP), title + shown, TEXT, font)
     canvas.paste(_graphs(inliers, groups[:_MOST_GROUPS]), (GAP, top))
     scale = f", from {inliers.data.min():,} (blue) to {inliers.data.max():,}" if groups else ""
-    draw.text((_SIDE + 2 * GAP, GAP), f"Inliers of each pair, in file order{scale}", _TEXT, font)
+    draw.text((_SIDE + 2 * GAP, GAP), f"Inliers of each pair, in file order{scale}", TEXT, font)
     canvas.paste(_matrix(inliers), (_SIDE + 2 * GAP, top))
 
     if not isolated:
-        draw.text((GAP, below), "Every photo is connected to another.", _TEXT, font)
+        draw.text((GAP, below), "Every photo is connected to another.", TEXT, font)
         return np.asarray(canvas)
     shown = f", the first {_THUMBNAILS} shown" * (len(isolated) > _THUMBNAILS)
     draw.text((GAP, below), f"Connected to nothing: {len(isolated):,}{shown}", _ALONE, font)
@@ -56,7 +56,7 @@ def draw_match_graph(
         label = name.encode("unicode_escape").decode()  # Pillow's own font has only ASCII
         while small.getlength(label) > cell - GAP:
             label = f"...{label[4:]}"
-        draw.text((left, below + _LINE + cell - GAP // 2), label, _TEXT, small)
+        draw.text((left, below + _LINE + cell - GAP // 2), label, TEXT, small)
     return np.asarray(canvas)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.draw.canvas import side_by_side
-from glimt.draw.cloud import HEIGHT, WIDTH, nearest_dots, painted
+from glimt.draw.dots import HEIGHT, WIDTH, nearest_dots, painted
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.spatial.mesh import Mesh

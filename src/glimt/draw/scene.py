@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from glimt.draw.canvas import SMOOTHING, marking, side_by_side
-from glimt.draw.cloud import HEIGHT, WIDTH, dots
+from glimt.draw.dots import HEIGHT, WIDTH, dots
 from glimt.geometry.poses import Floats
 from glimt.geometry.reconstruction import Reconstruction
 

@@ -1,9 +1,8 @@
 """Applying a homography on the host, in float64."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from glimt.geometry.poses import Floats
 
 
 def homogeneous(points: Floats) -> Floats:

@@ -12,6 +12,15 @@ from numpy.typing import NDArray
 
 from glimt.geometry import poses
 from glimt.geometry.camera import Camera, camera_records, checked_cameras
+from glimt.geometry.checks import (
+    Indices,
+    are_rigid,
+    as_floats,
+    checked_indices,
+    checked_poses,
+    finite_rows,
+    mask_of,
+)
 from glimt.geometry.poses import Floats
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
@@ -21,11 +30,6 @@ from glimt.runtime.interchange import plain_host, view_of
 from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.util import arguments
 from glimt.util.public import public
-
-Indices = NDArray[np.int32]
-
-MOST_OBSERVATIONS = 1 << 29
-_ROTATION_TOLERANCE = 1e-3  # poses from text files often have only four decimals
 
 _ERRORS = Kernel(
     "geometry/reprojection.c",
@@ -146,11 +150,11 @@ class Reconstruction:
         `matrix` is 4x4, from the old frame to the new: a rotation, a shift and one scale, as from
         ``find_rigid(..., scale=True)``.
         """
-        given = _floats("matrix", matrix)
+        given = as_floats("matrix", matrix)
         if given.shape != (4, 4) or not np.isfinite(given).all():
             raise ValueError(f"matrix has shape {given.shape}; it must be 4x4, and finite")
         scale = np.cbrt(np.linalg.det(given[:3, :3]))
-        if scale <= 0 or not _are_rigid(given / [scale, scale, scale, 1]):
+        if scale <= 0 or not are_rigid(given / [scale, scale, scale, 1]):
             raise ValueError(
                 f"matrix={given.tolist()} must be a rotation, a shift and one positive scale, with "
                 "a last row of 0, 0, 0, 1"
@@ -214,81 +218,6 @@ def checked_reconstruction(name: str, given: object) -> Reconstruction:
             "read_reconstruction"
         )
     return dataclasses.replace(given)
-
-
-def checked_poses(name: str, given: Any) -> Floats:
-    """(N, 4, 4) rigid motions, from those or from their first three rows."""
-    values = _floats(name, given)
-    if values.shape == (0,):
-        values = values.reshape(0, 4, 4)
-    if values.shape[1:] == (3, 4):
-        values = poses.from_parts(values[..., :3], values[..., 3])
-    if values.shape[1:] != (4, 4):
-        raise ValueError(f"{name} has shape {values.shape}; it must be (photos, 4, 4)")
-    _require_finite(name, values)
-    if not (is_rigid := _are_rigid(values)).all():
-        raise ValueError(
-            f"{name}[{is_rigid.argmin()}] must be a rotation and a translation, with no scale or "
-            "mirror, above a row of 0, 0, 0, 1"
-        )
-    return values
-
-
-def finite_rows(name: str, given: Any, width: int) -> Floats:
-    values = _floats(name, given, MOST_OBSERVATIONS)
-    if values.shape == (0,):
-        values = values.reshape(0, width)
-    if values.shape[1:] != (width,):
-        raise ValueError(f"{name} has shape {values.shape}; it must be (N, {width})")
-    _require_finite(name, values)
-    return values
-
-
-def mask_of(name: str, given: Any, count: int) -> NDArray[np.bool_]:
-    """From a mask or from indices; None is all."""
-    if given is None:
-        return np.ones(count, bool)
-    values = plain_host(view_of(sorted(given) if isinstance(given, set) else given, name))
-    if values.dtype == bool:
-        if values.shape != (count,):
-            raise ValueError(f"{name} is a mask of shape {values.shape}; it must be ({count},)")
-        return values
-    mask = np.zeros(count, bool)
-    mask[checked_indices(name, values.ravel(), values.size, count)] = True
-    return mask
-
-
-def _floats(name: str, given: Any, most_rows: float = np.inf) -> Floats:
-    view = view_of(given, name)
-    if view.ndim and len(view) > most_rows:
-        raise ValueError(f"{name} has {len(view):,} rows; the limit is {most_rows:,}")
-    return plain_host(view).astype(np.float64, copy=False)
-
-
-def _require_finite(name: str, values: Floats) -> None:
-    if not np.isfinite(values).all():
-        row = np.argwhere(~np.isfinite(values))[0, 0]
-        raise ValueError(f"{name}[{row}] holds NaN or infinity: leave it out")
-
-
-def _are_rigid(matrices: Floats) -> NDArray[np.bool_]:
-    rotations = matrices[..., :3, :3]
-    skew = abs(rotations @ rotations.mT - np.eye(3)).max(axis=(-2, -1))
-    last_row = abs(matrices[..., 3, :] - (0, 0, 0, 1)).max(axis=-1)
-    is_proper = np.linalg.det(rotations) > 0
-    return np.asarray((skew < _ROTATION_TOLERANCE) & (last_row < 1e-6) & is_proper)
-
-
-def checked_indices(name: str, given: Any, length: int, count: int) -> Indices:
-    values = plain_host(view_of(given, name))
-    if values.shape != (length,):
-        raise ValueError(f"{name} has shape {values.shape}; it must be ({length},)")
-    if length and values.dtype.kind not in "iu":
-        raise TypeError(f"{name} is {values.dtype}; it must hold integers")
-    if length and not 0 <= values.min() <= values.max() < count:
-        row = ((values < 0) | (values >= count)).argmax()
-        raise ValueError(f"{name}[{row}] is {values[row]}; it must be at least 0 and below {count}")
-    return values.astype(np.int32, copy=False)
 
 
 def _names(given: Any, photos: int) -> tuple[str, ...]:

@@ -22,8 +22,7 @@ from glimt.pipelines.image_files import Transform
 from glimt.primitives.pixels.border import Mode
 from glimt.runtime.array import Array
 from glimt.util import arguments
-
-Size = tuple[int, int]
+from glimt.util.sizes import Size
 
 
 def _blur(sigma: float = 2, mode: Mode = "nearest") -> Transform:

@@ -14,11 +14,11 @@ from glimt.image.color.decoding import picture_for
 from glimt.image.color.formats import format_named
 from glimt.image.resample.options import Size
 from glimt.image.resample.resize.api import resize
-from glimt.io.video.clips import VideoInfo, is_raw, suffix_of
-from glimt.io.video.encoder import CONTAINERS
+from glimt.io.video.clips import VideoInfo, is_raw
+from glimt.io.video.encoder import holds_timestamps
 from glimt.io.video.raw_yuv import implied_format
 from glimt.io.video.reading import Overrides, frame_numbers, open_clip, pictures
-from glimt.io.video.writing import Written, sides, write_frames
+from glimt.io.video.writing import Written, write_frames
 from glimt.pipelines.monitor import Monitor
 from glimt.pipelines.video_inputs import VideoOptions
 from glimt.runtime.array import Array
@@ -49,7 +49,7 @@ class WantedSize(NamedTuple):
             for given, side in ((self.height, height), (self.width, width))
         )
         if Image.MAX_IMAGE_PIXELS and rows * columns > (limit := 2 * Image.MAX_IMAGE_PIXELS):
-            raise ValueError(f"{sides((rows, columns))} is over the limit of {limit:,} pixels")
+            raise ValueError(f"{columns}x{rows} is over the limit of {limit:,} pixels")
         return rows, columns
 
 
@@ -98,9 +98,8 @@ def resize_video(
                 result = resize(pixels, wanted, **options)
             yield f"frame {frame.number}", result
 
-    holds_times = CONTAINERS.get(suffix_of(target)) not in (None, "avi")
     rate = max(info.rate or _USUAL_RATE, _LOWEST_RATE)
-    times = _uneven_times(info, rate) if holds_times else None
+    times = _uneven_times(info, rate) if holds_timestamps(target) else None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* has pixels that are not square")  # they are here
         return write_frames(target, frames(), rate, format, colors, timestamps=times, stage=stage)

@@ -92,3 +92,8 @@ def is_plain_host(values: NDArray[Any]) -> bool:
 def wrap_host(device: Device, values: NDArray[Any]) -> Array:
     """A plain NumPy array's own memory, for a device that works in host memory."""
     return Array(device, Buffer(values, values.ctypes.data), values.shape, values.dtype)
+
+
+def uploaded(device: Device, values: Any, dtype: Any = None) -> Array:
+    """A copy of host values of any layout, converted to `dtype` if that is given."""
+    return Array.from_host(device, np.ascontiguousarray(values, dtype))

@@ -181,6 +181,13 @@ def build_all(launches: Iterable[Launch], also: Variant | None = None) -> None:
             pool.shutdown(cancel_futures=True)
 
 
+def run_all(launches: Sequence[Launch], also: Variant | None = None) -> None:
+    """`build_all`, and then run them in order."""
+    build_all(launches, also)
+    for launch in launches:
+        launch.run()
+
+
 @contextmanager
 def building(variants: Iterable[Variant]) -> Iterator[None]:
     """Compile these on the spare cores, while the block does what comes before them."""

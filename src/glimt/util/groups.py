@@ -23,3 +23,8 @@ def rows_of_spans(starts: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.intp
     """`range(start, start + count)` for each, one after another."""
     ends = np.cumsum(counts)
     return np.asarray(np.repeat(starts - (ends - counts), counts) + np.arange(counts.sum()))
+
+
+def spans_of(counts: list[int]) -> NDArray[np.int32]:
+    """The start and the count of each of some lists that are laid end to end."""
+    return np.column_stack([np.cumsum(counts) - counts, counts]).astype(np.int32)

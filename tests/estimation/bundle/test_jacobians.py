@@ -5,9 +5,10 @@ import pytest
 
 from glimt.estimation.bundle.objective import checked_objective
 from glimt.estimation.bundle.reprojection import Reprojection
-from glimt.estimation.bundle.schur.structure import REAL, uploaded
+from glimt.estimation.bundle.schur.structure import REAL
 from glimt.runtime.array import Array
 from glimt.runtime.discovery import with_float64
+from glimt.runtime.interchange import uploaded
 from tests import scenes
 from tests.estimation.bundle.references import misses
 

@@ -12,7 +12,7 @@ import glimt
 from benchmarks.scene import Walk
 from glimt import build_colmap_database
 from glimt.io.colmap import rows
-from glimt.io.images.photos import fingerprint_of
+from glimt.io.fingerprints import fingerprint_of
 from glimt.pipelines.collection.frames import VideoFrames
 from glimt.pipelines.collection.progress import Meter
 from tests.helpers import full_disk, start_python

@@ -6,7 +6,6 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import glimt
-from glimt.primitives.maths.segment_sums import segment_sums
 from glimt.runtime.kernel import Kernel
 from tests.helpers import assert_same_on_all_devices
 
@@ -62,19 +61,3 @@ def test_it_agrees_with_numpy_to_its_precision(device, real):
 @PRECISIONS
 def test_every_device_gives_the_same_bytes(real):
     assert_same_on_all_devices(lambda device: results_on(device, real))
-
-
-@PRECISIONS
-def test_segment_sums_are_right_and_the_same_everywhere(real):
-    values = np.random.default_rng(1).normal(size=(3000, 11)).astype(real)
-    offsets = np.int64([0, 0, 1, 64, 129, 129, 3000])
-
-    def summed(device):
-        with device.scope():
-            sums = glimt.Array.empty(device, (6, 11), real)
-            segment_sums(*(glimt.asarray(a, device=device) for a in (values, offsets)), sums).run()
-            return sums.numpy()
-
-    expected = [part.sum(axis=0, dtype=float) for part in np.split(values, offsets[1:-1])]
-    np.testing.assert_allclose(summed(glimt.devices()[0]), expected, atol=300 * np.finfo(real).eps)
-    assert_same_on_all_devices(summed)

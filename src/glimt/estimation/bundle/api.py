@@ -13,7 +13,8 @@ from glimt.estimation.bundle.schur.levenberg_marquardt import LEAST_DAMPING, Min
 from glimt.estimation.bundle.schur.solvers import inverse_diagonal
 from glimt.estimation.bundle.schur.structure import REAL
 from glimt.estimation.bundle.terms import TERMS
-from glimt.geometry.reconstruction import Reconstruction, checked_reconstruction, mask_of
+from glimt.geometry.checks import mask_of
+from glimt.geometry.reconstruction import Reconstruction, checked_reconstruction
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import with_float64

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.estimation.bundle.terms import free_terms
+from glimt.geometry.checks import mask_of
 from glimt.geometry.poses import Floats
-from glimt.geometry.reconstruction import Reconstruction, mask_of
+from glimt.geometry.reconstruction import Reconstruction
 from glimt.primitives.maths.losses import LOSSES
 from glimt.runtime.interchange import plain_host, view_of
 from glimt.util import arguments

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from glimt.estimation.bundle.schur.elimination import Elimination
 from glimt.estimation.bundle.schur.levenberg_marquardt import Minimizer, State
-from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility, uploaded
+from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility
+from glimt.geometry.checks import checked_indices, finite_rows
 from glimt.geometry.poses import Floats, lengths
-from glimt.geometry.reconstruction import checked_indices, finite_rows
 from glimt.primitives.maths.losses import LOSSES
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import with_float64
+from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
 _SUMS = {"STRANDS": 128, "TILE": 256}

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from glimt.estimation.bundle.objective import Objective
 from glimt.estimation.bundle.schur.elimination import Elimination
 from glimt.estimation.bundle.schur.levenberg_marquardt import State
-from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility, uploaded
+from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility
 from glimt.estimation.bundle.terms import Layout, camera_from
 from glimt.estimation.bundle.views import view_records
 from glimt.geometry import poses
 from glimt.geometry.reconstruction import Reconstruction
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
+from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
 _SUMS = {"STRANDS": 128, "TILE": 256}

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.bundle.schur.structure import REAL, Visibility, uploaded
+from glimt.estimation.bundle.schur.structure import REAL, Visibility
 from glimt.estimation.bundle.views import view_records
 from glimt.geometry.camera import Camera, checked_cameras
+from glimt.geometry.checks import checked_indices, checked_poses, finite_rows
 from glimt.geometry.poses import Floats
-from glimt.geometry.reconstruction import checked_indices, checked_poses, finite_rows
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import with_float64
-from glimt.runtime.interchange import plain_host, view_of
+from glimt.runtime.interchange import plain_host, uploaded, view_of
 from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.util import arguments
 

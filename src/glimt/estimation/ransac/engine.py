@@ -13,7 +13,7 @@ import numpy as np
 
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, Launch, Variant, build_all, ceil_div, round_up
+from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, round_up, run_all
 from glimt.runtime.source import struct_type
 from glimt.util import arguments
 
@@ -104,9 +104,7 @@ class Ransac:
 
     def run(self, also: Variant | None = None) -> None:
         """A kernel that will be needed next can be compiled `also`."""
-        build_all(self.launches, also)
-        for launch in self.launches:
-            launch.run()
+        run_all(self.launches, also)
         self.launches = []
 
     def normalize(

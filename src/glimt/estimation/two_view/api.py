@@ -8,7 +8,8 @@ import numpy as np
 from glimt.estimation.ransac.estimate import Estimate
 from glimt.estimation.two_view import verification
 from glimt.estimation.two_view.verification import TwoView
-from glimt.features.matching.api import Matches, joined, joined_descriptors
+from glimt.features.matching.api import Matches
+from glimt.features.matching.sets import joined, joined_descriptors
 from glimt.features.sift.results import Features
 from glimt.geometry.camera import Camera, checked_cameras
 from glimt.runtime.array import Array

@@ -26,7 +26,6 @@ class RelativePoses(NamedTuple):
     kinds: NDArray[np.intp]  # GENERAL, PLANAR or ROTATION
     inliers: NDArray[np.float32]
     rmse: NDArray[np.float32]
-    plane_inliers: NDArray[np.float32]
 
 
 def relative_poses(
@@ -57,4 +56,4 @@ def relative_poses(
     twins[~choice.has_twin] = np.nan
     inliers = choice.fits["inliers"]
     rmse = threshold * np.sqrt(choice.fits["squared_error"] / np.maximum(inliers, 1))
-    return RelativePoses(poses, twins, choice.kinds, inliers, rmse, choice.planes["inliers"])
+    return RelativePoses(poses, twins, choice.kinds, inliers, rmse)

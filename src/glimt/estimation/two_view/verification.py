@@ -212,7 +212,7 @@ def _with_poses(
     if posed:
         lists, records = [views[i].inliers for i in posed], _records([known[i] for i in posed])
         found = relative_poses(xy, starts[posed], lists, records, threshold=threshold, seed=seed)
-        for i, (pose, twin, kind, fitting, rmse, _) in zip(
+        for i, (pose, twin, kind, fitting, rmse) in zip(
             posed, zip(*found, strict=True), strict=True
         ):
             if fitting >= _CALIBRATED * len(views[i].inliers):

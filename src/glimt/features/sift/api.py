@@ -28,7 +28,7 @@ from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.errors import AllocationLimitError
-from glimt.runtime.interchange import view_of
+from glimt.runtime.interchange import uploaded, view_of
 from glimt.runtime.layout import ChannelAxis
 from glimt.util import arguments
 from glimt.util.public import public
@@ -271,7 +271,7 @@ class SIFT:
                 empty = no_features(call, self._settings.dtype, "depth" in columns)
                 return Features(**empty, normalization=normalization, found=0, origin=origin)
             columns, descriptors = own_keypoints.described(workspace, columns, origin)
-            place = np.asarray if call.returns_numpy else functools.partial(_uploaded, call.device)
+            place = np.asarray if call.returns_numpy else functools.partial(uploaded, call.device)
             fields: dict[str, Any] = {name: place(values) for name, values in columns.items()}
             return Features(
                 **fields,
@@ -396,7 +396,3 @@ class SIFT:
 def _pixels_of(image: Any) -> Any:
     """What says on which device the input lies."""
     return next(iter(image.gaussians), None) if isinstance(image, ScaleSpace) else image
-
-
-def _uploaded(device: Device, values: Any) -> Array:
-    return Array.from_host(device, np.ascontiguousarray(values))

@@ -20,7 +20,7 @@ from glimt.features.sift.results import KEYPOINT_FIELDS, Features
 from glimt.features.sift.settings import SHIFTS
 from glimt.features.sift.workspace import Workspace
 from glimt.runtime.array import Array
-from glimt.runtime.interchange import view_of
+from glimt.runtime.interchange import uploaded, view_of
 from glimt.runtime.kernel import ceil_div
 
 Columns = dict[str, NDArray[Any]]
@@ -90,7 +90,7 @@ def described(workspace: Workspace, given: Columns, origin: str) -> tuple[Column
     else:
         columns["angle"] = _strongest_angles(workspace, columns, status, origin)
     keypoints = {
-        name: Array.from_host(device, np.ascontiguousarray(columns[name]))
+        name: uploaded(device, columns[name])
         for name in (*DESCRIBED_FROM, "size")
         if name in columns
     }

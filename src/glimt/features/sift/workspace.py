@@ -15,7 +15,7 @@ from glimt.features.sift.small_octaves import blurring, groups
 from glimt.image.color.gray import gray_launch
 from glimt.runtime.arena import Arena
 from glimt.runtime.array import Array
-from glimt.runtime.kernel import Launch, build_all, record
+from glimt.runtime.kernel import Launch, build_all, record, run_all
 from glimt.runtime.layout import Layout
 from glimt.runtime.plan import OpenLaunch, stand_in
 
@@ -82,7 +82,8 @@ class Workspace(Buffers):
             self._loading[gray.dtype] = OpenLaunch(launches[0], "src", "stamp"), launches[1:]
         first, others = self._loading[gray.dtype]
         first.run(gray, stamp)
-        _run_all(others)
+        for launch in others:
+            launch.run()
 
     def refining(self, gate: tuple[Any, ...]) -> Launch:
         """It is never recorded, so that the mask and the depth may be anywhere."""
@@ -100,11 +101,6 @@ class Workspace(Buffers):
             launches = self.launches(stages)
             if not self._is_lasting and stages not in self._recorded:
                 self._recorded[stages] = None
-                return lambda: _run_all(launches)
+                return lambda: run_all(launches)
             replay = self._recorded[stages] = record(self.status.device, launches)
         return replay
-
-
-def _run_all(launches: list[Launch]) -> None:
-    for launch in launches:
-        launch.run()

@@ -17,9 +17,7 @@ def as_colors(values: NDArray[Any] | None) -> NDArray[np.uint8] | None:
         return values
     if values.dtype == np.int8:  # declared as char, for want of an unsigned one
         return values.view(np.uint8)
-    if (unknown := np.isnan(values)).any():
-        warnings.warn("some colours were saved as nan, and are read as black", stacklevel=2)
-        values = np.where(unknown, 0, values)
+    values = _nan_as_black(values)
     lit = values[values != 0]
     bright = np.count_nonzero(lit > 1 + _OVERSHOOT)
     are_levels = values.dtype.kind != "f" or (bright and np.array_equal(lit, np.rint(lit)))
@@ -49,10 +47,15 @@ def unpacked(values: NDArray[Any]) -> list[NDArray[np.uint8]]:
     Text, read as float64, holds it as an integer or as the float32 that has those bits.
     """
     if values.dtype.kind == "f" and values.itemsize == 8:
-        if np.isnan(values).any():
-            warnings.warn("some colours were saved as nan, and are read as black", stacklevel=2)
-            values = np.where(np.isnan(values), 0, values)
+        values = _nan_as_black(values)
         is_whole = ((values == np.rint(values)) & (np.abs(values) < 1 << 32)).all()
         values = values.astype(np.int64 if is_whole else np.float32)
     bits = values.astype(np.float32).view(np.uint32) if values.dtype.kind == "f" else values
     return [(bits.astype(np.int64) >> shift).astype(np.uint8) for shift in (16, 8, 0)]
+
+
+def _nan_as_black(values: NDArray[Any]) -> NDArray[Any]:
+    if not (unknown := np.isnan(values)).any():
+        return values
+    warnings.warn("some colours were saved as nan, and are read as black", stacklevel=3)
+    return np.where(unknown, 0, values)

@@ -24,7 +24,7 @@ from glimt.estimation.two_view.verification import TwoView
 from glimt.io.colmap import rows
 from glimt.io.colmap.file import FORMAT, DatabaseFile
 from glimt.io.colmap.records import PAIR_BASE, CameraRecord, ExtractedPhoto, PhotoRecord
-from glimt.io.images.photos import Fingerprint
+from glimt.io.fingerprints import Fingerprint
 
 _PAIR_TABLES = ("matches", "two_view_geometries")
 _CAMERA_COLUMNS = "model, height, width, params, prior_focal_length"

@@ -14,7 +14,8 @@ from glimt.io.colmap.library import pycolmap, quiet
 from glimt.util.files import replace_file
 
 FORMAT = 1
-APPLICATION_ID = b"glmt"  # at byte 68 of SQLite's header, so it can be read without opening
+APPLICATION_ID = b"glmt"
+_SQLITE_SIGNATURE = b"SQLite format 3\0"
 _SPARE_BYTES = 16 << 20
 _PATIENCE_SECONDS = 5  # with another program's transaction
 _SCHEMA = f"""
@@ -51,9 +52,8 @@ class DatabaseFile:
             self.is_new = not path.exists() or not path.stat().st_size
             if self.is_new:
                 self._create()
-            with self.real_path.open("rb") as file:
-                if file.read(72)[68:] != APPLICATION_ID:
-                    self._refuse_as_foreign()
+            if application_id(self.real_path) != APPLICATION_ID:
+                self._refuse_as_foreign()
         except BaseException:
             self.close()
             raise
@@ -167,6 +167,15 @@ class DatabaseFile:
             elif code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
                 reason = "the disk is full or failing; make room, and run again to go on"
             raise OSError(f"cannot use the database {self.path}: {reason}") from None
+
+
+def application_id(path: Path) -> bytes | None:
+    """From SQLite's header, so no connection is opened. None if it is no database file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        header = file.read(72)
+    return header[68:] if header.startswith(_SQLITE_SIGNATURE) else None
 
 
 def _is_open(path: Path) -> bool:

@@ -12,19 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.io.colmap import rows
-from glimt.io.colmap.file import APPLICATION_ID
+from glimt.io.colmap.file import APPLICATION_ID, application_id
 from glimt.io.colmap.records import PAIR_BASE, CameraRecord, PhotoRecord
 
-_SQLITE_SIGNATURE = b"SQLite format 3\0"
 _IS_VERIFIED = f"config NOT IN ({rows.DEGENERATE}, {rows.WATERMARK})"
 
 
 def is_foreign_database(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        header = file.read(72)
-    return header.startswith(_SQLITE_SIGNATURE) and header[68:] != APPLICATION_ID
+    return application_id(path) not in (None, APPLICATION_ID)
 
 
 def sqlite_uri(path: PurePath) -> str:

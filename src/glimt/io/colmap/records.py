@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from glimt.geometry.camera import Camera
 from glimt.io.colmap.model.cameras import MODELS, from_colmap
+from glimt.io.fingerprints import Fingerprint
 from glimt.io.images.photo_tags import Position
-from glimt.io.images.photos import Fingerprint
 
 PAIR_BASE = 2147483647
 PANORAMA = "EQUIRECTANGULAR"

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from glimt.estimation.two_view.verification import TwoView
 from glimt.io.colmap.model.cameras import MODELS
+from glimt.io.colmap.model.encoding import quaternions_of
 from glimt.io.colmap.records import CameraRecord, ExtractedPhoto
 
 Row = dict[str, Any]
@@ -67,13 +68,10 @@ def vector_from(data: bytes | None) -> Any:
 
 def geometry_rows(views: Sequence[TwoView]) -> list[Row]:
     posed = {i: v.T_target_source for i, v in enumerate(views) if v.T_target_source is not None}
-    turns = {}
+    quaternions = {}
     if posed:
-        from scipy.spatial.transform import Rotation
-
-        found = Rotation.from_matrix(np.array([*posed.values()])[:, :3, :3]).as_quat(canonical=True)
-        turns = dict(zip(posed, found[:, [3, 0, 1, 2]], strict=True))
-    return [geometry_row(view, turns.get(index)) for index, view in enumerate(views)]
+        quaternions = dict(zip(posed, quaternions_of(np.array([*posed.values()])), strict=True))
+    return [geometry_row(view, quaternions.get(index)) for index, view in enumerate(views)]
 
 
 def geometry_row(view: TwoView, quaternion: NDArray[np.float64] | None) -> Row:

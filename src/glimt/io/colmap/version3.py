@@ -13,11 +13,11 @@ import numpy as np
 
 from glimt.io.colmap import rows
 from glimt.io.colmap.database import Database
-from glimt.io.colmap.file import remove_logs
+from glimt.io.colmap.file import application_id, remove_logs
 from glimt.io.colmap.model.cameras import MODELS
 from glimt.util.files import check_output, replace_file, temporary_in
 
-_APPLICATION_ID = b"glm3"  # at byte 68 of SQLite's header
+_APPLICATION_ID = b"glm3"
 _MODELS = list(MODELS)[:12]
 _ARRAY = "rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB"
 _OF_IMAGE = "image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE"
@@ -76,7 +76,8 @@ def check_models(models: Iterable[str]) -> None:
 def check_target(path: Path) -> None:
     """Only an earlier copy may be replaced."""
     check_output(path, ())
-    if path.exists() and (path.stat().st_size or not path.is_file()) and not _is_a_copy(path):
+    is_taken = path.exists() and (path.stat().st_size or not path.is_file())
+    if is_taken and application_id(path) != _APPLICATION_ID:
         raise ValueError(f"{path} exists and is not a copy that glimt made: choose another name")
 
 
@@ -101,10 +102,3 @@ def write_copy(database: Database, path: Path) -> None:
             raise OSError(f"cannot write {path}: {error}") from None
         remove_logs(target)  # SQLite would replay the earlier copy's into this one
         replace_file(draft, target)
-
-
-def _is_a_copy(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(72)[68:] == _APPLICATION_ID

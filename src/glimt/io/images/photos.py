@@ -9,22 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from glimt.io.fingerprints import Fingerprint, fingerprint_of
 from glimt.io.images.files import open_image
 from glimt.io.images.photo_tags import PhotoTags, tags_of
 from glimt.io.images.pillow import PillowImage
-from glimt.io.images.stored import StoredImage, as_value_errors, upright
-from glimt.util.files import file_digest
+from glimt.io.images.stored import StoredImage, as_stored, as_value_errors, upright
+from glimt.util.sizes import width_by_height
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _SENSOR_BITS = 8, 10, 12, 14, 16
-_INVERSE = {6: 8, 8: 6}  # the other EXIF orientations undo themselves
-
-
-class Fingerprint(NamedTuple):
-    """An equal stamp means equal content. A copy has another stamp, but the same digest."""
-
-    stamp: str
-    digest: str
 
 
 class Photo(NamedTuple):
@@ -41,22 +34,6 @@ class ColorPhoto(NamedTuple):
     tags: PhotoTags
     format: str
     pixels: NDArray[np.uint8]  # RGB or RGBA, perhaps smaller than `size`
-
-
-def stamp_of(path: Path) -> str:
-    status = path.stat()  # tools that edit photos often put the modification time back
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def fingerprint_of(
-    path: Path, known: Fingerprint | None = None, mask: Path | None = None
-) -> Fingerprint:
-    """Reads the file, and its mask, unless they still have `known`'s stamp."""
-    paths = [path] if mask is None else [path, mask]
-    stamp = " + ".join(map(stamp_of, paths))
-    if known is not None and known.stamp == stamp:
-        return known
-    return Fingerprint(stamp, " + ".join(map(file_digest, paths)))
 
 
 def read_photo(path: Path, max_size: int, mask: Path | None = None) -> Photo:
@@ -107,15 +84,15 @@ def read_mask(
     else:
         levels = np.atleast_3d(pixels)[..., : 3 if pixels.shape[2:] >= (3,) else 1].max(axis=2)
         kept = levels > (127 if image.format == "JPEG" else 0)  # JPEG's black is not quite 0
-    for stored in upright(kept, _INVERSE.get(orientation or 1, orientation)), kept:
+    for stored in as_stored(kept, orientation), kept:
         scale = max(stored.shape) / max(size)
         if all(abs(a - b * scale) <= 1 for a, b in zip(stored.shape, size, strict=True)):
             return np.asarray(
                 Image.fromarray(stored).resize([*shape[::-1]], Image.Resampling.NEAREST)
             )
     raise ValueError(
-        f"its mask {path} is {kept.shape[1]}x{kept.shape[0]}, which is not the shape of "
-        f"{size[1]}x{size[0]}"
+        f"its mask {path} is {width_by_height(kept.shape)}, which is not the shape of "
+        f"{width_by_height(size)}"
     )
 
 

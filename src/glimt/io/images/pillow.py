@@ -10,7 +10,12 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from glimt.io.images import pnm
-from glimt.io.images.stored import StoredImage, as_value_errors, to_16_bits
+from glimt.io.images.stored import (
+    SEVERAL_FRAMES,
+    StoredImage,
+    as_value_errors,
+    to_16_bits,
+)
 
 _HEADER_BYTES = 1 << 20
 
@@ -27,7 +32,7 @@ class PillowImage(StoredImage):
         self.size = picture.height, picture.width
         self.xmp = picture.info.get("xmp", b"")
         if self.format != "JPEG" and getattr(picture, "is_animated", False):
-            self.notes += ("has several frames; only the first is read",)
+            self.notes += (SEVERAL_FRAMES,)
         if self.format == "SGI" and self._read(4)[3] == 2:
             self.notes += ("has 16 bits a sample, of which 8 are read",)
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from glimt.io.images.stored import StoredImage, check_pixel_count
+from glimt.io.images.stored import SEVERAL_FRAMES, StoredImage, check_pixel_count
 
 _BLANK_LINES = re.compile(rb"(?:[ \t\r]*(?:#.*)?\n)+")
 _NEXT_IMAGE = re.compile(rb"\s*P[1-7fF]\s")
@@ -118,7 +118,7 @@ def _start_of_samples(content: bytes, start: int, nbytes: int) -> tuple[int, tup
     if spare < 0:
         raise ValueError(f"it is cut short: it has {nbytes + spare:,} of its {nbytes:,} bytes")
     if _NEXT_IMAGE.match(content, start + nbytes):
-        return start, ("has several frames; only the first is read",)
+        return start, (SEVERAL_FRAMES,)
     if spare and content[start - 1 : start + 1] == b"\r\n" and b"\r\n" in content[:start]:
         if spare > 1 and content[start + 1 + nbytes :] != b"\r\n":
             raise ValueError("it was written in text mode, which put CR bytes among its pixels")

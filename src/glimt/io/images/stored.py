@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 ORIENTATION = 0x0112  # the EXIF tag
+SEVERAL_FRAMES = "has several frames; only the first is read"  # one of the `notes`
 
 
 class StoredImage(ABC):
@@ -82,6 +83,11 @@ def upright(pixels: NDArray[Any], orientation: int | None) -> NDArray[Any]:
     whole = whole[::-1] if orientation in (3, 4, 7, 8) else whole
     whole = whole[:, ::-1] if orientation in (2, 3, 6, 7) else whole
     return whole.copy().view(pixels.dtype).reshape(whole.shape + pixels.shape[2:])
+
+
+def as_stored(pixels: NDArray[Any], orientation: int | None) -> NDArray[Any]:
+    """The inverse of `upright`. Orientations 6 and 8 undo each other, and the rest themselves."""
+    return upright(pixels, {6: 8, 8: 6}.get(orientation or 1, orientation))
 
 
 def straight_alpha(pixels: NDArray[Any]) -> NDArray[Any]:

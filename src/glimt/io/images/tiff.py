@@ -13,7 +13,13 @@ from PIL import Image, UnidentifiedImageError
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from glimt.io.images.pillow import plain_pixels
-from glimt.io.images.stored import StoredImage, check_pixel_count, straight_alpha, upright
+from glimt.io.images.stored import (
+    SEVERAL_FRAMES,
+    StoredImage,
+    as_stored,
+    check_pixel_count,
+    straight_alpha,
+)
 
 _COLOR_CHANNELS = {
     PHOTOMETRIC.MINISWHITE: 1,
@@ -48,7 +54,7 @@ class TiffImage(StoredImage):
         check_pixel_count(page.imagelength * page.imagewidth * page.imagedepth * quads)
         check_pixel_count(page.tilelength * page.tilewidth * page.tiledepth * quads)
         if page.imagedepth > 1 or next(pages, None) is not None:
-            self.notes += ("has several frames; only the first is read",)
+            self.notes += (SEVERAL_FRAMES,)
 
         self._channels = list(range(page.samplesperpixel))
         colors = _COLOR_CHANNELS.get(page.photometric, 1)
@@ -108,10 +114,7 @@ class TiffImage(StoredImage):
         except UnidentifiedImageError:
             raise ValueError("its layout is a rare one; save it as RGB or grey") from None
         picture.seek(self._page.index)
-        # Pillow always turns a TIFF upright. Orientations 6 and 8 undo each other.
-        return upright(
-            plain_pixels(picture), {6: 8, 8: 6}.get(self.orientation or 1, self.orientation)
-        )
+        return as_stored(plain_pixels(picture), self.orientation)  # Pillow has turned it upright
 
 
 def _from_cmyk(pixels: NDArray[Any], white: int) -> NDArray[Any]:

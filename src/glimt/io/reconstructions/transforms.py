@@ -13,16 +13,17 @@ import numpy as np
 
 from glimt.geometry import poses
 from glimt.geometry.camera import Camera
-from glimt.geometry.reconstruction import Reconstruction, checked_poses
+from glimt.geometry.checks import checked_poses
+from glimt.geometry.reconstruction import Reconstruction
 from glimt.io.clouds.files import read_cloud
 from glimt.io.colmap.model import encoding
 from glimt.io.colmap.model.cameras import from_colmap, parameters_of
 from glimt.io.colmap.model.encoding import HALF_PIXEL
+from glimt.io.lens_terms import FISHEYE_TERMS, NERFSTUDIO_TERMS, PINHOLE_TERMS
 from glimt.spatial.cloud import Cloud
 from glimt.util import arguments
 
 _FLIP = np.array([1.0, -1.0, -1.0, 1.0])  # of the camera's axes
-_TERMS = ("k1", "k2", "k3", "k4", "p1", "p2")  # the order of "distortion_params"
 
 
 def read_transforms(path: Path) -> Reconstruction:
@@ -71,7 +72,7 @@ def _intrinsics(camera: Camera, size: tuple[int, int]) -> dict[str, float]:
             f"transforms.json cannot hold the k4, k5 and k6 of {camera}: undistort the photos first"
         )
     is_fisheye = camera.model == "fisheye"
-    names = ("k1", "k2", "k3", "k4") if is_fisheye else ("k1", "k2", "p1", "p2", "k3")
+    names = FISHEYE_TERMS if is_fisheye else PINHOLE_TERMS[:5]
     return {
         "w": size[1],
         "h": size[0],
@@ -116,10 +117,11 @@ def _lens_of(entries: dict[str, Any]) -> tuple[Camera, tuple[Any, Any]]:
         angle = arguments.positive("camera_angle_x", number("camera_angle_x"), math.pi)
         entries["fl_x"] = width / 2 / math.tan(angle / 2)
     listed = entries.get("distortion_params", ())
-    if any(listed[len(_TERMS) :]) or number("k5", 0) or number("k6", 0):
-        raise ValueError(f"it has more lens terms than nerfstudio's {', '.join(_TERMS)}")
-    entries.update(zip(_TERMS, listed, strict=False))
-    fx, (k1, k2, k3, k4, p1, p2) = number("fl_x"), (number(term, 0) for term in _TERMS)
+    if any(listed[len(NERFSTUDIO_TERMS) :]) or number("k5", 0) or number("k6", 0):
+        raise ValueError(f"it has more lens terms than nerfstudio's {', '.join(NERFSTUDIO_TERMS)}")
+    entries.update(zip(NERFSTUDIO_TERMS, listed, strict=False))
+    fx = number("fl_x")
+    k1, k2, k3, k4, p1, p2 = (number(term, 0) for term in NERFSTUDIO_TERMS)
     pinhole = fx, number("fl_y", fx), number("cx", width / 2), number("cy", height / 2)
     is_fisheye = "FISHEYE" in model or entries.get("is_fisheye")
     if (p1 or p2) if is_fisheye else k4:

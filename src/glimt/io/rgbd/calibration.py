@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from glimt.geometry.camera import Camera
+from glimt.io.lens_terms import FISHEYE_TERMS, NERFSTUDIO_TERMS, PINHOLE_TERMS
 from glimt.io.rgbd.camera_files import Fields, matrix_key, plain_keys
 from glimt.util import arguments
 
 Size = tuple[int, int]
 
-_PINHOLE_TERMS = "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"
-_FISHEYE_TERMS = "k1", "k2", "k3", "k4"
-_NERFSTUDIO_TERMS = "k1", "k2", "k3", "k4", "p1", "p2"
 _LENS_KEY = re.compile(r"d|kc|coeffs|(lens)?dist(ortion)?(coef+(icient)?s?|param(eter)?s)?")
 _OTHER_LENS_KEY = re.compile(
     r"[bdkps]\d|xi|alpha|kappa\d?|omega|tau[xy]|cod[xy]|lens(corr|param).*"
@@ -91,7 +89,7 @@ def camera_of(fields: Fields, source: Path, size: Size | None) -> Camera:
 def _note_frames_own(fields: Fields, source: Path) -> None:
     """nerfstudio lets each frame have intrinsics of its own, but a recording has one camera."""
     frames = fields["frames"] if isinstance(fields.get("frames"), list) else []
-    for key in ("fl_x", "fl_y", "cx", "cy", *_PINHOLE_TERMS, "distortion_params"):
+    for key in ("fl_x", "fl_y", "cx", "cy", *PINHOLE_TERMS, "distortion_params"):
         used = fields.get(key.replace("_", ""), 0)
         if any(isinstance(frame, dict) and frame.get(key, used) != used for frame in frames):
             warnings.warn(f"{source}: the frames' own {key} are not used", stacklevel=1)
@@ -126,13 +124,13 @@ def _lens(fields: Fields, source: Path) -> tuple[list[float], bool]:
     is_fisheye = any(map(_FISHEYE.fullmatch, models)) or any(
         _is_set(fields.get(key)) for key in ("fisheyemodel", "isfisheye")
     )
-    names: tuple[str, ...] = _FISHEYE_TERMS if is_fisheye else _PINHOLE_TERMS
+    names: tuple[str, ...] = FISHEYE_TERMS if is_fisheye else PINHOLE_TERMS
     if "flx" in fields:
         # nerfstudio lists its terms in an order of its own, and its pinhole's k4 multiplies r^8,
         # where OpenCV's divides.
-        names = _FISHEYE_TERMS if is_fisheye else _PINHOLE_TERMS[:5]
+        names = FISHEYE_TERMS if is_fisheye else PINHOLE_TERMS[:5]
         if "distortionparams" in listed:
-            ordered = zip(_NERFSTUDIO_TERMS, _numbers(fields, "distortionparams"), strict=False)
+            ordered = zip(NERFSTUDIO_TERMS, _numbers(fields, "distortionparams"), strict=False)
             others = {k: v for k, v in fields.items() if k != "distortionparams"}
             return _lens(others | dict(ordered), source)
     used = [key for key in listed if _is_set(fields[key])][:1] or [n for n in names if n in fields]

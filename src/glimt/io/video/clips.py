@@ -21,6 +21,9 @@ from glimt.util.public import public
 Decoder = Literal["auto", "software", "nvdec"]
 DECODERS = get_args(Decoder)
 NO_MATRIX = "rgb"  # the planes are green, blue and red
+# The code points of ITU-T H.273 for the matrix, and FFmpeg's for the range.
+MATRIX_CODES = {"bt709": 1, "fcc": 4, "bt601": 6, "smpte240m": 7, "bt2020": 9}
+RANGE_CODES = {"limited": 1, "full": 2}
 decoder_log = logging.getLogger("glimt.video")  # says which decoder ran
 
 _CONTAINERS = (

@@ -12,7 +12,9 @@ from glimt.image.color.formats import FORMATS
 from glimt.io.images.files import is_heif
 from glimt.io.video import nvdec
 from glimt.io.video.clips import (
+    MATRIX_CODES,
     NO_MATRIX,
+    RANGE_CODES,
     Clip,
     Crop,
     Frame,
@@ -29,18 +31,10 @@ from glimt.runtime.device import Device
 from glimt.util.files import PathLike
 
 # By the code points of ITU-T H.273, which FFmpeg uses.
-_MATRICES = {
-    0: None,
-    1: "bt709",
-    2: None,
-    4: "fcc",
-    5: "bt601",
-    6: "bt601",
-    7: "smpte240m",
-    9: "bt2020",
-}
+_MATRICES: dict[int, str | None] = {code: name for name, code in MATRIX_CODES.items()}
+_MATRICES |= {0: None, 2: None, 5: "bt601"}  # RGB, unspecified, and BT.470, which equals BT.601
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
-_RANGES = {1: "limited", 2: "full"}
+_RANGES = {code: name for name, code in RANGE_CODES.items()}
 
 
 def open_compressed(path: PathLike, decoder: str, device: Device | None) -> Clip:
@@ -164,7 +158,7 @@ def _as_stored(number: int, frame: Any, crop: Crop, aspect: Fraction) -> Frame:
         depth = "16le" if max(component.bits for component in layout.components) > 8 else ""
         is_gray = name.startswith(("gray", "ya", "mono"))
         name, byte_order = f"gray{depth}" if is_gray else f"yuv444p{depth}", "<"
-        code = 2 if is_gray or levels == "full" else 1
+        code = RANGE_CODES["full" if is_gray or levels == "full" else "limited"]
         kept = {} if is_rgb else dict.fromkeys(("src_color_range", "dst_color_range"), code)
         frame = frame.reformat(format=f"gbrp{depth}" if is_rgb else name, **kept)
     if is_rgb:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from glimt.image.color.formats import Format
 from glimt.io.video.clips import Crop, is_video
 from glimt.io.video.truncation import is_cut_short, lacks_its_index, sign_of_early_end
+from glimt.util.extras import how_to_install
 
 Decode = Callable[[Any], Iterable[Any]]  # from a packet, or None at the end, to frames with a `pts`
 
@@ -26,7 +27,7 @@ def import_av(purpose: str) -> Any:
     try:
         import av
     except ImportError:
-        raise ImportError(f"{purpose} needs PyAV: pip install 'glimt[video]'") from None
+        raise ImportError(f"{purpose} needs PyAV: {how_to_install('video')}") from None
     return av
 
 

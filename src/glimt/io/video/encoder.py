@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.image.color.formats import Format
-from glimt.io.video.clips import suffix_of, usual_range
+from glimt.io.video.clips import MATRIX_CODES, RANGE_CODES, suffix_of, usual_range
 from glimt.io.video.containers import import_av, planes_of
 from glimt.util import arguments
+from glimt.util.files import PathLike
+from glimt.util.sizes import width_by_height
 
 CONTAINERS = {
     ".mp4": "mp4",
@@ -23,9 +25,6 @@ CONTAINERS = {
     ".avi": "avi",
     ".ts": "mpegts",
 }
-# By the code points of ITU-T H.273.
-_MATRICES = {"bt709": 1, "fcc": 4, "bt601": 6, "smpte240m": 7, "bt2020": 9}
-_RANGES = {"limited": 1, "full": 2}
 # These take a constant rate factor, and keep the colour tags in any container.
 _MODERN_CODECS = ("h264", "hevc", "vp9", "av1")
 # x265 is talkative, and the older codecs would aim at 200 kbit/s whatever the frames' size.
@@ -38,6 +37,11 @@ _TRANSPORT_CODECS = ("h264", "hevc", "vvc", "mpeg1video", "mpeg2video", "mpeg4")
 _DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 _USUAL_CRF = 18
 _TICK = Fraction(1, 1000)  # of timestamps, in seconds; Matroska's is the same
+
+
+def holds_timestamps(path: PathLike) -> bool:
+    """Whether such a file keeps each frame's time. AVI, Y4M and raw YUV have at most a rate."""
+    return CONTAINERS.get(suffix_of(path)) not in (None, "avi")
 
 
 class Encoder:
@@ -62,7 +66,7 @@ class Encoder:
             self._options["crf"] = str(crf)
         elif crf is not None:
             raise ValueError(f"crf={crf!r} is for H.264, HEVC, VP9 and AV1, not {codec}")
-        if timestamps is not None and self._container == "avi":
+        if timestamps is not None and not holds_timestamps(name):
             raise ValueError(f"{name} is AVI, which holds no timestamps: write .mkv or .mp4")
         self._ticks = None if timestamps is None else _ticks(timestamps)
         self.needs_even_size = self._kind in ("h264", "hevc")
@@ -82,9 +86,9 @@ class Encoder:
         formats = [each.name for each in self._codec.video_formats or ()]
         if formats and format.name not in formats:
             raise ValueError(f"{self._codec.name} takes {', '.join(formats)}; not {format.name}")
-        tags = _MATRICES[colors["matrix"]], _RANGES[colors["range"]]
+        tags = MATRIX_CODES[colors["matrix"]], RANGE_CODES[colors["range"]]
         tick, count = 1 / self._rate if self._ticks is None else _TICK, 0
-        failure = f"cannot write {size[1]}x{size[0]} {format.name} {self._kind} to {self._name}"
+        failure = f"cannot write {width_by_height(size)} {format.name} {self._kind} to {self._name}"
         is_split = (format.half_y and size[0] % 2) or (format.half_x and size[1] % 2)
         if self.needs_even_size and is_split:
             raise ValueError(f"{failure}: it needs an even size, or format='i444'")

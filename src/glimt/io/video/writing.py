@@ -23,6 +23,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.util import arguments
 from glimt.util.files import PathLike, replacing
+from glimt.util.sizes import width_by_height
 
 
 def write_video(
@@ -129,7 +130,8 @@ def write_frames(
                     warnings.warn(f"{name} is written as 4:4:4, {reason}", stacklevel=3)
                 write = stack.enter_context(sink.writing(file, size, format, options))
             elif found != size:
-                raise ValueError(f"{label} is {sides(found)}, but {first} is {sides(size)}")
+                now, before = width_by_height(found), width_by_height(size)
+                raise ValueError(f"{label} is {now}, but {first} is {before}")
             with stage("conversion"):
                 samples = rgb_to_yuv(frame, format.name, **options)
             with stage("download"):
@@ -139,10 +141,6 @@ def write_frames(
         if not count:
             raise ValueError(f"there are no frames to write to {name}")
     return Written(count, size, format, options["matrix"], options["range"])
-
-
-def sides(size: tuple[int, int]) -> str:
-    return f"{size[1]}x{size[0]}"
 
 
 def _size_of(label: str, frame: Any, planar: bool) -> tuple[int, int]:

@@ -11,16 +11,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.features.matching.api import joined
+from glimt.features.matching.sets import joined
 from glimt.io.colmap.records import CameraRecord, image_ids
 from glimt.pipelines.collection.executors import Executor
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PairSettings
 from glimt.pipelines.collection.store import Store
-from glimt.pipelines.collection.verification import PairBlock, VerifiedBlock, spans_of
+from glimt.pipelines.collection.verification import PairBlock, VerifiedBlock
 from glimt.pipelines.collection.write_behind import Writer
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
+from glimt.util.groups import spans_of
 from glimt.util.read_ahead import read_ahead
 
 FEATURES_A_BLOCK = 1 << 20  # 136 bytes each: this bounds the device's memory

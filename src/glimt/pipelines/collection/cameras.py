@@ -9,8 +9,8 @@ from glimt.io.colmap.records import PANORAMA, CameraRecord, ExtractedPhoto
 from glimt.io.images.photo_tags import PhotoTags
 from glimt.pipelines.collection.extraction import PhotoFeatures
 from glimt.pipelines.collection.settings import PhotoSettings
+from glimt.util.sizes import Size
 
-Size = tuple[int, int]
 SensorTable = Callable[[str, str], float | None]  # a make and a model to millimetres of width
 
 # By EXIF orientation.

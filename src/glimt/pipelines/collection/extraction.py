@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from glimt.features.sift.api import SIFT
 from glimt.features.sift.results import Features
+from glimt.io.fingerprints import Fingerprint
 from glimt.io.images.photo_tags import PhotoTags
-from glimt.io.images.photos import Fingerprint, Photo, read_photo
+from glimt.io.images.photos import Photo, read_photo
 from glimt.pipelines.collection.folders import PhotoFile
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device

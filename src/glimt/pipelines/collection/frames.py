@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from glimt.io.images.photos import Fingerprint
+from glimt.io.fingerprints import Fingerprint
 from glimt.io.video.reading import open_clip, read_video
 from glimt.pipelines.collection.folders import Collection
 from glimt.pipelines.collection.progress import Meter

@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike, NDArray
 from glimt.io.colmap.database import Database
 from glimt.io.colmap.library import sensor_width
 from glimt.io.colmap.records import pair_ids
-from glimt.io.images.photos import Fingerprint, fingerprint_of
+from glimt.io.fingerprints import Fingerprint, fingerprint_of
 from glimt.io.pair_lists import read_pair_list
 from glimt.pipelines.collection import resuming, retrieval
 from glimt.pipelines.collection.blocks import Resident, match_in_blocks, resident_features
@@ -233,7 +233,7 @@ class FrontEnd:
             if self.database and earlier and not options.update:
                 resuming.check_video(self.database, video, is_same, earlier["step"], step)
             known = earlier if earlier and is_same and earlier["step"] == step else {}
-            device = get_device(options.device if options.scheduler is None else None)
+            device = options.local_device()
             if step is None:
                 numbers = known.get("keyframes") or keyframes_of(video, device, self.meter)
             else:

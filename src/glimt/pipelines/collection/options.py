@@ -10,6 +10,7 @@ from glimt.io.video.clips import is_video
 from glimt.pipelines.collection.selection import Selection
 from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
 from glimt.runtime.device import Device
+from glimt.runtime.discovery import get_device
 from glimt.util import arguments
 from glimt.util.files import check_folder_for
 
@@ -65,6 +66,10 @@ class FrontEndOptions:
         if self.database is None:
             raise ValueError(f"the frames of {self.source} need a folder: give frames=")
         return self.database.with_name(f"{self.source.stem}-frames")
+
+    def local_device(self) -> Device:
+        """For the work that stays in this process. A scheduler's `device` need not exist here."""
+        return get_device(self.device if self.scheduler is None else None)
 
     def check_outputs(self, others: Iterable[Path | None]) -> None:
         """The front end's outputs, and a caller's, can be written and have names of their own."""

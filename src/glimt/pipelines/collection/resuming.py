@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 from glimt.io.colmap.database import Database
 from glimt.io.colmap.library import sensor_width
 from glimt.io.colmap.records import CameraRecord
+from glimt.io.fingerprints import Fingerprint, fingerprint_of
 from glimt.io.images.photo_tags import PhotoTags
-from glimt.io.images.photos import Fingerprint, fingerprint_of, read_photo
+from glimt.io.images.photos import read_photo
 from glimt.pipelines.collection.cameras import camera_of
 from glimt.pipelines.collection.folders import Collection
 from glimt.pipelines.collection.options import FrontEndOptions

@@ -115,11 +115,6 @@ class PairBlock(NamedTuple):
         return inverted(view) if self.image_ids[pair[0]] > self.image_ids[pair[1]] else view
 
 
-def spans_of(counts: list[int]) -> NDArray[np.int32]:
-    """The start and the count of each of some lists that are laid end to end."""
-    return np.column_stack([np.cumsum(counts) - counts, counts]).astype(np.int32)
-
-
 def inverted(view: TwoView) -> TwoView:
     """From the target to the source."""
     pose, twin = (

@@ -8,7 +8,6 @@ from glimt.io.colmap.database import Database
 from glimt.io.colmap.library import pycolmap
 from glimt.io.colmap.records import image_ids
 from glimt.pipelines.collection.front_end import FrontEnd
-from glimt.runtime.discovery import get_device
 
 
 def incremental(front_end: FrontEnd, database: Database, folder: Path) -> None:
@@ -49,7 +48,7 @@ def glimts(front_end: FrontEnd, database: Database, folder: Path) -> None:
 
     options, ids, collection = front_end.options, front_end.ids, front_end.collection
     meter = Meter(front_end.meter.progress)  # its stages are all within the job's "mapping"
-    device = get_device(options.device if options.scheduler is None else None)
+    device = options.local_device()
     starts = cameras.cameras_of(
         database, ids, cameras.Calibration(), matching.edited_cameras(database)
     )

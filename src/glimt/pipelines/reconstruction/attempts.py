@@ -17,12 +17,12 @@ from glimt.pipelines.collection import watermarks
 from glimt.pipelines.collection.options import FrontEndOptions
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PairSettings
-from glimt.pipelines.collection.verification import spans_of
 from glimt.pipelines.reconstruction import sharing
 from glimt.pipelines.reconstruction.mapper.api import map_scene
 from glimt.pipelines.reconstruction.mapper.scene import Mapping, MatchedScene
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
+from glimt.util.groups import spans_of
 
 _STRONG_LENS = 0.05  # of the distance from the middle, by which it moves a pixel near a corner
 _WORTH_REMAPPING = 1.03  # times the inliers
@@ -55,8 +55,7 @@ def best_mapping(
         with meter.stage("matching"):
             return _verified_again(scene, unverified, options.for_pairs, device)
 
-    sources = zip(scene.cameras, scene.focal_source, strict=True)
-    if any(source == "given" and bends_lines(camera) for camera, source in sources):
+    if any(_has_known_distortion(scene)):
         scene = through_lenses(scene)
     mapping = mapped(scene)
 
@@ -73,6 +72,12 @@ def best_mapping(
     return mapping
 
 
+def _has_known_distortion(scene: MatchedScene) -> list[bool]:
+    """For each camera, whether it was given with a lens that distorts."""
+    sources = zip(scene.cameras, scene.focal_source, strict=True)
+    return [source == "given" and bends_lines(camera) for camera, source in sources]
+
+
 def _with_strong_lenses(scene: MatchedScene, mapping: Mapping) -> MatchedScene | None:
     """With the cameras that the mapper found, if it did not know before that one of them bends."""
     place = {name: photo for photo, name in enumerate(scene.names)}
@@ -81,10 +86,7 @@ def _with_strong_lenses(scene: MatchedScene, mapping: Mapping) -> MatchedScene |
         for model in reversed(mapping.models)
         for name, camera in zip(model.names or (), model.camera_of, strict=True)
     }
-    was_known = [
-        source == "given" and bends_lines(camera)
-        for camera, source in zip(scene.cameras, scene.focal_source, strict=True)
-    ]
+    was_known = _has_known_distortion(scene)
     if not any(_is_strong(c, scene.sizes[i]) and not was_known[i] for i, c in found.items()):
         return None
     return dataclasses.replace(

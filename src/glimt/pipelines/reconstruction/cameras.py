@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.geometry.camera import Camera, checked_camera
+from glimt.geometry.camera import Camera, checked_camera, resized_camera
 from glimt.io.colmap.model.cameras import LACKED_MODELS
-from glimt.io.colmap.records import CameraRecord
+from glimt.io.colmap.records import PANORAMA, CameraRecord
 from glimt.pipelines.collection.store import Results
 from glimt.pipelines.reconstruction.mapper.scene import FocalSource
-
-Size = tuple[int, int]
+from glimt.util.sizes import Size, width_by_height
 
 _FISHEYE_FIELD = math.radians(130)  # along the longer side: between an action camera and a circle
 
@@ -46,9 +45,10 @@ class Calibration:
             return None
         counts = Counter(sizes)
         if self.size is None and len(counts) > 1:
+            listed = ", ".join(map(width_by_height, list(counts)[:3]))
             raise ValueError(
-                f"the photos have several sizes ({', '.join(map(_spelled, list(counts)[:3]))}), "
-                "and one camera fits only one: give a camera file that states its size"
+                f"the photos have several sizes ({listed}), and one camera fits only one: give a "
+                "camera file that states its size"
             )
         size = self.size if self.size and self.size in counts else counts.most_common(1)[0][0]
         camera = self.camera if self.size in (None, size) else self._resized(self.camera, size)
@@ -58,13 +58,13 @@ class Calibration:
         if off_middle >= 0.45 or (off_middle > 0.1 and if_turned < off_middle / 4):
             raise ValueError(
                 f"the camera's principal point ({camera.cx:g}, {camera.cy:g}) does not suit photos "
-                f"of {_spelled(size)}: give fx, fy, cx and cy in pixels, for the photos as they "
-                "are stored, before any EXIF rotation"
+                f"of {width_by_height(size)}: give fx, fy, cx and cy in pixels, for the photos "
+                "as they are stored, before any EXIF rotation"
             )
         if others := len(sizes) - counts[size]:
             warnings.warn(
-                f"the given camera is for photos of {_spelled(size)}; the other {others:,} get "
-                "cameras of their own",
+                f"the given camera is for photos of {width_by_height(size)}; the other {others:,} "
+                "get cameras of their own",
                 stacklevel=2,
             )
         return camera, size
@@ -72,12 +72,12 @@ class Calibration:
     def _resized(self, old: Camera, size: Size) -> Camera:
         assert self.size is not None
         down, across = (new / old for new, old in zip(size, self.size, strict=True))
-        about = f"the camera is for photos of {_spelled(self.size)}, and these are {_spelled(size)}"
+        meant, found = width_by_height(self.size), width_by_height(size)
+        about = f"the camera is for photos of {meant}, and these are {found}"
         if abs(down - across) * min(self.size) > 1:
             raise ValueError(f"{about}, as they are stored before any EXIF rotation")
         warnings.warn(f"{about}: it is scaled to suit", stacklevel=2)
-        cx, cy = (old.cx + 0.5) * across - 0.5, (old.cy + 0.5) * down - 0.5
-        return dataclasses.replace(old, fx=old.fx * across, fy=old.fy * down, cx=cx, cy=cy)
+        return resized_camera(old, self.size, size)
 
 
 class Start(NamedTuple):
@@ -135,7 +135,7 @@ def _lacking_model(record: CameraRecord) -> str | None:
     """Why the mapper cannot place a photo with this camera."""
     if record.model not in LACKED_MODELS:
         return None
-    if record.model == "EQUIRECTANGULAR":
+    if record.model == PANORAMA:
         return "it is a 360-degree panorama, which needs cutting into ordinary views"
     return f"its camera has the model {record.model}, which glimt lacks"
 
@@ -150,7 +150,3 @@ def _from_record(record: CameraRecord, is_fisheye: bool) -> Start:
         focal = max(record.size) / _FISHEYE_FIELD
         camera = dataclasses.replace(camera, fx=focal, fy=focal)
     return Start(camera, record.size, "guess", False)
-
-
-def _spelled(size: Size) -> str:
-    return f"{size[1]}x{size[0]}"

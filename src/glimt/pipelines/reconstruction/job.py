@@ -21,7 +21,6 @@ from glimt.pipelines.reconstruction.report import ReconstructionReport
 from glimt.pipelines.reconstruction.undistortion import undistorted_model
 from glimt.pipelines.reconstruction.world import world_of
 from glimt.runtime.device import Device
-from glimt.runtime.discovery import get_device
 from glimt.util.name_order import name_order
 
 
@@ -35,7 +34,7 @@ def reconstruct_scene(
     meter = Meter(progress)
     with ExitStack() as stack:
         with meter.stage("start"):
-            device = get_device(options.device if options.scheduler is None else None)
+            device = options.local_device()
             options = _with_frames_beside_database(options, out)
             draft = None
             if out is not None:

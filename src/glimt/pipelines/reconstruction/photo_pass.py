@@ -22,6 +22,7 @@ from glimt.pipelines.reconstruction.names import copy_name
 from glimt.pipelines.reconstruction.undistortion import Pinhole, pinhole_for
 from glimt.runtime.device import Device
 from glimt.util.read_ahead import read_ahead
+from glimt.util.sizes import width_by_height
 from glimt.util.threads import cores
 
 _SIDE_FOR_COLORS = 1000  # pixels are enough
@@ -67,8 +68,8 @@ def view_photos(
             photo, mask = read_colors(file.path, None if copying else _SIDE_FOR_COLORS), None
             if photo.size != size:
                 raise ValueError(
-                    f"it is {photo.size[1]}x{photo.size[0]}, but its features are those of a photo "
-                    f"of {size[1]}x{size[0]}"
+                    f"it is {width_by_height(photo.size)}, but its features are those of a photo "
+                    f"of {width_by_height(size)}"
                 )
             if copying and file.mask:
                 mask = read_mask(file.mask, size, photo.tags.orientation, size)

@@ -15,8 +15,7 @@ from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.geometry.reconstruction import Reconstruction
 from glimt.image.resample.warp.undistortion import undistorted_camera
-
-Size = tuple[int, int]
+from glimt.util.sizes import Size
 
 REDUCTIONS = (2, 4, 8)
 _LEAST_ZOOM = 0.75  # a fisheye's whole view would leave few pixels for its middle

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.estimation.bundle.schur.elimination import Elimination
-from glimt.estimation.bundle.schur.structure import Visibility, uploaded
+from glimt.estimation.bundle.schur.structure import Visibility
 from glimt.runtime.array import Array
 from glimt.runtime.copying import copy_into
+from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Launch
 
 _MOST_ENTRIES, _MOST_WORK = 1 << 26, 1 << 35  # stored; and multiplications in a factorization

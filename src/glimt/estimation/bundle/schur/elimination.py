@@ -11,10 +11,10 @@ from glimt.estimation.bundle.schur.structure import (
     Visibility,
     running_sums,
     sorted_by,
-    uploaded,
 )
 from glimt.primitives.scan.offsets import offsets_of
 from glimt.runtime.array import Array
+from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.source import struct_type
 

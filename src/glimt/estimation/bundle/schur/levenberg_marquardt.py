@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from glimt.estimation.bundle.schur.elimination import Elimination
-from glimt.estimation.bundle.schur.solvers import run_all, solver_for
+from glimt.estimation.bundle.schur.solvers import solver_for
 from glimt.estimation.bundle.schur.structure import REAL
 from glimt.runtime.array import Array
-from glimt.runtime.kernel import Launch
+from glimt.runtime.kernel import Launch, run_all
 
 # Damping is also what holds the gauge: a damped step has no part that changes no residual. So it
 # must stay well above the rounding errors of the reduced system.

@@ -6,10 +6,11 @@ import numpy as np
 
 from glimt.estimation.bundle.schur.banded import BandedSolver, banded_solver
 from glimt.estimation.bundle.schur.elimination import Elimination, pair_counts
-from glimt.estimation.bundle.schur.structure import REAL, uploaded
+from glimt.estimation.bundle.schur.structure import REAL
 from glimt.primitives.maths.cholesky import PANEL, Cholesky
 from glimt.runtime.array import Array
-from glimt.runtime.kernel import Kernel, Launch, build_all
+from glimt.runtime.interchange import uploaded
+from glimt.runtime.kernel import Kernel, Launch, run_all
 
 # Where a dense step costs about as much as a hundred products. Both also bound the dense memory.
 _MOST_DENSE_VALUES = {"cpu": 4096, "gpu": 8192}
@@ -30,12 +31,6 @@ _ADVANCE = Kernel(
     gpu={"TEAM_X": 256, "STRANDS": 256},
     cpu={"STRANDS": 256},
 )
-
-
-def run_all(launches: Sequence[Launch]) -> None:
-    build_all(launches)
-    for launch in launches:
-        launch.run()
 
 
 class DenseSolver:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from glimt.primitives.sort.radix_sort import radix_order
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
+from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
 REAL = np.dtype(np.float64)
@@ -19,10 +20,6 @@ _SUM_MEMBERS = Kernel(
     gpu={"TEAM_X": 128, "TILE": 128},
     cpu={"TILE": 32768},
 )
-
-
-def uploaded(device: Device, values: Any, dtype: Any = None) -> Array:
-    return Array.from_host(device, np.ascontiguousarray(values, dtype))
 
 
 def running_sums(counts: NDArray[Any]) -> NDArray[np.int64]:

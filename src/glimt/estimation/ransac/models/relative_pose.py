@@ -38,7 +38,6 @@ class Choice(NamedTuple):
     fits: np.ndarray  # with the evidence for them
     twins: np.ndarray
     has_twin: NDArray[np.bool_]  # whether a second pose fits the plane as well
-    planes: np.ndarray
 
 
 def search_relative_poses(ransac: Ransac, sets: Sets, iterations: int) -> tuple[Array, Array]:
@@ -69,9 +68,7 @@ def choose(results: Iterable[np.ndarray], from_plane: np.ndarray) -> Choice:
     fits = np.where(only_turned, turned, np.where(is_planar, better, general))
     for field in ("evidence", "distinct"):
         fits[field] = np.where(is_flat, np.maximum(plane[field], general[field]), general[field])
-    return Choice(
-        np.select([only_turned, is_planar], [ROTATION, PLANAR]), fits, twins, has_twin, plane
-    )
+    return Choice(np.select([only_turned, is_planar], [ROTATION, PLANAR]), fits, twins, has_twin)
 
 
 def _score(fits: np.ndarray) -> np.ndarray:

@@ -92,3 +92,11 @@ def order_by_id(ids: Any, what: str) -> NDArray[np.intp]:
     if (repeated := ascending[1:][ascending[1:] == ascending[:-1]]).size:
         raise ValueError(f"it lists {what} {repeated[0]} twice")
     return order
+
+
+def quaternions_of(poses: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The rotations of (N, 4, 4) poses as COLMAP stores them: (N, 4), with the scalar first."""
+    from scipy.spatial.transform import Rotation
+
+    scalar_last = Rotation.from_matrix(poses[:, :3, :3]).as_quat(canonical=True)
+    return np.asarray(scalar_last[:, [3, 0, 1, 2]])

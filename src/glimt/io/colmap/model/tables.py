@@ -101,10 +101,8 @@ def _images_of(model: Reconstruction) -> tuple[list[Image], NDArray[np.int64]]:
     keypoint_of[order] = np.arange(len(order)) - np.repeat(starts, counts)
     if not model.names:
         return [], keypoint_of
-    from scipy.spatial.transform import Rotation
-
-    turns = Rotation.from_matrix(model.T_camera_world[:, :3, :3]).as_quat(canonical=True)
-    rows = np.hstack([turns[:, [3, 0, 1, 2]], model.T_camera_world[:, :3, 3]]).tolist()
+    quaternions = encoding.quaternions_of(model.T_camera_world)
+    rows = np.hstack([quaternions, model.T_camera_world[:, :3, 3]]).tolist()
     images = [
         Image(
             i + 1, rows[i], int(model.camera_of[i]) + 1, name, keypoints[starts[i] :][: counts[i]]
