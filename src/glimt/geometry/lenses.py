@@ -18,7 +18,9 @@ _NO_FOLD = 1e30
 
 
 class Lens(ABC):
-    widest: float  # where the model folds back: the squared tangent, or a fisheye's squared angle
+    # Beyond this the distorted radius shrinks again, so the model has no inverse. It is the squared
+    # tangent of the angle from the axis, or for a fisheye the squared angle.
+    widest: float
 
     def __init__(self, over: tuple[float, ...], under: tuple[float, ...], most: float) -> None:
         """The radial factor is a ratio of two polynomials in the squared radius."""

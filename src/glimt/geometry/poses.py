@@ -77,6 +77,7 @@ def cross_matrix(vectors: Floats) -> Floats:
 
 
 def from_twist(twists: Floats) -> Floats:
+    """By Rodrigues' formula. The translation is taken as it is."""
     cross, angle = cross_matrix(twists[..., :3]), lengths(twists[..., :3])[..., None, None] + 1e-30
     half = np.sin(angle / 2) / angle
     rotations = _IDENTITY + np.sin(angle) / angle * cross + 2 * half * half * cross @ cross
@@ -112,7 +113,7 @@ def adjoint(poses: Floats) -> Floats:
 
 
 def straightened(poses: Floats) -> Floats:
-    """With the rounding errors of nearly orthonormal rotations taken out."""
+    """Re-orthonormalizes nearly orthonormal rotations, by one Newton-Schulz step."""
     rotations = poses[..., :3, :3]
     return from_parts(
         1.5 * rotations - 0.5 * rotations @ rotations.mT @ rotations, poses[..., :3, 3]
@@ -124,7 +125,7 @@ def lengths(vectors: Floats) -> Floats:
 
 
 def best_fit(source: Floats, target: Floats) -> Floats:
-    """The transform with the least squared distances between (N, 3) pairs. Never a mirror."""
+    """Kabsch's algorithm: the least-squares rigid motion between (N, 3) pairs. Never a mirror."""
     source_middle, target_middle = source.mean(axis=0), target.mean(axis=0)
     left, _, right = np.linalg.svd((target - target_middle).T @ (source - source_middle))
     left[:, 2] *= np.sign(np.linalg.det(left @ right))

@@ -22,7 +22,7 @@ from glimt.pipelines.collection import cluster  # noqa: E402
 def test_local_workers_listen_on_loopback_and_give_the_same_database(
     walk, database, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(retrieval, "_SHORTEST_SIDE", 4)
+    monkeypatch.setattr(retrieval, "_SMALLEST_BATCH", 4)
     this, addresses, started = psutil.Process(), set(), set()
     others = set(this.children())
 

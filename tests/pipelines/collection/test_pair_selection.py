@@ -65,7 +65,7 @@ def best_partners(database, count, stretch=1):
 
 
 def test_the_first_pass_finds_neighbours_whatever_their_names(database, tmp_path, monkeypatch):
-    monkeypatch.setattr(retrieval, "_SHORTEST_SIDE", 5)
+    monkeypatch.setattr(retrieval, "_SMALLEST_BATCH", 5)
     folder, walk = tmp_path / "photos", Walk(24, (120, 160))
     folder.mkdir()
     place = np.random.default_rng(0).permutation(24)
@@ -95,7 +95,7 @@ def test_the_first_pass_finds_neighbours_whatever_their_names(database, tmp_path
 
 def test_a_frames_neighbours_do_not_crowd_out_a_loop(database, tmp_path, monkeypatch):
     """The camera lingers at one place, looks elsewhere, and comes back near the first."""
-    monkeypatch.setattr(retrieval, "_SHORTEST_SIDE", 5)
+    monkeypatch.setattr(retrieval, "_SMALLEST_BATCH", 5)
     views = [np.array(Walk(10, (120, 160)).photo(index)) for index in (0, 9, 1)]
     frames = [view[:, left : left + 144].copy() for view in views for left in range(0, 16, 2)]
     video = encode(tmp_path / "clip.mp4", frames)
@@ -138,7 +138,7 @@ def test_the_device_holds_a_bounded_number_of_features(walk, finished, database,
         return verify_pairs(descriptors, xy, ranges, **options)
 
     monkeypatch.setattr(verification, "verify_pairs", watched)
-    monkeypatch.setattr(blocks, "FEATURES_A_BLOCK", 3 * 8192)
+    monkeypatch.setattr(blocks, "FEATURES_PER_BLOCK", 3 * 8192)
     build_colmap_database(walk, database)
     assert max(held) == 3
     assert by_name(database) == by_name(finished)

@@ -12,7 +12,7 @@ from glimt.geometry.reconstruction import Reconstruction
 
 # A turn by a radian, or a scale of e, costs as much as an error of so many standard deviations. It
 # keeps noise from deciding what the priors leave open, such as the roll about a straight walk.
-_STIFFNESS = 3
+_REGULARIZATION = 3
 
 
 def prior_cost(model: Reconstruction, objective: Objective) -> float:
@@ -44,29 +44,28 @@ def similarity_to_priors(model: Reconstruction, objective: Objective) -> Floats 
         matrix[:3, 3] += (shares * (positions - poses.apply(matrix, centers))).sum(axis=0)
         return matrix
 
-    def misses(change: Floats, rest: Floats) -> Floats:
+    def residuals(change: Floats, neutral: Floats) -> Floats:
         moved = poses.apply(similarity(change), centers)
-        return np.append(weights * (moved - positions), _STIFFNESS * (change - rest))
+        return np.append(weights * (moved - positions), _REGULARIZATION * (change - neutral))
 
     # Central differences with a wide step, since map coordinates round to about 1e-9.
-    def slopes(change: Floats, rest: Floats) -> Floats:
+    def jacobian(change: Floats, neutral: Floats) -> Floats:
         steps = 1e-4 * np.eye(4)
-        return (
-            np.array([misses(change + d, rest) - misses(change - d, rest) for d in steps]).T / 2e-4
-        )
+        rises = [residuals(change + d, neutral) - residuals(change - d, neutral) for d in steps]
+        return np.array(rises).T / 2e-4
 
-    best = least_squares(misses, np.zeros(4), slopes, args=(np.zeros(4),))
+    best = least_squares(residuals, np.zeros(4), jacobian, args=(np.zeros(4),))
 
     # A scene in a unit of its own, or facing the other way, stays shrunk in a local minimum. So try
-    # also from Kabsch's rotation, at rest at the priors' size, and keep that if it fits clearly
-    # better. Priors in one spot, and a panorama's centres, have no size to go by.
+    # also from Kabsch's rotation, regularized towards the priors' scale, and keep that if it fits
+    # clearly better. Priors in one spot, and a panorama's centres, have no scale to go by.
     own, given = (weights * (x - (shares * x).sum(axis=0)) for x in (centers, positions))
     depth = np.median(poses.lengths(model.points - middle))
-    if np.linalg.norm(given) > _STIFFNESS and (abs(own) > 1e-6 * depth * weights).any():
-        rest = np.array([0, 0, 0, np.log(np.linalg.norm(given) / np.linalg.norm(own))])
-        start = np.append(poses.to_twist(poses.best_fit(own, given))[:3], rest[3])
-        other = least_squares(misses, start, slopes, args=(rest,))
+    if np.linalg.norm(given) > _REGULARIZATION and (abs(own) > 1e-6 * depth * weights).any():
+        neutral = np.array([0, 0, 0, np.log(np.linalg.norm(given) / np.linalg.norm(own))])
+        start = np.append(poses.to_twist(poses.best_fit(own, given))[:3], neutral[3])
+        other = least_squares(residuals, start, jacobian, args=(neutral,))
         first_squares, other_squares = ((fit.fun[:-4] ** 2).sum() for fit in (best, other))
-        if 2 * other_squares + _STIFFNESS**2 < first_squares:
+        if 2 * other_squares + _REGULARIZATION**2 < first_squares:
             best = other
     return similarity(best.x)

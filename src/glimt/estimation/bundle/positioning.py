@@ -36,7 +36,7 @@ class Stage(NamedTuple):
     is_linear: bool
     loss: str
     scale: float  # in radians
-    stiffness: float
+    stiffness: float  # damps changes of a point's distance, which its directions leave free
     max_iterations: int
     tolerance: float
 

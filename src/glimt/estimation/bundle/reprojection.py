@@ -33,7 +33,7 @@ _MOVE = Kernel(
     cpu={"TILE": 8192},
 )
 _DISTORTED_PINHOLE = 1  # as in camera.h
-_NO_FOLD = 1e300
+_UNLIMITED = 1e300
 
 
 class Reprojection:
@@ -57,7 +57,7 @@ class Reprojection:
         model, is_free = self._model, self._is_free_photo
         views = view_records(model.cameras, model.camera_of, model.T_camera_world)
         views["camera"]["model"] = np.maximum(views["camera"]["model"], _DISTORTED_PINHOLE)
-        views["camera"]["widest"] = _NO_FOLD  # the fold moves with the terms
+        views["camera"]["widest"] = _UNLIMITED  # no limit, since it depends on the terms
         straight = poses.straightened(poses.straightened(poses.straightened(model.T_camera_world)))
         views["rotation"][is_free] = straight[is_free, :3, :3].reshape(-1, 9)
         return uploaded(self.system.device, views), uploaded(self.system.device, self._points)

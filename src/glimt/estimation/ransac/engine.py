@@ -80,7 +80,7 @@ class Model(NamedTuple):
 class Sets(NamedTuple):
     values: Array  # (sets, rows, pitch)
     counts: Array  # (sets,) int32
-    limits: Array  # (sets,)
+    limits: Array  # (sets,): the squared inlier threshold, in normalized units
 
 
 class Matched(NamedTuple):
@@ -137,7 +137,12 @@ class Ransac:
         planes: Array | None = None,
         drawn_from: Sets | None = None,
     ) -> Array:
-        """The best fits, (sets, KEPT). `planes` go to the model's FROM_PLANE solver."""
+        """The best fits, (sets, KEPT).
+
+        With `rivals`, the fits of a more general model, it stops once this one cannot matter. With
+        `planes`, homographies, it uses the model's FROM_PLANE solver. Samples come from
+        `drawn_from`, by default `sets`. hypotheses.c has the details.
+        """
         count, is_on_plane, drawn_from = len(sets.counts), drawn_from is None, drawn_from or sets
         rounds = [range(iterations)] if planes is not None else list(_rounds(iterations))
         most_blocks = ceil_div(max(map(len, rounds)), BLOCK)

@@ -1,4 +1,7 @@
-"""Models in the user's units, from those of the engine's normalized matches."""
+"""Undoing Hartley normalization: models in the user's units, from the engine's fits.
+
+A frame is normalize.c's `Frame`: the centres and the scales that normalized one set of matches.
+"""
 
 import numpy as np
 

@@ -43,8 +43,8 @@ def is_line_and_chance(
 ) -> bool:
     """Whether most inliers' sources lie on one line, and the other inliers could be chance.
 
-    What a line leaves open of a model lets it fit any `free_pairs` wrong pairs, and the search
-    finds more. So the pairs off the line get a test of their own (Moisan and Stival 2004).
+    A line does not determine the model, which can then fit any `free_pairs` wrong pairs, and a
+    search finds more. So the pairs off the line get a test of their own (Moisan and Stival 2004).
     """
     rays = np.column_stack([sources, np.full(len(sources), _FAR)]) if centred else sources
     line = _dominant_line(rays[inliers], width)

@@ -52,8 +52,10 @@ def relative_poses(
         results[:, chosen] = np.stack(epipolar_results(found.numpy()))
         from_plane[chosen] = on_plane.numpy()
     choice = choose(results, from_plane)
-    poses, twins = (straightened(frames.pose_of(fits)) for fits in (choice.fits, choice.twins))
-    twins[~choice.has_twin] = np.nan
+    poses, alternatives = (
+        straightened(frames.pose_of(fits)) for fits in (choice.fits, choice.alternatives)
+    )
+    alternatives[~choice.is_ambiguous] = np.nan
     inliers = choice.fits["inliers"]
     rmse = threshold * np.sqrt(choice.fits["squared_error"] / np.maximum(inliers, 1))
-    return RelativePoses(poses, twins, choice.kinds, inliers, rmse)
+    return RelativePoses(poses, alternatives, choice.kinds, inliers, rmse)

@@ -101,7 +101,7 @@ class _Queued(NamedTuple):
     lists: Array
 
 
-class _Arrived(NamedTuple):
+class _Downloaded(NamedTuple):
     verdicts: NDArray[np.void]
     frames: NDArray[np.void]
     fits: NDArray[np.void]
@@ -141,7 +141,7 @@ def verify_pairs(
     device = xy.device
 
     def verified(chosen: NDArray[np.intp], model: Model) -> Iterator[TwoView]:
-        arrived, done = None, 0
+        downloaded, done = None, 0
         for chunk in chunks_of(device, ranges[chosen]):
             indices, distances, counts = match_pairs(
                 descriptors, chunk, ratio=ratio, cross_check=cross_check, max_distance=max_distance
@@ -152,13 +152,13 @@ def verify_pairs(
             records = Array.from_host(device, _records(lenses)) if lenses else None
             given = Matched(xy, xy, send(device, chunk), indices, counts, records)
             queued = _verify(Ransac(device, seed, min_inliers), model, given, threshold)
-            if arrived:  # while the device works
-                yield from _unpacked(*arrived, threshold)
-            arrived = _fetched(queued, distances if with_distances else None), lenses
+            if downloaded:  # while the device works
+                yield from _unpacked(*downloaded, threshold)
+            downloaded = _download(queued, distances if with_distances else None), lenses
             done += len(chunk)
             del queued
-        if arrived:
-            yield from _unpacked(*arrived, threshold)
+        if downloaded:
+            yield from _unpacked(*downloaded, threshold)
 
     with device.scope():
         descriptors, xy = plain(descriptors), plain(xy)
@@ -188,7 +188,7 @@ def verify_matches(
         for some, given in batches(xy, xy, starts[chosen], [matches[i] for i in chosen], records):
             queued = _verify(Ransac(xy.device, seed, min_inliers), model, given, threshold)
             lenses = [] if records is None else [cameras[i] for i in chosen[some]]
-            found = _unpacked(_fetched(queued, None), lenses, threshold)
+            found = _unpacked(_download(queued, None), lenses, threshold)
             views.update(zip(chosen[some].tolist(), found, strict=True))
     return _with_poses(views, xy, starts, cameras, threshold, seed)
 
@@ -212,14 +212,14 @@ def _with_poses(
     if posed:
         lists, records = [views[i].inliers for i in posed], _records([known[i] for i in posed])
         found = relative_poses(xy, starts[posed], lists, records, threshold=threshold, seed=seed)
-        for i, (pose, twin, kind, fitting, rmse) in zip(
+        for i, (pose, alternative, kind, fitting, rmse) in zip(
             posed, zip(*found, strict=True), strict=True
         ):
             if fitting >= _CALIBRATED * len(views[i].inliers):
                 views[i] = dataclasses.replace(
                     views[i],
                     T_target_source=pose,
-                    alternative=None if np.isnan(twin[0, 0]) else twin,
+                    alternative=None if np.isnan(alternative[0, 0]) else alternative,
                     motion=KINDS[kind],
                     rmse=float(rmse),
                 )
@@ -256,44 +256,44 @@ def _verify(ransac: Ransac, model: Model, given: Matched, threshold: float) -> _
     return _Queued(verdicts, normalized, fits, lists)
 
 
-class _Landing(threading.local):
+class _PinnedBuffers(threading.local):
     """Pinned memory for the lists, which copy several times as fast into it."""
 
     def __init__(self) -> None:
         self.on: dict[Device, NDArray[np.uint8]] = {}
 
 
-_landing = _Landing()
+_pinned = _PinnedBuffers()
 
 
-def _fetched(queued: _Queued, distances: Array | None) -> _Arrived:
+def _download(queued: _Queued, distances: Array | None) -> _Downloaded:
     device, verdicts = queued.lists.device, queued.verdicts.numpy()
     length = 2 * int(verdicts["matches"].sum())
-    if device not in _landing.on or len(_landing.on[device]) < 8 * length:
-        _landing.on[device] = device.pinned_bytes(max(1 << 20, 8 << length.bit_length()))
-    lists: NDArray[np.int32] = np.ndarray((length, 2), np.int32, _landing.on[device])
+    if device not in _pinned.on or len(_pinned.on[device]) < 8 * length:
+        _pinned.on[device] = device.pinned_bytes(max(1 << 20, 8 << length.bit_length()))
+    lists: NDArray[np.int32] = np.ndarray((length, 2), np.int32, _pinned.on[device])
     if length:
         device.download(lists, queued.lists.part(0, lists.shape, np.int32))
     longest = max(int(verdicts["matches"].max()), 1)
     near = None if distances is None else plain(distances[:, :longest]).numpy()
-    return _Arrived(verdicts, queued.frames.numpy(), queued.fits.numpy(), lists, near)
+    return _Downloaded(verdicts, queued.frames.numpy(), queued.fits.numpy(), lists, near)
 
 
 def _unpacked(
-    arrived: _Arrived, lenses: Sequence[CameraPair | None], threshold: float
+    downloaded: _Downloaded, lenses: Sequence[CameraPair | None], threshold: float
 ) -> Iterator[TwoView]:
     """`lenses` is empty unless the fits are between rays."""
-    lists, start = arrived.lists.copy(), 0
-    epipolar, _, planes = epipolar_results(arrived.fits)
-    normalizing = frames.normalizing(arrived.frames)
+    lists, start = downloaded.lists.copy(), 0
+    epipolar, _, planes = epipolar_results(downloaded.fits)
+    normalizing = frames.normalizing(downloaded.frames)
     if lenses:
         matrices = [[camera.matrix for camera in two or ()] for two in lenses]
         to_rays = np.linalg.inv(matrices).astype(np.float64)
         normalizing = to_rays[:, 0], to_rays[:, 1]
-    fits = np.where(arrived.verdicts["has_fundamental"], epipolar, planes)
+    fits = np.where(downloaded.verdicts["has_fundamental"], epipolar, planes)
     errors = threshold * np.sqrt(fits["squared_error"] / np.maximum(fits["inliers"], 1))
     columns = (
-        arrived.verdicts.tolist(),
+        downloaded.verdicts.tolist(),
         frames.fundamental_of(epipolar, *normalizing),
         frames.homography_of(planes, *normalizing),
         errors.tolist(),
@@ -308,6 +308,8 @@ def _unpacked(
             f if has_f else None,
             h if has_h else None,
             rmse=rmse if kind else None,
-            distances=None if arrived.distances is None else arrived.distances[pair, :matched],
+            distances=None
+            if downloaded.distances is None
+            else downloaded.distances[pair, :matched],
         )
         start = middle + matched

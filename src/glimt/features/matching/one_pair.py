@@ -20,7 +20,7 @@ _BYTE, _INDEX, _DISTANCE = map(np.dtype, (np.uint8, np.int32, np.float32))
 
 
 class _Matcher:
-    """For up to `rows` descriptors against up to `columns`."""
+    """The three launches, and their memory, for up to `rows` descriptors against `columns`."""
 
     def __init__(self, device: Device, rows: int, columns: int, length: int) -> None:
         launches: list[Launch] = []
@@ -47,7 +47,7 @@ class _Matcher:
         return _first(self._count_on_host.item(), indices, distances)
 
 
-_idle: dict[tuple[Device, int, int, int], _Matcher] = {}
+_idle: dict[tuple[Device, int, int, int], _Matcher] = {}  # by `_Matcher`'s arguments
 
 
 def are_ready(a: Array, b: Array) -> bool:

@@ -43,7 +43,9 @@ class Extractor:
         self._workspaces: dict[Extent, Workspace] = {}
         self._status = Array.from_host(device, np.zeros((MOST_FRAMES, COUNTERS), np.int32))
         self._counts = device.pinned_bytes(self._status.nbytes).view(np.int32).reshape(-1, COUNTERS)
-        self._stamp = 0  # tells this pass's bad frames from earlier ones
+        self._stamp = (
+            0  # a frame out of range leaves this in `status`, which then needs no clearing
+        )
         self._last: tuple[Hashable, Layout, Extent] | None = None
 
     @property
@@ -51,8 +53,11 @@ class Extractor:
         return self._memory.nbytes + TABLE_BYTES
 
     def start_like_last(self, image: Array, kind: Hashable) -> Workspace | None:
-        """Searches a plain image at once if the last was of its `kind`, so that the device works
-        while the host checks and plans. Give the result to `features`."""
+        """Starts on a plain image at once, so that the device works while the host plans.
+
+        That needs the last image to have been of the same `kind`: shape, type and channel axis.
+        Give the result, None if nothing was started, to `features`.
+        """
         if self._last is None or self._last[0] != kind:
             return None
         workspace = self._workspaces.get(self._last[2])

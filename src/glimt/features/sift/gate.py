@@ -20,7 +20,7 @@ _FLOATS = np.finfo(np.float32)
 # As refine.c's last parameters.
 _NO_MASK = None, 0, 0
 _NO_DEPTH = None, None, 0, 0, 0, 0, 0, 0, 1
-OPEN = (*_NO_MASK, *_NO_DEPTH)
+OPEN = (*_NO_MASK, *_NO_DEPTH)  # lets every keypoint pass
 
 
 class Gate:

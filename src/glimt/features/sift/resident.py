@@ -21,7 +21,7 @@ from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.kernel import Launch
 
-_STAMP = 1  # that a frame with values out of range leaves in the status
+_STAMP = 1  # a frame with values out of range leaves this in the status
 _ANY_DEPTH = 1e-4, 1e5
 
 

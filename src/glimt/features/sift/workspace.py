@@ -34,7 +34,7 @@ class Buffers:
 
 
 class Workspace(Buffers):
-    """Launches are recorded only on their second use, or if `is_lasting`, since that is slow."""
+    """Recording is slow, so it waits for the launches' second use, unless `is_lasting`."""
 
     def __init__(
         self,

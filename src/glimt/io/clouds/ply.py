@@ -26,7 +26,7 @@ _TYPES = {
 _TYPE_NAMES = {"f": "float", "d": "double", "B": "uchar"}
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _UNSIGNED = {1: "B", 2: "H", 4: "I", 8: "Q"}  # struct's codes, by size
-_SPLATS_A_CHUNK = 256
+_SPLATS_PER_CHUNK = 256
 
 
 class _Property(NamedTuple):
@@ -193,7 +193,7 @@ def _gathered(body: bytes, start: int, element: _Element) -> tuple[Fields, int]:
 
 def _decompressed_splats(vertices: dict[str, Any], chunks: dict[str, Any]) -> Cloud:
     """PlayCanvas's compressed splats: bit fields, as shares of the ranges of each chunk of 256."""
-    chunk = np.arange(len(vertices["packed_position"])) // _SPLATS_A_CHUNK
+    chunk = np.arange(len(vertices["packed_position"])) // _SPLATS_PER_CHUNK
 
     def values(field: str, names: str, shifts: tuple[int, ...], bits: tuple[int, ...]) -> Any:
         masks = (1 << np.array(bits)) - 1

@@ -36,7 +36,7 @@ _OPTIONAL_TABLES = (
     "INDEX IF NOT EXISTS glimt_reserved_by_digest ON glimt_reserved (digest)",
     "INDEX IF NOT EXISTS glimt_reserved_by_camera ON glimt_reserved (camera, camera_id)",
 )
-_ROWS_A_STATEMENT = 64
+_ROWS_PER_STATEMENT = 64
 
 
 class Database(DatabaseFile):
@@ -278,8 +278,8 @@ def _add_optional_tables(sql: sqlite3.Connection) -> None:
 def _insert(sql: sqlite3.Connection, table: str, *new: rows.Row) -> None:
     """The rows all have the same columns. Many share a statement, since each statement has to wait
     for Python's interpreter lock."""
-    for start in range(0, len(new), _ROWS_A_STATEMENT):
-        some = new[start : start + _ROWS_A_STATEMENT]
+    for start in range(0, len(new), _ROWS_PER_STATEMENT):
+        some = new[start : start + _ROWS_PER_STATEMENT]
         marks = ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
         values = [value for row in some for value in row.values()]
         sql.execute(f"INSERT INTO {table} ({', '.join(some[0])}) VALUES {marks}", values)

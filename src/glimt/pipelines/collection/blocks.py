@@ -24,14 +24,14 @@ from glimt.runtime.device import Device
 from glimt.util.groups import spans_of
 from glimt.util.read_ahead import read_ahead
 
-FEATURES_A_BLOCK = 1 << 20  # 136 bytes each: this bounds the device's memory
+FEATURES_PER_BLOCK = 1 << 20  # 136 bytes each: this bounds the device's memory
 _MOST_RESIDENT = 1 << 22
 _FEWEST_PAIRS, _MOST_PAIRS = 8, 4096
 _BLOCK_SECONDS = 1.0  # the work that a kill loses, and the wait after Ctrl-C
 
 
 class Resident(NamedTuple):
-    """All photos' features, on the device: pairs that come in rounds would send them each time."""
+    """All photos' features, on the device: otherwise each round of pairs uploads them again."""
 
     image_ids: NDArray[np.int64]  # rising
     spans: NDArray[np.int32]
@@ -94,7 +94,7 @@ def match_in_blocks(
             store.add_pairs(result.pair_ids, result.views)
 
     with meter.stage("choosing pairs"):
-        most_photos = FEATURES_A_BLOCK // max_features if resident is None else len(cameras)
+        most_photos = FEATURES_PER_BLOCK // max_features if resident is None else len(cameras)
         plan = BlockPlan(pair_ids, most_photos, executor.workers)
     watermarked = 0
     with (

@@ -23,7 +23,7 @@ _TABLE_TOLERANCE = 1.3  # its widths are nominal
 
 
 class CameraChooser:
-    """Gives photos their cameras, and remembers what the user should hear of them."""
+    """Gives photos their cameras, and collects warnings about them."""
 
     def __init__(self, settings: PhotoSettings, sensor_table: SensorTable | None) -> None:
         self._settings, self._sensor_table = settings, sensor_table

@@ -34,7 +34,7 @@ except ImportError:
 
 _PATIENCE_SECONDS = 60
 _LOOPBACK = "127.0.0.1"
-# A terminal sends it to the workers too, and each would print a traceback. They are stopped anyway.
+# A terminal sends ^C to the workers too, and each would print a traceback. They are stopped anyway.
 _LEAVE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 _device_turn = threading.Lock()  # a worker's threads decode together, but share one device
 

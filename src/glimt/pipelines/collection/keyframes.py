@@ -1,8 +1,8 @@
 """Keyframe selection: a video's frames, evenly spaced in image motion, and the sharpest nearby.
 
 Motion is measured from an anchor frame, not from each frame to the next, so that a shaking hand
-adds up to nothing. The picture's shift and the rest, which is mostly parallax, are counted apart,
-so that a sway back cannot hide a step ahead. Motion is in lengths of the picture's longer side.
+adds up to nothing. The median shift and the remainder, which is mostly parallax, are counted
+apart, so that turning back cannot cancel moving on. Motion is in lengths of the longer side.
 """
 
 from collections.abc import Iterable

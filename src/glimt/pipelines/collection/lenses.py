@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.geometry.camera import Camera
-from glimt.io.colmap.model.cameras import LACKED_MODELS
+from glimt.io.colmap.model.cameras import UNSUPPORTED_MODELS
 from glimt.io.colmap.model.encoding import HALF_PIXEL
 from glimt.io.colmap.records import PANORAMA, CameraRecord
 
@@ -17,7 +17,7 @@ def lens_for(record: CameraRecord) -> Camera | None:
     if record.model == PANORAMA:
         focal = record.size[1] / math.tau
         return Camera(focal, focal, 0, 0, model="fisheye")
-    if record.model in LACKED_MODELS:
+    if record.model in UNSUPPORTED_MODELS:
         return None
     camera = record.camera()
     return dataclasses.replace(camera, cx=camera.cx + HALF_PIXEL, cy=camera.cy + HALF_PIXEL)

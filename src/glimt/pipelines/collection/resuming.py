@@ -1,4 +1,4 @@
-"""Squaring an earlier job's database with the photos and the settings of this one.
+"""Reconciling an earlier job's database with the photos and the settings of this one.
 
 Finding out what differs changes nothing. `Update.apply` then removes what is outdated, in one
 transaction, and is called only once nothing is left that could make the job refuse.
@@ -29,7 +29,7 @@ from glimt.pipelines.collection.retrieval import forget_lists_with
 from glimt.util.read_ahead import read_ahead
 from glimt.util.threads import cores
 
-_PHOTOS_A_TASK = 32
+_PHOTOS_PER_TASK = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +65,11 @@ class Update:
         calibrated = set()
         for camera_id, camera in database.cameras().items():
             if camera_id in written:
-                is_glimts = camera == written[camera_id]
+                is_unedited = camera == written[camera_id]
             else:
                 name = photo_of.get(camera_id)
-                is_glimts = name is not None and _is_from_exif(camera, self.folder / name, model)
-            if not is_glimts:
+                is_unedited = name is not None and _is_from_exif(camera, self.folder / name, model)
+            if not is_unedited:
                 calibrated.add(camera_id)
         stored = database.photos()
         if kept := sorted(calibrated & {stored[name].camera_id for name in self.to_redo}):
@@ -135,9 +135,9 @@ def forget_unselected_pairs(database: Database, selected: NDArray[np.int64]) -> 
 def changed_settings(database: Database, options: FrontEndOptions) -> dict[str, Any]:
     """The entries of the database's state that these options would change."""
     state, stored, known = database.state(), database.photos(), database.fingerprints()
-    if strangers := [name for name in stored if name not in known]:
+    if foreign := [name for name in stored if name not in known]:
         raise ValueError(
-            f"{database.path} holds {_some(strangers)} that another program added: "
+            f"{database.path} holds {_some(foreign)} that another program added: "
             "choose another database"
         )
     wanted = {"photos": vars(options.for_photos), "pairs": vars(options.for_pairs)}
@@ -203,7 +203,7 @@ def _fingerprints(
         return None
 
     names = list(known)
-    batches = (names[at : at + _PHOTOS_A_TASK] for at in range(0, len(names), _PHOTOS_A_TASK))
+    batches = (names[at : at + _PHOTOS_PER_TASK] for at in range(0, len(names), _PHOTOS_PER_TASK))
     found: dict[str, Fingerprint | None] = {}
     meter.start("Checking photos", len(names))
     for batch in read_ahead(lambda some: {n: fingerprint(n) for n in some}, batches, cores()):

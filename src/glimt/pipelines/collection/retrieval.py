@@ -1,12 +1,13 @@
 """Image retrieval by preemptive matching (Wu 2013, "Towards Linear-time Incremental Structure from
 Motion"): a photo's likeliest partners are those that match the most of its coarsest features.
 
-Photos are taken in stripes, and each stripe is compared with itself and all before it. The lists
-are stored after each stripe, so a resumed job, or one with new photos, goes on from there.
+Photos are taken in batches, and each batch is compared with itself and all before it. Each photo's
+list of partners is stored after every batch, so a resumed job, or one with new photos, goes on from
+there.
 
-An entry of a list is a key: the score above the partner's number, or 0 for none. In the store that
-number is the image id. Here it is the place in name order, from 1, so that ties do not depend on
-when photos were added.
+An entry of a list is a key: the score in the high bits and the partner's number in the low ones, or
+0 for none. In the store that number is the image id. Here it is the place in name order, from 1, so
+that ties do not depend on when photos were added.
 """
 
 import math
@@ -28,15 +29,15 @@ from glimt.runtime.device import Device
 COARSE_FEATURES = 256
 NUMBER_BITS = 31
 _NUMBER = (1 << NUMBER_BITS) - 1
-_STRIPES = 8  # for progress and for the workers' sake, as long as the sides stay within these:
-_SHORTEST_SIDE, _LONGEST_SIDE = 16, 1024
-_ROWS_A_LAUNCH = 1 << 21  # each takes under 100 bytes
+_BATCHES = 8  # enough to show progress and to share among workers, if their sizes stay within:
+_SMALLEST_BATCH, _LARGEST_BATCH = 16, 1024
+_ROWS_PER_LAUNCH = 1 << 21  # each takes under 100 bytes
 
 
 class CoarseSet(NamedTuple):
     """Some photos' coarsest descriptors, padded to one length."""
 
-    turns: NDArray[np.int64]  # when each is ranked
+    order: NDArray[np.int64]  # a photo is compared only with those of a lower one
     numbers: NDArray[np.int64]
     counts: NDArray[np.int32]
     descriptors: NDArray[np.uint8]  # (photos, length, 128)
@@ -52,7 +53,7 @@ class Ranked(NamedTuple):
 
 
 class RankBlock(NamedTuple):
-    """Each photo of `later` against each of `earlier` whose turn is before its own."""
+    """Each photo of `later` against each of `earlier` that has a lower `order`."""
 
     earlier: CoarseSet
     later: CoarseSet
@@ -61,18 +62,18 @@ class RankBlock(NamedTuple):
 
     def compute(self, device: Device) -> Ranked:
         earlier, later = self.earlier, self.later
-        rows, columns = np.nonzero(earlier.turns[:, None] < later.turns)
+        rows, columns = np.nonzero(earlier.order[:, None] < later.order)
         length = earlier.descriptors.shape[1]
-        starts = rows * length, (columns + len(earlier.turns)) * length
+        starts = rows * length, (columns + len(earlier.order)) * length
         ranges = np.column_stack(
             [starts[0], earlier.counts[rows], starts[1], later.counts[columns]]
         )
         backwards = earlier.numbers[rows] > later.numbers[columns]  # the ratio test is one-sided
         ranges[backwards] = np.roll(ranges[backwards], 2, axis=1)
-        scores = np.zeros((len(earlier.turns), len(later.turns)), np.int64)
+        scores = np.zeros((len(earlier.order), len(later.order)), np.int64)
         both = np.concatenate([earlier.descriptors, later.descriptors]).reshape(-1, 128)
         with Call(device, None) as call:
-            descriptors, step = call.input(both), _ROWS_A_LAUNCH // length
+            descriptors, step = call.input(both), _ROWS_PER_LAUNCH // length
             for at in range(0, len(ranges), step):
                 some = slice(at, at + step)
                 found = match_pairs(descriptors, ranges[some], max_distance=MAX_DISTANCE)
@@ -114,8 +115,8 @@ def similar_photos(
     number_of[ids] = np.arange(1, len(ids) + 1)
     order = ids[np.argsort([image_id not in stored for image_id in ids.tolist()], kind="stable")]
     best = np.zeros((len(ids), max([count, *map(len, stored.values())])), np.int64)
-    for turn, image_id in enumerate(order[: len(stored)].tolist()):
-        best[turn] = _renumbered(stored[image_id], number_of)
+    for row, image_id in enumerate(order[: len(stored)].tolist()):
+        best[row] = _renumbered(stored[image_id], number_of)
     if len(stored) < len(ids):
         with meter.stage("database"):
             coarse = _coarse_features(store, order, number_of[order], meter)
@@ -135,17 +136,17 @@ def similar_across(
     """As `similar_photos`, but only photos of different groups are compared. Nothing is stored."""
     order = np.argsort(groups, kind="stable")
     with meter.stage("database"):
-        coarse = _coarse_features(store, ids[order], order + 1, meter)._replace(turns=groups[order])
-    stripes = [slice(at, at + _LONGEST_SIDE) for at in range(0, len(ids), _LONGEST_SIDE)]
-    plan = [(a, b) for a in stripes for b in stripes if coarse.turns[a][0] < coarse.turns[b][-1]]
+        coarse = _coarse_features(store, ids[order], order + 1, meter)._replace(order=groups[order])
+    batches = [slice(at, at + _LARGEST_BATCH) for at in range(0, len(ids), _LARGEST_BATCH)]
+    plan = [(a, b) for a in batches for b in batches if coarse.order[a][0] < coarse.order[b][-1]]
     blocks = (RankBlock(coarse.part(a), coarse.part(b), count) for a, b in plan)
     best = np.zeros((len(ids), count), np.int64)
     same_group = sum(math.comb(size, 2) for size in np.bincount(groups).tolist())
     meter.start("Ranking pairs", math.comb(len(ids), 2) - same_group)
     with closing(executor.compute(blocks, "first pass")) as results:
         for both, ranked in zip(plan, results, strict=True):
-            for stripe, found in zip(both, ranked[:2], strict=True):
-                best[order[stripe]] = best_keys(np.hstack([best[order[stripe]], found]), count, 1)
+            for batch, found in zip(both, ranked[:2], strict=True):
+                best[order[batch]] = best_keys(np.hstack([best[order[batch]], found]), count, 1)
             meter.advance(ranked.pairs)
     return np.concatenate([[0], ids])[best & _NUMBER], best >> NUMBER_BITS
 
@@ -177,26 +178,26 @@ def _rank(
     """Fills in `best`, whose first `finished` photos have been compared with each other."""
     total, width = best.shape
     meter.start("Ranking pairs", math.comb(total, 2), math.comb(finished, 2))
-    side = min(max(total // _STRIPES, _SHORTEST_SIDE), _LONGEST_SIDE)
+    batch_size = min(max(total // _BATCHES, _SMALLEST_BATCH), _LARGEST_BATCH)
 
-    def stripe(start: int) -> CoarseSet:
-        return coarse.part(slice(start, start + side))
+    def batch(start: int) -> CoarseSet:
+        return coarse.part(slice(start, start + batch_size))
 
     plan = [
         (earlier, later)
-        for later in range(finished, total, side)
-        for earlier in range(0, min(later + side, total), side)
+        for later in range(finished, total, batch_size)
+        for earlier in range(0, min(later + batch_size, total), batch_size)
     ]
-    blocks = (RankBlock(stripe(earlier), stripe(later), width, window) for earlier, later in plan)
+    blocks = (RankBlock(batch(earlier), batch(later), width, window) for earlier, later in plan)
     saved = best.copy()
     with closing(executor.compute(blocks, "first pass")) as results:
         for (earlier, later), ranked in zip(plan, results, strict=True):
             for start, found in (earlier, ranked.earlier), (later, ranked.later):
-                keys = np.sort(np.hstack([best[start : start + side], found]), axis=1)
+                keys = np.sort(np.hstack([best[start : start + batch_size], found]), axis=1)
                 keys[np.diff(keys, prepend=0) == 0] = 0  # a partner whose own list was lost
-                best[start : start + side] = best_keys(keys, width, window)
+                best[start : start + batch_size] = best_keys(keys, width, window)
             meter.advance(ranked.pairs)
-            if earlier + side >= (end := min(later + side, total)):
+            if earlier + batch_size >= (end := min(later + batch_size, total)):
                 is_new = (best[:end] != saved[:end]).any(axis=1) | (np.arange(end) >= later)
                 owners = id_of[coarse.numbers[:end][is_new]].tolist()
                 lists = _renumbered(best[:end][is_new], id_of)

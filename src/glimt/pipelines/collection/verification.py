@@ -87,7 +87,7 @@ class PairBlock(NamedTuple):
         return xy
 
     def _lenses(self) -> list[CameraPair | None]:
-        """For each pair. A panorama cannot be verified without, so then even a guess will do."""
+        """Each pair's cameras, or None. A panorama needs them, so then even a guess will do."""
         lens_of = {record: lens_for(record) for record in set(self.cameras)}
         lenses = [lens_of[record] for record in self.cameras]
 
@@ -117,7 +117,7 @@ class PairBlock(NamedTuple):
 
 def inverted(view: TwoView) -> TwoView:
     """From the target to the source."""
-    pose, twin = (
+    pose, alternative = (
         T if T is None else poses.inverse(T) for T in (view.T_target_source, view.alternative)
     )
     return dataclasses.replace(
@@ -127,5 +127,5 @@ def inverted(view: TwoView) -> TwoView:
         F=None if view.F is None else view.F.T,
         H=None if view.H is None else np.linalg.inv(view.H).astype(np.float64),
         T_target_source=pose,
-        alternative=twin,
+        alternative=alternative,
     )

@@ -40,7 +40,7 @@ def glomap(front_end: FrontEnd, database: Database, folder: Path) -> None:
     colmap.global_mapping(database.real_path, front_end.collection.folder, folder, options)
 
 
-def glimts(front_end: FrontEnd, database: Database, folder: Path) -> None:
+def glimt_mapper(front_end: FrontEnd, database: Database, folder: Path) -> None:
     """That of `glimt reconstruct`. Its models are upright, and placed by GPS where that serves."""
     from glimt.io.reconstructions.files import write_reconstruction
     from glimt.pipelines.collection.progress import Meter

@@ -16,7 +16,11 @@ from glimt.pipelines.colmap import mappers
 from glimt.pipelines.colmap.report import SparseModel
 from glimt.util.files import file_digest, locked, rename, replacing
 
-_MAPPERS = {"incremental": mappers.incremental, "global": mappers.glomap, "glimt": mappers.glimts}
+_MAPPERS = {
+    "incremental": mappers.incremental,
+    "global": mappers.glomap,
+    "glimt": mappers.glimt_mapper,
+}
 MAPPERS = tuple(_MAPPERS)
 _RECORD = ".glimt.json"  # what the folder's models were made from, and their files' digests
 _DRAFT = ".glimt-part"

@@ -1,7 +1,7 @@
 """Running the mapper, and running it again where its result shows the cameras to be misjudged.
 
 A strong lens bends the epipolar lines, so pairs that were verified without it have lost the matches
-near the edges. And photos that share a camera only for want of EXIF may be of different zooms.
+near the edges. And photos that share a camera only because they lack EXIF may differ in zoom.
 """
 
 import dataclasses
@@ -24,7 +24,7 @@ from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.util.groups import spans_of
 
-_STRONG_LENS = 0.05  # of the distance from the middle, by which it moves a pixel near a corner
+_STRONG_LENS = 0.05  # distortion near a corner, as a share of the distance from the middle
 _WORTH_REMAPPING = 1.03  # times the inliers
 
 

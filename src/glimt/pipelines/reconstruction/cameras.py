@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.geometry.camera import Camera, checked_camera, resized_camera
-from glimt.io.colmap.model.cameras import LACKED_MODELS
+from glimt.io.colmap.model.cameras import UNSUPPORTED_MODELS
 from glimt.io.colmap.records import PANORAMA, CameraRecord
 from glimt.pipelines.collection.store import Results
 from glimt.pipelines.reconstruction.mapper.scene import FocalSource
@@ -133,7 +133,7 @@ def cameras_of(
 
 def _lacking_model(record: CameraRecord) -> str | None:
     """Why the mapper cannot place a photo with this camera."""
-    if record.model not in LACKED_MODELS:
+    if record.model not in UNSUPPORTED_MODELS:
         return None
     if record.model == PANORAMA:
         return "it is a 360-degree panorama, which needs cutting into ordinary views"

@@ -32,7 +32,7 @@ _RESULT = re.compile(
 )
 # What gsplat and 3D Gaussian Splatting derive from the results. They would use it unchecked.
 _CACHE = re.compile(r"images_[248]_png/.*|sparse/\d+/points3D\.ply")
-_LITTER = re.compile(r"\..*|Thumbs\.db|desktop\.ini")
+_SYSTEM_FILE = re.compile(r"\..*|Thumbs\.db|desktop\.ini")
 _UNFINISHED = ".glimt-*.part"
 
 Record = dict[str, list[int | str]]  # each file's path, and the sizes or digests that it may have
@@ -79,7 +79,7 @@ def _check_place(folder: Path, inputs: list[Path], companions: list[Path]) -> No
 def _check_is_free(folder: Path, companions: list[Path]) -> None:
     own = [path.name for path in companions if path.resolve().parent == folder.resolve()]
     for name in sorted(os.listdir(folder)):
-        if not (_LITTER.fullmatch(name) or name.startswith(tuple(own))):
+        if not (_SYSTEM_FILE.fullmatch(name) or name.startswith(tuple(own))):
             raise ValueError(
                 f"{folder} holds {name}, and is not a folder that glimt made: choose a new or an "
                 "empty one"
@@ -89,7 +89,7 @@ def _check_is_free(folder: Path, companions: list[Path]) -> None:
 def _check_results_are_ours(folder: Path) -> Record:
     record = _read_record(folder)
     for name in _result_files(folder):
-        if not _CACHE.fullmatch(name) and _mark(folder / name) not in record.get(name, ()):
+        if not _CACHE.fullmatch(name) and _signature(folder / name) not in record.get(name, ()):
             raise ValueError(
                 f"{folder / name} is not as glimt wrote it, and would be lost: move it away, or "
                 "choose another folder"
@@ -100,7 +100,7 @@ def _check_results_are_ours(folder: Path) -> Record:
 def _adopt(draft: Path, folder: Path, trash: Path) -> None:
     """The report leaves first and comes last, so a folder that has one is whole."""
     old = _check_results_are_ours(folder)  # again, since hours may have passed
-    new: Record = {name: [_mark(draft / name)] for name in _result_files(draft)}
+    new: Record = {name: [_signature(draft / name)] for name in _result_files(draft)}
     _write_record(folder, {name: old.get(name, []) + new.get(name, []) for name in old | new})
     trash.mkdir()
     moves = [
@@ -139,12 +139,12 @@ def _results(folder: Path) -> list[Path]:
 def _result_files(folder: Path) -> Iterator[str]:
     for entry in _results(folder):
         for path in (entry, *entry.rglob("*")) if not entry.is_symlink() else (entry,):
-            if (path.is_symlink() or not path.is_dir()) and not _LITTER.fullmatch(path.name):
+            if (path.is_symlink() or not path.is_dir()) and not _SYSTEM_FILE.fullmatch(path.name):
                 yield path.relative_to(folder).as_posix()
 
 
-def _mark(path: Path) -> int | str:
-    """Pictures are too many to read. A model that was refined since would keep its size."""
+def _signature(path: Path) -> int | str:
+    """A picture's size, since they are many. Any other file's digest: an edit may keep its size."""
     if path.is_symlink():
         return "link"
     return path.stat().st_size if path.suffix in (".jpg", ".png") else file_digest(path)
@@ -154,7 +154,7 @@ def _read_record(folder: Path) -> Record:
     try:
         record = json.loads((folder / SCENE_RECORD).read_bytes())
         if record["format"] == _FORMAT:
-            return {name: list(marks) for name, marks in record["files"].items()}
+            return {name: list(signatures) for name, signatures in record["files"].items()}
     except (AttributeError, KeyError, TypeError, ValueError):
         pass
     raise ValueError(

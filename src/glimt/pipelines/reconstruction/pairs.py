@@ -27,7 +27,7 @@ _MOST_FAILED_SHORTCUTS, _MOST_FAILURES_IF_WEAK = 8, 40
 _STRONG_INLIERS, _FEWEST_STRONG_LINKS = 50, 3
 _LEAST_SCORE = 6  # coarse matches; unrelated photos have a few
 _LEAST_EXPECTED_INLIERS = 15
-_NEW_A_ROUND = 3
+_NEW_PER_ROUND = 3
 _WIDE_PARTNERS, _FEW_COMMON_NEIGHBOURS = 2, 2
 _FEWEST_BRIDGES = 24  # tried for a component in a round
 _MOST_ROUNDS = 8
@@ -122,7 +122,7 @@ class _Graph:
         return np.asarray(labels, np.int64)
 
     def shortcuts(self, likely: Candidates) -> Pairs:
-        """Photos that look alike, though no common neighbour joins them: loops and wide bases."""
+        """Photos that look alike, though no common neighbour joins them: loops or wide views."""
         untried = self._untried(likely)
         is_far = self._common_neighbours(untried, _STRONG_INLIERS) == 0
         has_tries_left = self._failures()[untried.photos] < _MOST_FAILED_SHORTCUTS
@@ -130,16 +130,16 @@ class _Graph:
 
     def links_for_weak_photos(self, candidates: Candidates) -> Pairs:
         is_weak = self._degrees(_STRONG_INLIERS) < _FEWEST_STRONG_LINKS
-        # Where the pairs that hold are all weak, as many as usual will do.
+        # A photo stops asking once it has enough verified pairs, even if all of them are weak.
         is_weak &= (self._degrees(1) < _WANTED_LINKS) & (self._failures() < _MOST_FAILURES_IF_WEAK)
-        return self._untried(candidates.where(is_weak[candidates.photos])).best(_NEW_A_ROUND)
+        return self._untried(candidates.where(is_weak[candidates.photos])).best(_NEW_PER_ROUND)
 
     def neighbours_of_neighbours(self) -> Pairs:
         lacking = np.where(self._failures() < _MOST_FAILURES, _WANTED_LINKS - self._degrees(1), 0)
         found = self._expected()
         found = found.where(lacking[found.photos] > 0)
         # Its partners ask for a photo too, so it asks for half of what it lacks.
-        return found.best(np.minimum((lacking[found.photos] + 1) // 2, _NEW_A_ROUND))
+        return found.best(np.minimum((lacking[found.photos] + 1) // 2, _NEW_PER_ROUND))
 
     def wide_baselines(self) -> Pairs:
         """Pairs with few common neighbours. They join tracks that nearer pairs leave apart."""
@@ -159,7 +159,7 @@ class _Graph:
         """The mapper trusts a pair that triplets support, so a bridge must not stand alone."""
         found = self._expected()
         across = components[found.photos] != components[found.partners]
-        return found.where(across).best(_NEW_A_ROUND)
+        return found.where(across).best(_NEW_PER_ROUND)
 
     def _expected(self) -> Candidates:
         """Untried pairs, by the matches that they would share through their common neighbours."""

@@ -1,4 +1,4 @@
-"""Whether the photos that share a camera only for want of EXIF agree with that.
+"""Finding photos of another zoom among those that share a camera only because they lack EXIF.
 
 The test is a short bundle adjustment in which each has its own focal length. The pairs' fundamental
 matrices cannot decide it: on real photos of one camera, a tenth of them look like a zoom.
@@ -14,13 +14,13 @@ from glimt.geometry.reconstruction import Reconstruction
 from glimt.pipelines.reconstruction.mapper.scene import Mapping, MatchedScene
 from glimt.runtime.device import Device
 
-_OBSERVATIONS_A_PHOTO, _STEPS = 150, 10
+_OBSERVATIONS_PER_PHOTO, _STEPS = 150, 10
 _BETTER_FIT = 0.75  # of a photo's mean error
 _OTHER_ZOOM = 0.04  # in the logarithm of the focal length
 _WELL_MATCHED = 100  # inliers of a pair, with which both photos should be in one model
 _FEW = 0.2  # of a camera's photos; if more disagree, it is not clear which are the odd ones
 _CLEARLY_BETTER = 1.02
-# For at least one photo. On a loosely held one, a free focal length alone gains up to a fifth.
+# At least one photo must gain so much. Any weakly constrained one gains up to a fifth.
 _MUCH_BETTER = 1.25
 
 
@@ -87,7 +87,7 @@ def _zooms_apart(
 ) -> NDArray[np.bool_]:
     """The photos that fit much better with a focal length far from their camera's usual one."""
     count, long_enough = len(model.camera_of), np.flatnonzero(model.track_lengths >= 3)
-    step = model.track_lengths[long_enough].sum() // (_OBSERVATIONS_A_PHOTO * count) + 1
+    step = model.track_lengths[long_enough].sum() // (_OBSERVATIONS_PER_PHOTO * count) + 1
     sample = model.select(points=long_enough[::step])
     if not len(sample.points):
         return np.zeros(count, bool)

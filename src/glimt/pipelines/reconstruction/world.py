@@ -47,7 +47,7 @@ def world_of(model: Reconstruction, tags: Sequence[PhotoTags]) -> World:
     up = _up(rotations, centers, distance)
     if len(located) >= _FEWEST_FIXES:
         fixes = np.array([tags[photo].position for photo in located])
-        # With no distance to weigh it against, the cameras' spread counts in full: a survey's does.
+        # Also try trusting fully that the cameras lie in a level plane, as in an aerial survey.
         ups = up, _up(rotations, centers, 0)
         first, second = (
             _georeferenced(_levelled(u, rotations), centers[located], fixes) for u in ups

@@ -1,4 +1,4 @@
-"""Eliminating the points from the linearized problem. equations.h has the notation."""
+"""Eliminating the points by the Schur complement. equations.h has the notation."""
 
 from typing import Any
 

@@ -13,7 +13,7 @@ from glimt.runtime.kernel import Launch, run_all
 # must stay well above the rounding errors of the reduced system.
 LEAST_DAMPING = 1e-10
 _FIRST_DAMPING, _MOST_DAMPING = 1e-4, 1e10
-_FORCING = 0.1  # how roughly conjugate gradients solve for a step
+_FORCING = 0.1  # inexact Newton's forcing term: how roughly conjugate gradients solve a step
 _EXACT = 1e-22  # a cost for each observation that is only rounding
 
 State = tuple[Array, ...]

@@ -14,7 +14,7 @@ from glimt.runtime.kernel import Kernel, Launch, run_all
 
 # Where a dense step costs about as much as a hundred products. Both also bound the dense memory.
 _MOST_DENSE_VALUES = {"cpu": 4096, "gpu": 8192}
-_MOST_PAIRS_AN_OBSERVATION = 100
+_MOST_PAIRS_PER_OBSERVATION = 100
 _MOST_PAIRS = 1 << 27
 
 _MOST_PRODUCTS = 1000
@@ -108,7 +108,7 @@ def solver_for(system: Elimination) -> Solver:
     fits = (side + PANEL) ** 2 * REAL.itemsize <= traits.largest_allocation
     is_small = fits and side <= _MOST_DENSE_VALUES[traits.kind]
     most_pairs = min(_MOST_PAIRS, traits.largest_allocation // 4)
-    has_few_pairs = pairs <= min(_MOST_PAIRS_AN_OBSERVATION * seen.count, most_pairs)
+    has_few_pairs = pairs <= min(_MOST_PAIRS_PER_OBSERVATION * seen.count, most_pairs)
     if not has_few_pairs:
         return IterativeSolver(system)
     return DenseSolver(system) if is_small else banded_solver(system) or IterativeSolver(system)

@@ -36,12 +36,12 @@ class Choice(NamedTuple):
 
     kinds: NDArray[np.intp]
     fits: np.ndarray  # with the evidence for them
-    twins: np.ndarray
-    has_twin: NDArray[np.bool_]  # whether a second pose fits the plane as well
+    alternatives: np.ndarray  # a plane's homography gives two poses, and this is the second
+    is_ambiguous: NDArray[np.bool_]  # whether that one fits as well
 
 
 def search_relative_poses(ransac: Ransac, sets: Sets, iterations: int) -> tuple[Array, Array]:
-    """Once `ransac` has run: what `epipolar_results` splits for `choose`, and its `from_plane`."""
+    """Once `ransac` has run: `choose`'s arguments; `epipolar_results` splits the first."""
     results = Array.empty(ransac.device, (3 * len(sets.counts),), fit_type())
     fits, planes = ransac.search_epipolar(RELATIVE_POSE, sets, iterations, results)
     return results, ransac.search(RELATIVE_POSE, sets, 3 * BLOCK, rivals=fits, planes=planes)
@@ -57,18 +57,20 @@ def choose(results: Iterable[np.ndarray], from_plane: np.ndarray) -> Choice:
     only_turned = is_flat & (turned["inliers"] > 0) & (_score(turned) > 0.9 * _score(plane) - 3)
 
     leads = _score(first) >= _score(second)
-    better, twins = np.where(leads, first, second), np.where(leads, second, first)
-    # Noise alone parts the twins' scores by about the mean loss times the root of their number.
+    better, alternatives = np.where(leads, first, second), np.where(leads, second, first)
+    # Noise alone parts the two poses' scores by about the mean loss times the root of the inliers.
     margin = 2 + 5 * better["loss"] / np.sqrt(np.maximum(better["inliers"], 1))
     is_planar = is_flat & ~only_turned & (_score(better) > _score(general) - margin)
-    differ = abs(better["model"] - twins["model"]).max(axis=-1) > _SAME_POSE
-    has_twin = is_planar & differ & (twins["inliers"] > 0)
-    has_twin &= _score(twins) > _score(better) - margin
+    differ = abs(better["model"] - alternatives["model"]).max(axis=-1) > _SAME_POSE
+    is_ambiguous = is_planar & differ & (alternatives["inliers"] > 0)
+    is_ambiguous &= _score(alternatives) > _score(better) - margin
 
     fits = np.where(only_turned, turned, np.where(is_planar, better, general))
     for field in ("evidence", "distinct"):
         fits[field] = np.where(is_flat, np.maximum(plane[field], general[field]), general[field])
-    return Choice(np.select([only_turned, is_planar], [ROTATION, PLANAR]), fits, twins, has_twin)
+    return Choice(
+        np.select([only_turned, is_planar], [ROTATION, PLANAR]), fits, alternatives, is_ambiguous
+    )
 
 
 def _score(fits: np.ndarray) -> np.ndarray:
@@ -134,8 +136,8 @@ def find_relative_pose(
         )
         choice = choose(epipolar_results(problem.fetch(results)), from_plane.numpy())
         alternative = None
-        if choice.has_twin[0]:
-            problem.polish(RELATIVE_POSE, choice.twins[0])
+        if choice.is_ambiguous[0]:
+            problem.polish(RELATIVE_POSE, choice.alternatives[0])
             alternative = frames.pose_of(problem.fit)
         problem.polish(RELATIVE_POSE, choice.fits[0])
         *sides, inliers = problem.sample()

@@ -34,7 +34,7 @@ MODELS = {
     "EUCM": "fx fy cx cy alpha beta",
     "EQUIRECTANGULAR": "w h",
 }
-LACKED_MODELS = (
+UNSUPPORTED_MODELS = (
     *("FOV", "THIN_PRISM_FISHEYE", "RAD_TAN_THIN_PRISM_FISHEYE", "SIMPLE_DIVISION", "DIVISION"),
     *("EUCM", "EQUIRECTANGULAR"),
 )
@@ -45,8 +45,8 @@ Row = tuple[int, str, int, int, list[float]]
 
 
 def parameters_of(model: str) -> list[str]:
-    if model not in MODELS or model in LACKED_MODELS:
-        known = ", ".join(name for name in MODELS if name not in LACKED_MODELS)
+    if model not in MODELS or model in UNSUPPORTED_MODELS:
+        known = ", ".join(name for name in MODELS if name not in UNSUPPORTED_MODELS)
         raise ValueError(f"glimt has no camera model {model[:40]}; it has {known}")
     return MODELS[model].split()
 

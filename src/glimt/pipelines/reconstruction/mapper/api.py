@@ -47,11 +47,11 @@ class _Mapper:
     ) -> None:
         self.seed, self.stopwatch, self._on_stage = seed, Stopwatch(device), on_stage
         with self.stage("focal lengths"):
-            self.found = Correspondences(scene, device)
-            self.first_cameras = calibrated(self.found, seed)
-            self.found.set_cameras(self.first_cameras)
+            self.inputs = Correspondences(scene, device)
+            self.first_cameras = calibrated(self.inputs, seed)
+            self.inputs.set_cameras(self.first_cameras)
         with self.stage("relative poses"):
-            self.graph = view_graph(self.found, np.arange(len(scene.pairs)), seed)
+            self.graph = view_graph(self.inputs, np.arange(len(scene.pairs)), seed)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -61,12 +61,12 @@ class _Mapper:
             yield
 
     def models(self) -> Iterator[Model]:
-        """What one model leaves over may make another."""
-        is_unplaced = np.ones(len(self.found.scene.names), bool)
+        """One for each connected part of the view graph, and for what those leave unplaced."""
+        is_unplaced = np.ones(len(self.inputs.scene.names), bool)
         is_untried = is_unplaced.copy()
         while (photos := largest_component(self.graph, is_untried)).sum() >= 2:
-            self.found.set_cameras(self.first_cameras)
-            if is_panorama(self.found, self.graph.among(photos)):
+            self.inputs.set_cameras(self.first_cameras)
+            if is_panorama(self.inputs, self.graph.among(photos)):
                 self.graph.has_parallax[photos[self.graph.photos[:, 0]]] = False
             start = self.started(photos)
             model = start and self.repaired(*start, is_unplaced)
@@ -82,7 +82,7 @@ class _Mapper:
     def is_leftover_pair(self, model: Model, is_unplaced: Mask) -> bool:
         """Whether it is two photos that match an earlier model, and did not fit there.
 
-        Nothing checks a single pair, and such a one often rests on repeated structure.
+        No third photo checks such a pair, and it often rests on repeated structure.
         """
         ends = self.graph.photos
         matches_earlier = model.is_placed[ends] & ~is_unplaced[ends[:, ::-1]]
@@ -90,13 +90,13 @@ class _Mapper:
 
     def started(self, photos: Mask) -> tuple[Model, ViewGraph, Terms] | None:
         """A first model, from a sample of the tracks; made anew if the cameras were far off."""
-        found, graph, cameras = self.found, self.graph.among(photos), self.first_cameras
+        inputs, graph, cameras = self.inputs, self.graph.among(photos), self.first_cameras
         for attempt in range(_MOST_STARTS):
-            found.set_cameras(cameras)
+            inputs.set_cameras(cameras)
             if attempt:
                 with self.stage("relative poses"):
-                    pairs = np.flatnonzero(photos[found.scene.pairs].all(axis=1))
-                    graph = view_graph(found, pairs, self.seed)
+                    pairs = np.flatnonzero(photos[inputs.scene.pairs].all(axis=1))
+                    graph = view_graph(inputs, pairs, self.seed)
             with self.stage("rotations"):
                 graph = graph.among(largest_component(graph, photos))
                 if not graph.has_parallax.any():
@@ -104,7 +104,7 @@ class _Mapper:
                 rotations, agreeing = averaged_rotations(graph, len(photos))
                 agreeing = agreeing.among(largest_component(agreeing, photos))
             with self.stage("positions"):
-                model = positioned(found, agreeing, rotations, self.seed)
+                model = positioned(inputs, agreeing, rotations, self.seed)
             if model is None:
                 return None
             with self.stage("adjustment"):

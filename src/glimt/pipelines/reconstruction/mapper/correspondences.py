@@ -22,7 +22,7 @@ _HERE = "pipelines/reconstruction/mapper/"
 _RAYS = Kernel(_HERE + "keypoint_rays.c", "keypoint_rays", gpu={"TEAM_X": 256})
 _LINK = Kernel(_HERE + "link_matches.c", "link_matches", gpu={"TEAM_X": 128})
 _POSED_PAIR = struct_type(_LINK.path, "PosedPair")
-_TEAMS_A_PHOTO = 4
+_TEAMS_PER_PHOTO = 4
 
 
 class Tracks(NamedTuple):
@@ -48,8 +48,9 @@ class Correspondences:
 
     def __init__(self, scene: MatchedScene, device: Device) -> None:
         self.scene, self.device = scene, device
-        # Thresholds are in these: larger photos are seldom sharper, and their lenses err by more.
-        self.pixel = float(np.clip(np.median(np.max(scene.sizes, axis=1)) / 1600, 1, 2))
+        # The mapper's thresholds in pixels are multiplied by this: larger photos are seldom
+        # sharper, and their lenses err by more.
+        self.pixel_scale = float(np.clip(np.median(np.max(scene.sizes, axis=1)) / 1600, 1, 2))
         counts = [len(xy) for xy in scene.keypoints]
         self.starts = np.cumsum([0, *counts])
         self.photo_of = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
@@ -69,7 +70,7 @@ class Correspondences:
         self.records = camera_records(cameras, np.float32)[self.scene.camera_of]  # one a photo
         given = self.starts.astype(np.int32), self.records
         starts, records = (Array.from_host(self.device, values) for values in given)
-        grid = _TEAMS_A_PHOTO, len(self.records)
+        grid = _TEAMS_PER_PHOTO, len(self.records)
         _RAYS.on(self.device)(grid, self.xy_on_device, starts, records, self.rays).run()
 
     def matches_of(self, pair: int) -> Indices:
@@ -82,7 +83,10 @@ class Correspondences:
     def tracks(
         self, pairs: Indices, poses: Floats, pixels: float, is_free: Mask | None = None
     ) -> Tracks:
-        """From the fitting matches. A wrong one joins two tracks, which may then share a photo."""
+        """Links the matches that `count_fitting` counts; with `is_free`, only of those keypoints.
+
+        A wrong match merges two tracks, so a track may hold two keypoints of one photo.
+        """
         parents = singletons(self.device, len(self.xy))
         free = None if is_free is None else Array.from_host(self.device, is_free.view(np.uint8))
         self._link(pairs, poses, pixels, free, parents)

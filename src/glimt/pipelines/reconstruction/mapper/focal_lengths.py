@@ -18,26 +18,26 @@ from glimt.pipelines.reconstruction.mapper.correspondences import Correspondence
 from glimt.runtime.array import Array
 from glimt.util.groups import ranks_in_groups
 
-_PAIRS_A_PHOTO, _PAIRS_A_CAMERA = 6, 300
+_PAIRS_PER_PHOTO, _PAIRS_PER_CAMERA = 6, 300
 _FACTORS = np.exp(np.linspace(-2, 2, 161))  # what is tried, times the starting value
 _USUAL_GAP = 0.01  # between the singular values, as a share of their sum
-_DOUBT = 0.7  # the loss a pair by which others must beat the focal length in EXIF
+_EXIF_MARGIN = 0.7  # a focal length replaces EXIF's only if it lowers the loss so much per pair
 _SWEEPS = 5
 
 
-def calibrated(found: Correspondences, seed: int) -> list[Camera]:
+def calibrated(inputs: Correspondences, seed: int) -> list[Camera]:
     """The scene's cameras, with focal lengths found where they were guessed or are far off."""
-    scene = found.scene
-    is_plain = [camera.model == "pinhole" for camera in scene.cameras]
-    is_open = np.not_equal(scene.focal_source, "given") & ~np.array(scene.fixed) & is_plain
-    pairs = _strongest_pairs(found, is_open)
-    matrices, has_depth = _fundamental_matrices(found, pairs, seed)
+    scene = inputs.scene
+    is_pinhole = [camera.model == "pinhole" for camera in scene.cameras]
+    is_unknown = np.not_equal(scene.focal_source, "given") & ~np.array(scene.fixed) & is_pinhole
+    pairs = _strongest_pairs(inputs, is_unknown)
+    matrices, has_depth = _fundamental_matrices(inputs, pairs, seed)
     ends = scene.camera_of[scene.pairs[pairs[has_depth]]]
     starts = np.array([camera.matrix for camera in scene.cameras])
     essentials = starts[ends[:, 1]].mT @ matrices[has_depth] @ starts[ends[:, 0]]
 
     # All the guesses move together first, since each one's cost depends on its partners'.
-    is_guess = is_open & np.equal(scene.focal_source, "guess")
+    is_guess = is_unknown & np.equal(scene.focal_source, "guess")
     count, factors = len(starts), np.ones(len(starts))
     moving = is_guess[ends][..., None]
     together = _losses(essentials, np.where(moving, _FACTORS, 1)).sum(axis=0)
@@ -51,34 +51,36 @@ def calibrated(found: Correspondences, seed: int) -> list[Camera]:
         totals = losses + 2 * np.log(_FACTORS / factors[:, None]) ** 2
         best = totals.argmin(axis=1)
         gains = losses[:, len(_FACTORS) // 2] - losses[np.arange(count), best]
-        is_refuted = (gains > _DOUBT * votes + 3) & (abs(np.log(_FACTORS[best])) > 0.1)
+        is_refuted = (gains > _EXIF_MARGIN * votes + 3) & (abs(np.log(_FACTORS[best])) > 0.1)
         is_inside = (best > 0) & (best < len(_FACTORS) - 1)
-        factors = np.where((is_guess | (is_open & is_refuted)) & is_inside, _FACTORS[best], 1)
+        factors = np.where((is_guess | (is_unknown & is_refuted)) & is_inside, _FACTORS[best], 1)
     return [
         dataclasses.replace(camera, fx=camera.fx * factor, fy=camera.fy * factor)
         for camera, factor in zip(scene.cameras, factors.tolist(), strict=True)
     ]
 
 
-def _strongest_pairs(found: Correspondences, is_open: np.ndarray) -> Indices:
-    photos = found.scene.pairs.ravel()
-    cameras, counts = found.scene.camera_of[photos], np.repeat(found.match_counts, 2)
+def _strongest_pairs(inputs: Correspondences, is_unknown: np.ndarray) -> Indices:
+    photos = inputs.scene.pairs.ravel()
+    cameras, counts = inputs.scene.camera_of[photos], np.repeat(inputs.match_counts, 2)
     ranks = ranks_in_groups(photos, counts)
     # Each photo's best come first, so that a shared camera is judged all over the scene.
-    is_chosen = ranks_in_groups(cameras, -ranks) < 2 * _PAIRS_A_CAMERA
-    return np.unique(np.flatnonzero(is_chosen & is_open[cameras] & (ranks < _PAIRS_A_PHOTO)) // 2)
+    is_chosen = ranks_in_groups(cameras, -ranks) < 2 * _PAIRS_PER_CAMERA
+    return np.unique(
+        np.flatnonzero(is_chosen & is_unknown[cameras] & (ranks < _PAIRS_PER_PHOTO)) // 2
+    )
 
 
 def _fundamental_matrices(
-    found: Correspondences, pairs: Indices, seed: int
+    inputs: Correspondences, pairs: Indices, seed: int
 ) -> tuple[Floats, np.ndarray]:
-    """And whether matches off the main plane fix each."""
+    """Also, for each, whether matches off the dominant plane determine it."""
     matrices, has_depth = np.zeros((len(pairs), 3, 3)), np.zeros(len(pairs), bool)
-    xy, matches = found.xy_on_device, [found.scene.matches[pair] for pair in pairs]
-    for chosen, given in batches(xy, xy, found.starts[found.scene.pairs[pairs]], matches):
-        ransac = Ransac(found.device, seed, 8)
-        results = Array.empty(found.device, (3 * len(chosen),), fit_type())
-        sets, normalized, _ = ransac.normalize(FUNDAMENTAL, given, 2 * found.pixel)
+    xy, matches = inputs.xy_on_device, [inputs.scene.matches[pair] for pair in pairs]
+    for chosen, given in batches(xy, xy, inputs.starts[inputs.scene.pairs[pairs]], matches):
+        ransac = Ransac(inputs.device, seed, 8)
+        results = Array.empty(inputs.device, (3 * len(chosen),), fit_type())
+        sets, normalized, _ = ransac.normalize(FUNDAMENTAL, given, 2 * inputs.pixel_scale)
         ransac.search_epipolar(FUNDAMENTAL, sets, 128, results)
         ransac.run()
         fits, parallax, _ = epipolar_results(results.numpy())

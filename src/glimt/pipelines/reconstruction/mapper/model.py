@@ -22,7 +22,7 @@ from glimt.pipelines.reconstruction.mapper.correspondences import (
 class Model:
     """Photos and cameras keep the scene's numbers, whether they are placed or not."""
 
-    found: Correspondences
+    inputs: Correspondences
     cameras: Sequence[Camera]
     poses: Floats  # T_camera_world
     is_placed: Mask
@@ -31,14 +31,14 @@ class Model:
 
     @property
     def observed_photo(self) -> np.ndarray:
-        return self.found.photo_of[self.tracks.keypoint]
+        return self.inputs.photo_of[self.tracks.keypoint]
 
     def relative_poses(self, pairs: Indices) -> Floats:
-        source, target = self.found.scene.pairs[pairs].T
+        source, target = self.inputs.scene.pairs[pairs].T
         return np.asarray(self.poses[target] @ poses.inverse(self.poses)[source])
 
     def placed_pairs(self) -> Indices:
-        return np.flatnonzero(self.is_placed[self.found.scene.pairs].all(axis=1))
+        return np.flatnonzero(self.is_placed[self.inputs.scene.pairs].all(axis=1))
 
     def with_observations(self, kept: Mask) -> "Model":
         """Less the points that are left with one."""
@@ -63,7 +63,7 @@ class Model:
 
     def reconstruction(self) -> Reconstruction:
         """Of the placed photos, with all the scene's cameras."""
-        scene, placed = self.found.scene, np.flatnonzero(self.is_placed)
+        scene, placed = self.inputs.scene, np.flatnonzero(self.is_placed)
         return Reconstruction(
             cameras=self.cameras,
             sizes=scene.sizes,
@@ -73,7 +73,7 @@ class Model:
             points=self.points,
             observed_photo=(np.cumsum(self.is_placed, dtype=np.int32) - 1)[self.observed_photo],
             observed_point=self.tracks.track.astype(np.int32),
-            observed_xy=self.found.xy.take(self.tracks.keypoint, axis=0).astype(np.float64),
+            observed_xy=self.inputs.xy.take(self.tracks.keypoint, axis=0).astype(np.float64),
         )
 
     def moved_to(self, adjusted: Reconstruction) -> "Model":

@@ -13,46 +13,50 @@ from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph
 
 _PAIRS, _MATCHES = 40, 32  # that are sampled
 _GUESSED_ZOOM, _KNOWN_ZOOM = 1.3, 0.25  # how far off the logarithm of a focal length may be
-_HOPELESS, _FITTING = 12, 1.5  # in the scene's `pixel`
+_HOPELESS, _FITTING = 12, 1.5  # errors in pixels, before the `pixel_scale`
 
 
-def is_panorama(found: Correspondences, graph: ViewGraph) -> bool:
-    scene = found.scene
+def is_panorama(inputs: Correspondences, graph: ViewGraph) -> bool:
+    scene = inputs.scene
     pairs = graph.pairs[np.linspace(0, len(graph.pairs) - 1, _PAIRS).astype(int)].tolist()
-    matches = [found.matches_of(pair) for pair in pairs]
+    matches = [inputs.matches_of(pair) for pair in pairs]
     ends = np.array([some[np.arange(_MATCHES) * len(some) // _MATCHES].T for some in matches])
-    rays = np.nan_to_num(found.rays[ends.ravel()].numpy()).reshape(*ends.shape, 3)
+    rays = np.nan_to_num(inputs.rays[ends.ravel()].numpy()).reshape(*ends.shape, 3)
     plane = rays[..., :2] / np.maximum(rays[..., 2:], 0.1, dtype=np.float64)
-    pixels = found.records["fx"][scene.pairs[pairs, :1]] / found.pixel
+    pixels = inputs.records["fx"][scene.pairs[pairs, :1]] / inputs.pixel_scale
 
-    def usual_errors(zoom: float, lens: float) -> Floats:
-        return np.asarray(np.quantile(_misses(plane, zoom, lens) * pixels, 0.7, axis=1))
+    def typical_errors(zoom: float, lens: float) -> Floats:
+        return np.asarray(np.quantile(_residuals(plane, zoom, lens) * pixels, 0.7, axis=1))
 
     is_guess = any(scene.focal_source[c] == "guess" for c in scene.camera_of[scene.pairs[pairs, 0]])
     widest = _GUESSED_ZOOM if is_guess else _KNOWN_ZOOM
     zooms = np.linspace(-widest, widest, 11)[1:-1]
-    errors = [np.median(usual_errors(zoom, 0)) for zoom in zooms]
+    errors = [np.median(typical_errors(zoom, 0)) for zoom in zooms]
     if min(errors) > _HOPELESS:
         return False
     fit = least_squares(
-        lambda terms: usual_errors(*terms),
+        lambda terms: typical_errors(*terms),
         (zooms[np.argmin(errors)], 0),
         bounds=((-widest, -1), (widest, 1)),
         loss="cauchy",
         max_nfev=12,
     )
-    # A sideways step before a wall is a turn under an endless focal length, so that does not count.
+    # Under an infinite focal length a step along a wall looks like a turn, so reject that bound.
     return bool(fit.x[0] < 0.95 * widest and np.mean(fit.fun < _FITTING) > 0.92)
 
 
-def _misses(plane: Floats, zoom: float, lens: float) -> Floats:
-    """From each pair's best rotation (Kabsch), for (pairs, 2, matches, 2) points at depth 1."""
+def _residuals(plane: Floats, zoom: float, lens: float) -> Floats:
+    """The residuals of each pair's best rotation (Kabsch), for (pairs, 2, matches, 2) points.
+
+    The points are at depth 1. `zoom` is the logarithm of a factor on the focal length, and `lens`
+    is a radial distortion coefficient.
+    """
     bent = plane * (1 + lens * np.vecdot(plane, plane)[..., None])
     rays = np.concatenate([bent, np.full((*plane.shape[:-1], 1), np.exp(zoom))], axis=-1)
     source, target = (rays / lengths(rays)[..., None]).swapaxes(0, 1)
     weights = np.ones(source.shape[:2])
     for _ in range(3):
         left, _, right = np.linalg.svd((source * weights[..., None]).mT @ target)
-        misses = lengths(source @ left @ right - target)
-        weights = 1 / (misses**2 + np.median(misses, axis=1, keepdims=True) ** 2 + 1e-18)
-    return np.asarray(misses * np.exp(zoom))
+        residuals = lengths(source @ left @ right - target)
+        weights = 1 / (residuals**2 + np.median(residuals, axis=1, keepdims=True) ** 2 + 1e-18)
+    return np.asarray(residuals * np.exp(zoom))

@@ -9,20 +9,20 @@ from glimt.pipelines.reconstruction.mapper.correspondences import Correspondence
 from glimt.pipelines.reconstruction.mapper.model import Model
 from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph
 
-_TRACKS_A_PHOTO, _TRACKS_A_PAIR = 200, 8
-_WIDEST_MISS = np.radians(4)
+_TRACKS_PER_PHOTO, _TRACKS_PER_PAIR = 200, 8
+_LARGEST_RAY_ERROR = np.radians(4)
 
 
 def positioned(
-    found: Correspondences, graph: ViewGraph, rotations: Floats, seed: int
+    inputs: Correspondences, graph: ViewGraph, rotations: Floats, seed: int
 ) -> Model | None:
     """The graph's photos, roughly placed, and the sampled observations that roughly fit."""
-    tracks = found.tracks(graph.pairs, graph.poses[:, 0], 2 * found.pixel)
-    tracks = _sampled(found, graph, _without_conflicts(found, tracks), seed)
+    tracks = inputs.tracks(graph.pairs, graph.poses[:, 0], 2 * inputs.pixel_scale)
+    tracks = _sampled(inputs, graph, _without_conflicts(inputs, tracks), seed)
     if not tracks.count:
         return None
-    photo, count = found.photo_of[tracks.keypoint], len(rotations)
-    rays = found.rays[tracks.keypoint].numpy().astype(np.float64)
+    photo, count = inputs.photo_of[tracks.keypoint], len(rotations)
+    rays = inputs.rays[tracks.keypoint].numpy().astype(np.float64)
     directions = np.einsum("nij,ni->nj", rotations[photo, :3, :3], rays)
     is_placed = np.bincount(photo, minlength=count) > 0
     centres = np.zeros((count, 3))
@@ -33,40 +33,40 @@ def positioned(
         int(is_placed.sum()),
         tracks.count,
         seed=seed,
-        device=found.device,
+        device=inputs.device,
     )
     placed = poses.inverse(poses.from_parts(rotations[:, :3, :3].mT, centres))
     offsets = points[tracks.track] - centres[photo]
-    fits = np.vecdot(offsets, directions) > np.cos(_WIDEST_MISS) * poses.lengths(offsets)
-    return Model(found, found.cameras, placed, is_placed, tracks, points).with_observations(fits)
+    fits = np.vecdot(offsets, directions) > np.cos(_LARGEST_RAY_ERROR) * poses.lengths(offsets)
+    return Model(inputs, inputs.cameras, placed, is_placed, tracks, points).with_observations(fits)
 
 
-def _without_conflicts(found: Correspondences, tracks: Tracks) -> Tracks:
+def _without_conflicts(inputs: Correspondences, tracks: Tracks) -> Tracks:
     """Drops tracks that hold two distant keypoints of one photo, and the second of near ones."""
-    photo = found.photo_of[tracks.keypoint]
+    photo = inputs.photo_of[tracks.keypoint]
     repeats = 1 + np.flatnonzero((np.diff(photo) == 0) & (np.diff(tracks.track) == 0))
-    gaps = found.xy[tracks.keypoint[repeats]] - found.xy[tracks.keypoint[repeats - 1]]
+    gaps = inputs.xy[tracks.keypoint[repeats]] - inputs.xy[tracks.keypoint[repeats - 1]]
     is_sound = np.ones(tracks.count, bool)
-    is_sound[tracks.track[repeats[abs(gaps).max(axis=1) > 4 * found.pixel]]] = False
+    is_sound[tracks.track[repeats[abs(gaps).max(axis=1) > 4 * inputs.pixel_scale]]] = False
     kept = is_sound[tracks.track]
     kept[repeats] = False
     return tracks.where(kept)
 
 
-def _sampled(found: Correspondences, graph: ViewGraph, tracks: Tracks, seed: int) -> Tracks:
+def _sampled(inputs: Correspondences, graph: ViewGraph, tracks: Tracks, seed: int) -> Tracks:
     """Enough for every photo, and for every pair, so that weak links and loops are kept."""
-    photo, lengths = found.photo_of[tracks.keypoint], np.bincount(tracks.track)
+    photo, lengths = inputs.photo_of[tracks.keypoint], np.bincount(tracks.track)
     # Only a track of three views ties one pair's scale to another's.
-    worth = np.where(lengths > 2, 1, 0.1)[tracks.track]
-    rates = _TRACKS_A_PHOTO / (np.bincount(photo, worth, len(found.starts)) + 1e-9)
+    weights = np.where(lengths > 2, 1, 0.1)[tracks.track]
+    rates = _TRACKS_PER_PHOTO / (np.bincount(photo, weights, len(inputs.starts)) + 1e-9)
     draws = np.random.default_rng(seed).random(tracks.count)[tracks.track]
     is_chosen = np.zeros(tracks.count + 1, bool)
-    is_chosen[tracks.track[draws < worth * rates[photo]]] = True
+    is_chosen[tracks.track[draws < weights * rates[photo]]] = True
 
-    track_of = np.full(len(found.xy), tracks.count, np.int32)
+    track_of = np.full(len(inputs.xy), tracks.count, np.int32)
     track_of[tracks.keypoint] = tracks.track
-    is_thin = graph.inliers * rates[graph.photos].max(axis=1) < _TRACKS_A_PAIR
+    is_thin = graph.inliers * rates[graph.photos].max(axis=1) < _TRACKS_PER_PAIR
     for pair in graph.pairs[is_thin].tolist():
-        sources = found.matches_of(pair)[:, 0]
-        is_chosen[track_of[sources[:: len(sources) // _TRACKS_A_PAIR + 1]]] = True
+        sources = inputs.matches_of(pair)[:, 0]
+        is_chosen[track_of[sources[:: len(sources) // _TRACKS_PER_PAIR + 1]]] = True
     return tracks.where(is_chosen[tracks.track])

@@ -24,9 +24,9 @@ def mapping_of(
     reasons = np.full(len(scene.names), _UNMATCHED, object)
     reasons[scene.pairs] = _NO_POSE
     if graph is not None:
-        for model in models:  # a camera that has served is not to blame
-            has_served = np.isin(scene.camera_of, scene.camera_of[model.is_placed])
-            reasons[has_served & (reasons == _NO_POSE)] = _NO_FIT
+        for model in models:  # if a model uses a photo's camera, that camera is not at fault
+            shares_camera = np.isin(scene.camera_of, scene.camera_of[model.is_placed])
+            reasons[shares_camera & (reasons == _NO_POSE)] = _NO_FIT
         reasons[graph.photos] = _NO_PARALLAX
         reasons[graph.photos[graph.has_parallax]] = _NO_FIT
     for model in models:

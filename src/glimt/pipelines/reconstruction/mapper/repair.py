@@ -21,7 +21,7 @@ FEWEST_POINTS = 12  # that a photo must share with two others
 
 _MANY_POINTS = 100
 _LOOSEST_TURN = np.radians(0.5)  # a standard deviation; beyond it, poses 20 degrees off can fit
-_CHECKED_PAIRS = 3  # a photo's most trusted
+_CHECKED_PAIRS = 3  # a photo is judged by so many of its pairs, the most trusted
 _LEAST_FITTING = 0.5  # of their inliers
 _FEWEST_PNP_INLIERS, _LEAST_PNP_SHARE = 20, 0.25
 _FOCAL_FACTORS = 1.15 ** np.arange(-6, 7)  # tried for a camera that no placed photo has
@@ -41,11 +41,13 @@ def checked(model: Model, graph: ViewGraph | None) -> Model | None:
 
 def _contradicted(model: Model, graph: ViewGraph) -> Mask:
     """The photos whose most trusted matches do not fit where they are, or only one pair's do."""
-    found, count = model.found, len(model.poses)
+    inputs, count = model.inputs, len(model.poses)
     graph = graph.among(model.is_placed)
-    fitting = found.count_fitting(graph.pairs, model.relative_poses(graph.pairs), 4 * found.pixel)
+    fitting = inputs.count_fitting(
+        graph.pairs, model.relative_poses(graph.pairs), 4 * inputs.pixel_scale
+    )
     slack, photos = fitting / graph.inliers - _LEAST_FITTING, graph.photos.ravel()
-    # Any pair can be made to fit, so one is no evidence against more matches that do not.
+    # A photo can always be placed to fit one pair. So one alone cannot outvote more matches.
     is_lone = np.bincount(photos, (slack > 0).repeat(2), count) < 2
     is_lone &= np.bincount(photos, (slack * graph.inliers).repeat(2), count) < 0
     if is_lone.any():  # these go first, as their pairs would count against sound photos
@@ -55,7 +57,7 @@ def _contradicted(model: Model, graph: ViewGraph) -> Mask:
 
 
 def _loose(model: Model) -> Mask:
-    """The photos whose points, of those that two others see, hardly determine their direction."""
+    """The photos whose rotation is poorly determined by their points of three or more views."""
     (_, track), photo, count = model.tracks, model.observed_photo, len(model.poses)
     is_checked = (np.bincount(track) >= min(3, model.is_placed.sum()))[track]
     is_weak = model.is_placed & (np.bincount(photo[is_checked], minlength=count) < _MANY_POINTS)
@@ -68,16 +70,16 @@ def _loose(model: Model) -> Mask:
     information = np.zeros((count, 6, 6))
     np.add.at(information, photo, jacobians.mT @ jacobians)
     variances = np.einsum("nii->n", np.linalg.pinv(information[is_weak])[:, :3, :3])
-    pixels = model.found.pixel / model.found.records["fx"][is_weak]
+    pixels = model.inputs.pixel_scale / model.inputs.records["fx"][is_weak]
     is_weak[is_weak] = variances * pixels**2 > _LOOSEST_TURN**2
     return np.asarray(is_weak)
 
 
 def _rigid_part(model: Model) -> Mask:
-    """The most photos that hold each other in place, scale included.
+    """The largest set of photos that hold each other in place, scale included.
 
-    As an incremental mapper would grow it: from two photos, by those that see enough points which
-    two of it see already. Pairs alone leave a chain free to stretch.
+    It grows as in an incremental mapper: from two photos, by each photo that sees enough points
+    which two members see already. Pairs alone leave a chain free to stretch.
     """
     count, (_, track), photo = len(model.poses), model.tracks, model.observed_photo
     by_photo = csr_array((np.ones(len(track), bool), (photo, track)), (count, len(model.points)))
@@ -111,7 +113,7 @@ def _rigid_part(model: Model) -> Mask:
 
 def with_more_photos(model: Model, is_wanted: Mask, seed: int) -> Model:
     """Places those that match enough of its points. They have no observations yet."""
-    found, scene = model.found, model.found.scene
+    inputs, scene = model.inputs, model.inputs.scene
     candidates = _points_matched(model, is_wanted)
     is_known = np.array(scene.fixed) | np.not_equal(scene.focal_source, "guess")
     is_known[scene.camera_of[model.is_placed]] = True
@@ -124,14 +126,14 @@ def with_more_photos(model: Model, is_wanted: Mask, seed: int) -> Model:
     if not tries:
         return model
     centre = np.median(model.points, axis=0)
-    points = Array.from_host(found.device, (model.points - centre).astype(np.float32))
+    points = Array.from_host(inputs.device, (model.points - centre).astype(np.float32))
     records = camera_records([camera for _, camera in tries], np.float32)[:, None].repeat(2, axis=1)
     lists, starts = [candidates[photo] for photo, _ in tries], np.zeros((len(tries), 2), np.int32)
     fits, placements = np.zeros(len(tries), fit_type()), np.zeros((len(tries), 4, 4))
-    for chosen, given in batches(points, found.xy_on_device, starts, lists, records):
-        ransac = Ransac(found.device, seed, _FEWEST_PNP_INLIERS)
-        results = Array.empty(found.device, (len(chosen),), fit_type())
-        sets, normalized, _ = ransac.normalize(ABSOLUTE_POSE, given, 6 * found.pixel)
+    for chosen, given in batches(points, inputs.xy_on_device, starts, lists, records):
+        ransac = Ransac(inputs.device, seed, _FEWEST_PNP_INLIERS)
+        results = Array.empty(inputs.device, (len(chosen),), fit_type())
+        sets, normalized, _ = ransac.normalize(ABSOLUTE_POSE, given, 6 * inputs.pixel_scale)
         ransac.significance(ABSOLUTE_POSE, sets, ransac.search(ABSOLUTE_POSE, sets, 2560), results)
         ransac.run()
         fits[chosen] = results.numpy()
@@ -157,20 +159,20 @@ def with_more_photos(model: Model, is_wanted: Mask, seed: int) -> Model:
 
 def _points_matched(model: Model, is_wanted: Mask) -> dict[int, np.ndarray]:
     """For the photos with enough of them: (point, keypoint), through pairs with placed photos."""
-    found, ends = model.found, model.found.scene.pairs
+    inputs, ends = model.inputs, model.inputs.scene.pairs
     is_wanted = is_wanted & ~model.is_placed
     pairs, sides = np.nonzero(is_wanted[ends] & model.is_placed[ends[:, ::-1]])
     if not len(pairs):
         return {}
-    point_of = np.full(len(found.xy), -1)
+    point_of = np.full(len(inputs.xy), -1)
     point_of[model.tracks.keypoint] = model.tracks.track
     own, other = np.concatenate(
         [
-            found.matches_of(pair)[:, [side, 1 - side]]
+            inputs.matches_of(pair)[:, [side, 1 - side]]
             for pair, side in zip(pairs.tolist(), sides.tolist(), strict=True)
         ]
     ).T
     keys = np.unique((own << 32 | point_of[other])[point_of[other] >= 0])
     rows = np.column_stack([keys & 0xFFFFFFFF, keys >> 32]).astype(np.int32)
-    lists = np.split(rows, np.searchsorted(rows[:, 1], found.starts[1:-1]))
+    lists = np.split(rows, np.searchsorted(rows[:, 1], inputs.starts[1:-1]))
     return {photo: some for photo, some in enumerate(lists) if len(some) >= _FEWEST_PNP_INLIERS}

@@ -1,6 +1,6 @@
 """Rotation averaging, by iteratively reweighted least squares (Chatterjee and Govindu 2013).
 
-It starts from the spanning tree of the most trusted pairs, under a loss that lets go of far ones.
+It starts from the spanning tree of the most trusted pairs, under a loss that ignores outliers.
 An L1 start would follow the majority, which repeated structure can win.
 """
 
@@ -25,13 +25,14 @@ def largest_component(graph: ViewGraph, photos: Mask) -> Mask:
 
 
 def averaged_rotations(graph: ViewGraph, photos: int) -> tuple[Floats, ViewGraph]:
-    """T_camera_world with no translations, and the pairs that agree, with the pose that does first.
+    """T_camera_world with no translations, and the graph of the pairs that agree with those.
 
-    The graph is connected. Photos outside it get the identity.
+    Of a planar pair's two poses, the one that agrees comes first. The graph must be connected.
+    Photos outside it get the identity.
     """
-    turns = graph.poses * (np.arange(4) < 3)
-    turns[..., 3, 3] = 1
-    found, rows = _along_spanning_tree(graph, turns, photos), np.arange(len(turns))
+    relative = graph.poses * (np.arange(4) < 3)
+    relative[..., 3, 3] = 1
+    found, rows = _along_spanning_tree(graph, relative, photos), np.arange(len(relative))
     incidence = csr_array(
         (np.tile([-1.0, 1.0], len(rows)), (rows.repeat(2), graph.photos.ravel())),
         (len(rows), photos),
@@ -41,7 +42,7 @@ def averaged_rotations(graph: ViewGraph, photos: int) -> tuple[Floats, ViewGraph
     precisions = np.sqrt(np.minimum(graph.inliers, 1000))
     for scale in (*_SCALES, None):
         source, target = found[graph.photos.T][:, :, None]
-        gaps = poses.to_twist(target.mT @ turns @ source)[..., :3]
+        gaps = poses.to_twist(target.mT @ relative @ source)[..., :3]
         nearer = poses.lengths(gaps).argmin(axis=1)
         gaps = gaps[rows, nearer]
         if scale is None:
@@ -57,9 +58,13 @@ def averaged_rotations(graph: ViewGraph, photos: int) -> tuple[Floats, ViewGraph
     )
 
 
-def _along_spanning_tree(graph: ViewGraph, turns: Floats, photos: int) -> Floats:
-    """Joins two groups at a time. If their link is a plane's, their other pairs choose its pose."""
-    graph = graph._replace(poses=turns[..., :3, :3]).where(np.argsort(-graph.trust, kind="stable"))
+def _along_spanning_tree(graph: ViewGraph, relative: Floats, photos: int) -> Floats:
+    """Chains the relative rotations along the maximum spanning tree, merging two groups at a time.
+
+    A planar pair has two poses. The other pairs between the two groups vote on which it takes.
+    """
+    by_trust = np.argsort(-graph.trust, kind="stable")
+    graph = graph._replace(poses=relative[..., :3, :3]).where(by_trust)
     ranks = np.arange(1.0, len(graph.pairs) + 1)
     tree = np.sort(minimum_spanning_tree(_matrix(graph, ranks, photos)).data).astype(int) - 1
     ends = np.argsort(graph.photos.ravel(), kind="stable")
@@ -73,17 +78,20 @@ def _along_spanning_tree(graph: ViewGraph, turns: Floats, photos: int) -> Floats
         source, target = graph.photos[voters].T
         wanted = found[target, None].mT @ graph.poses[voters] @ found[source, None]
         wanted = np.where((group[target] == moved)[:, None, None, None], wanted, wanted.mT)
-        found[members[moved]] @= _better_twin(wanted, graph.trust[voters])
+        found[members[moved]] @= _voted_rotation(wanted, graph.trust[voters])
         group[members[moved]] = kept
         members[kept] += members[moved]
     return poses.from_parts(found, np.zeros((photos, 3)))
 
 
-def _better_twin(turns: Floats, trust: Floats) -> Floats:
-    """Of the first pair's two. Another pair's may not win, since repeated structure could."""
-    traces = np.einsum("aij,pbij->apb", turns[0], turns).max(axis=2)
+def _voted_rotation(relative: Floats, trust: Floats) -> Floats:
+    """Whichever of the first pair's two rotations has more trusted support among all the pairs.
+
+    The other pairs' own are no candidates, since repeated structure could then win the vote.
+    """
+    traces = np.einsum("aij,pbij->apb", relative[0], relative).max(axis=2)
     agrees = 3 - traces < (2 * LOOP_ERROR) ** 2  # a plane's poses are rough
-    return np.asarray(turns[0, (agrees @ trust).argmax()])
+    return np.asarray(relative[0, (agrees @ trust).argmax()])
 
 
 def _matrix(graph: ViewGraph, values: Floats, photos: int) -> csr_array:

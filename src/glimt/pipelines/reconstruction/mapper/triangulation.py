@@ -15,39 +15,41 @@ _ENOUGH_POINTS = 400  # of three views; a photo with so many needs none of two
 
 
 def triangulated(model: Model, pixels: float) -> Model:
-    """From the matches that fit the poses within so many of the scene's `pixel`."""
-    found, pairs, reach = model.found, model.placed_pairs(), pixels * model.found.pixel
-    found.set_cameras(model.cameras)
+    """From the matches that fit the poses within `pixels` times the `pixel_scale`."""
+    inputs, pairs, max_error = model.inputs, model.placed_pairs(), pixels * model.inputs.pixel_scale
+    inputs.set_cameras(model.cameras)
     relative = model.relative_poses(pairs)
-    is_used = (
-        found.count_fitting(pairs, relative, reach) > _LEAST_FITTING * found.match_counts[pairs]
-    )
+    fitting = inputs.count_fitting(pairs, relative, max_error)
+    is_used = fitting > _LEAST_FITTING * inputs.match_counts[pairs]
     pairs, relative = pairs[is_used], relative[is_used]
-    tracks, points = _sound(model, found.tracks(pairs, relative, reach / 2), reach)
-    # A wrong match joins two tracks, and only one of them has now had its point.
-    is_free = np.ones(len(found.xy), bool)
+    tracks, points = _inlier_tracks(model, inputs.tracks(pairs, relative, max_error / 2), max_error)
+    # A wrong match merges two tracks, and only one got a point. So link the other's keypoints anew.
+    is_free = np.ones(len(inputs.xy), bool)
     is_free[tracks.keypoint] = False
-    more, more_points = _sound(model, found.tracks(pairs, relative, reach / 2, is_free), reach)
+    more, more_points = _inlier_tracks(
+        model, inputs.tracks(pairs, relative, max_error / 2, is_free), max_error
+    )
     keypoint = np.concatenate([tracks.keypoint, more.keypoint])
     tracks = Tracks(keypoint, np.concatenate([tracks.track, more.track + len(points)]))
     whole = dataclasses.replace(model, tracks=tracks, points=np.vstack([points, more_points]))
-    return _without_needless_pairs(whole)
+    return _without_two_view_points(whole)
 
 
 def filtered(model: Model, pixels: float) -> Model:
-    errors = model.reconstruction().reprojection_errors(device=model.found.device)
-    return model.with_observations(errors < pixels * model.found.pixel)
+    errors = model.reconstruction().reprojection_errors(device=model.inputs.device)
+    return model.with_observations(errors < pixels * model.inputs.pixel_scale)
 
 
-def _sound(model: Model, tracks: Tracks, reach: float) -> tuple[Tracks, Floats]:
-    found = model.found
-    photo = found.photo_of[tracks.keypoint]
+def _inlier_tracks(model: Model, tracks: Tracks, max_error: float) -> tuple[Tracks, Floats]:
+    """The tracks that give a point, with only their inliers, one a photo; and those points."""
+    inputs = model.inputs
+    photo = inputs.photo_of[tracks.keypoint]
     points, fits = triangulate_tracks(
-        *(photo, tracks.track, found.xy.take(tracks.keypoint, axis=0), tracks.count),
-        *(model.poses, model.cameras, found.scene.camera_of),
-        max_error=reach,
+        *(photo, tracks.track, inputs.xy.take(tracks.keypoint, axis=0), tracks.count),
+        *(model.poses, model.cameras, inputs.scene.camera_of),
+        max_error=max_error,
         min_angle=_LEAST_ANGLE,
-        device=found.device,
+        device=inputs.device,
     )
     rows = np.flatnonzero(fits)
     fits[rows[1:][(np.diff(photo[rows]) == 0) & (np.diff(tracks.track[rows]) == 0)]] = False
@@ -55,8 +57,11 @@ def _sound(model: Model, tracks: Tracks, reach: float) -> tuple[Tracks, Floats]:
     return kept.tracks, kept.points
 
 
-def _without_needless_pairs(model: Model) -> Model:
-    """Nothing checks a point of two views: a wrong match along the epipolar line fits perfectly."""
+def _without_two_view_points(model: Model) -> Model:
+    """Except in photos that have few others.
+
+    No third view checks such a point, and a wrong match along the epipolar line fits it perfectly.
+    """
     track, photo = model.tracks.track, model.observed_photo
     is_kept = np.bincount(track, minlength=len(model.points)) > 2
     is_poor = np.bincount(photo[is_kept[track]], minlength=len(model.poses)) < _ENOUGH_POINTS

@@ -20,7 +20,7 @@ LOOP_ERROR = np.radians(5)
 
 _SAMPLED_MATCHES = 384
 _LEAST_SHARE = 0.3  # of a pair's verified matches must fit its pose
-_TRIPLETS_A_PAIR = 12
+_TRIPLETS_PER_PAIR = 12
 _GRID = 8  # cells along each side of a photo
 
 
@@ -32,7 +32,7 @@ class ViewGraph(NamedTuple):
     poses: Floats  # (P, 2, 4, 4): T_target_source, and a plane's second pose or else the same again
     inliers: Floats
     has_parallax: Mask
-    trust: Floats
+    trust: Floats  # the inliers, discounted for signs of repeated structure and for open loops
 
     def where(self, kept: Mask | Indices) -> "ViewGraph":
         return ViewGraph._make(field[kept] for field in self)
@@ -41,64 +41,67 @@ class ViewGraph(NamedTuple):
         return self.where(photos[self.photos[:, 0]] & photos[self.photos[:, 1]])
 
 
-def view_graph(found: Correspondences, pairs: Indices, seed: int) -> ViewGraph:
-    scene, photos = found.scene, found.scene.pairs[pairs].astype(np.intp)
+def view_graph(inputs: Correspondences, pairs: Indices, seed: int) -> ViewGraph:
+    scene, photos = inputs.scene, inputs.scene.pairs[pairs].astype(np.intp)
     matches = [scene.matches[pair] for pair in pairs.tolist()]
     sampled = [some[:: len(some) // _SAMPLED_MATCHES + 1] for some in matches]
-    given = found.xy_on_device, found.starts[photos], sampled, found.records[photos]
-    fits = relative_poses(*given, threshold=2 * found.pixel, seed=seed, iterations=128)
+    given = inputs.xy_on_device, inputs.starts[photos], sampled, inputs.records[photos]
+    fits = relative_poses(*given, threshold=2 * inputs.pixel_scale, seed=seed, iterations=128)
     shares = fits.inliers / np.maximum([len(some) for some in sampled], 1)
-    twins = np.where(np.isnan(fits.alternative), fits.T_target_source, fits.alternative)
-    inliers = shares * found.match_counts[pairs]
+    alternatives = np.where(np.isnan(fits.alternative), fits.T_target_source, fits.alternative)
+    inliers = shares * inputs.match_counts[pairs]
     # If most photos match the next by name, they were taken in that order, and are true neighbours.
-    follows = abs(photos[:, 0] - photos[:, 1]) == 1
-    follows &= follows.sum() > 0.6 * (len(np.unique(photos)) - 1)
+    is_consecutive = abs(photos[:, 0] - photos[:, 1]) == 1
+    is_consecutive &= is_consecutive.sum() > 0.6 * (len(np.unique(photos)) - 1)
     graph = ViewGraph(
         pairs,
         photos,
-        np.stack([fits.T_target_source, twins], axis=1),
+        np.stack([fits.T_target_source, alternatives], axis=1),
         inliers,
         lengths(fits.T_target_source[:, :3, 3]) > 0,
-        inliers * _agreement(found, photos, sampled) ** 4 * np.where(follows, 30, 1),
+        inliers * _agreement(inputs, photos, sampled) ** 4 * np.where(is_consecutive, 30, 1),
     )
     graph = graph.where((inliers >= FEWEST_INLIERS) & (shares >= _LEAST_SHARE))
-    return _checked_by_triplets(graph._replace(trust=graph.trust * _distinctness(found, graph)))
+    return _checked_by_triplets(graph._replace(trust=graph.trust * _distinctness(inputs, graph)))
 
 
-def _distinctness(found: Correspondences, graph: ViewGraph) -> Floats:
+def _distinctness(inputs: Correspondences, graph: ViewGraph) -> Floats:
     """For each pair, the share of its matches in short tracks (Kataria et al. 2020).
 
     A repeated part's track runs through the views of all its copies, so it is longer than most.
     """
     if not len(graph.pairs):
         return np.zeros(0)
-    keypoint, track = found.tracks(graph.pairs, graph.poses[:, 0], 4 * found.pixel)
+    keypoint, track = inputs.tracks(graph.pairs, graph.poses[:, 0], 4 * inputs.pixel_scale)
     if not len(track):
         return np.ones(len(graph.pairs))
-    length_of = np.full(len(found.xy), np.inf, np.float32)
+    length_of = np.full(len(inputs.xy), np.inf, np.float32)
     length_of[keypoint] = np.bincount(track)[track]
     weights = np.minimum(np.quantile(length_of[keypoint], 0.25) / length_of, 1) ** 4
-    samples = [found.scene.matches[pair][:, 0] for pair in graph.pairs.tolist()]
+    samples = [inputs.scene.matches[pair][:, 0] for pair in graph.pairs.tolist()]
     samples = [some[:: len(some) // _SAMPLED_MATCHES + 1] for some in samples]
     counts = np.array([len(some) for some in samples])
-    keypoints = np.concatenate(samples) + found.starts[graph.photos[:, 0]].repeat(counts)
+    keypoints = np.concatenate(samples) + inputs.starts[graph.photos[:, 0]].repeat(counts)
     return np.asarray(np.add.reduceat(weights[keypoints], np.cumsum(counts) - counts) / counts)
 
 
-def _agreement(found: Correspondences, photos: Indices, matches: list[np.ndarray]) -> Floats:
-    """For each pair, the share of its overlap that holds matches, in cells that others match."""
-    scene, cells = found.scene, _GRID**2
+def _agreement(inputs: Correspondences, photos: Indices, matches: list[np.ndarray]) -> Floats:
+    """For each pair, the share of its overlap in which it has matches, by the cells of a grid.
+
+    A cell counts by how many matches it has with any photo, so a blank wall counts for nothing.
+    """
+    scene, cells = inputs.scene, _GRID**2
     pair = np.repeat(np.arange(len(matches)), [len(some) for some in matches])
-    keypoints = np.concatenate(matches) + found.starts[photos].take(pair, axis=0)
+    keypoints = np.concatenate(matches) + inputs.starts[photos].take(pair, axis=0)
     per_pixel = (_GRID / np.array(scene.sizes)[scene.camera_of, ::-1]).astype(np.float32)
-    places = found.xy * per_pixel.repeat(np.diff(found.starts), axis=0)
+    places = inputs.xy * per_pixel.repeat(np.diff(inputs.starts), axis=0)
     column, row = np.clip(places, 0, _GRID - 1).astype(np.uint8).T
     cell_of = row * np.uint8(_GRID) + column
     is_matched = np.zeros(len(places), bool)
     is_matched[keypoints] = True
-    keys = found.photo_of[is_matched] * cells + cell_of[is_matched]
-    busy = np.bincount(keys, minlength=len(per_pixel) * cells).reshape(-1, cells)
-    weights = np.minimum(busy / (busy.mean(axis=1, keepdims=True) + 1e-9), 1)
+    keys = inputs.photo_of[is_matched] * cells + cell_of[is_matched]
+    matched_counts = np.bincount(keys, minlength=len(per_pixel) * cells).reshape(-1, cells)
+    weights = np.minimum(matched_counts / (matched_counts.mean(axis=1, keepdims=True) + 1e-9), 1)
 
     # A similarity, in complex numbers, says roughly where one photo's cells lie in the other.
     ends = places.view(np.complex64)[:, 0][keypoints.T]
@@ -124,7 +127,11 @@ def _agreement(found: Correspondences, photos: Indices, matches: list[np.ndarray
 
 
 def _checked_by_triplets(graph: ViewGraph) -> ViewGraph:
-    """Puts first a plane's pose that closes more loops, and distrusts pairs that close none."""
+    """Cycle consistency: the rotations around a triplet of photos must multiply to the identity.
+
+    A pair that closes no such loop loses trust. Of a planar pair's two poses, the one that closes
+    more comes first.
+    """
     count = len(graph.pairs)
     pair, sides, is_forward = _triplets(graph)
     rotations = graph.poses[..., :3, :3]
@@ -135,8 +142,8 @@ def _checked_by_triplets(graph: ViewGraph) -> ViewGraph:
     around = (second[:, :, None] @ first[:, None]).reshape(-1, 4, 9)
     traces = (rotations[pair].reshape(-1, 2, 9) @ around.mT).max(axis=2, initial=-1)
     slack = np.maximum(1 - (3 - traces) / LOOP_ERROR**2, 0)  # 3 - trace is the squared angle
-    own, twin = (np.bincount(pair, slack[:, k], count) for k in (0, 1))
-    poses = np.where((twin > own)[:, None, None, None], graph.poses[:, ::-1], graph.poses)
+    own, alternative = (np.bincount(pair, slack[:, k], count) for k in (0, 1))
+    poses = np.where((alternative > own)[:, None, None, None], graph.poses[:, ::-1], graph.poses)
 
     # An open loop counts against its least trusted pair.
     is_blamed = (slack.max(axis=1) == 0) & (graph.trust[pair] < graph.trust[sides].min(axis=1))
@@ -146,7 +153,10 @@ def _checked_by_triplets(graph: ViewGraph) -> ViewGraph:
 
 
 def _triplets(graph: ViewGraph) -> tuple[Indices, Indices, Mask]:
-    """For pairs (a, b), the strongest few ways a to c to b: their two pairs and directions."""
+    """Each pair's strongest few triplets: for (a, b), the paths from a to b through a third photo.
+
+    A row has that pair, the two pairs of the path, and whether the path follows each one forwards.
+    """
     size, numbers = graph.photos.max(initial=0) + 1, np.arange(1, len(graph.pairs) + 1)
     half = csr_array((numbers, tuple(graph.photos.T)), (size, size))
     signed = half - half.T
@@ -155,5 +165,5 @@ def _triplets(graph: ViewGraph) -> tuple[Indices, Indices, Mask]:
     second = from_target.multiply(from_source != 0).tocoo()
     steps = np.column_stack([first.data, -second.data])
     sides = abs(steps) - 1
-    kept = ranks_in_groups(first.row, graph.trust[sides].min(axis=1)) < _TRIPLETS_A_PAIR
+    kept = ranks_in_groups(first.row, graph.trust[sides].min(axis=1)) < _TRIPLETS_PER_PAIR
     return first.row[kept], sides[kept], steps[kept] > 0
