@@ -349,6 +349,15 @@ def test_depth_in_another_unit_is_named(cpu, value, scale):
         volume.integrate(np.full(SIZE, value), CAMERA, np.eye(4), depth_scale=scale)
 
 
+def test_a_baseline_in_millimetres_is_named(cpu):
+    offset = np.eye(4) + 25 * np.eye(4, k=3)
+    volume, depth = glimt.TSDFVolume(0.04, device=cpu), np.ones((48, 64))
+    camera = glimt.Camera(60, 60, 31.5, 23.5)
+    with pytest.warns(UserWarning, match="25 m apart") as notes:
+        volume.integrate(depth, camera, np.eye(4), color=depth, T_color_depth=offset)
+    assert notes[0].filename == __file__
+
+
 def test_limits_are_named(cpu, frames, monkeypatch):
     with pytest.raises(ValueError, match="truncation=4 must be in metres"):
         glimt.TSDFVolume(0.01, truncation=4)

@@ -82,6 +82,12 @@ def _described(
     if picture is not None:
         gain, channels = GAINS[picture[1].newbyteorder("=")], math.prod(picture[0][2:])
     offset = options.T_color_depth or _SAME_PLACE
+    if (baseline := math.hypot(*offset[3::4])) > furthest:
+        warnings.warn(
+            f"T_color_depth puts the two cameras {baseline:g} m apart, which is beyond "
+            "depth_range: give its translation in metres",
+            stacklevel=5,
+        )
     is_registered = (color_camera, color_size, offset) == (camera, size, _SAME_PLACE)
     # At the furthest depth, the rays that are searched lie half a block apart.
     spacing = _SPACING * lengths[0] * min(camera.fx, camera.fy) / furthest
