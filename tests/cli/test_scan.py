@@ -234,6 +234,28 @@ def test_a_colmap_models_poses_go_by_the_photos_names(command, room):
         glimt.write_reconstruction(path, model)
         assert command("scan", room, "--out", "out", *COARSE, "--poses", path).status == 0
         scanned(np.eye(4), [1, 5])
+    twice = dataclasses.replace(model, names=["left/1.jpg", "right/1.jpg", "5.jpg"])
+    glimt.write_reconstruction("model", twice)
+    with pytest.raises(ValueError, match="2 photos named 1"):
+        glimt.scan(room, poses="model")
+
+
+def test_an_exported_model_gives_its_poses_back_to_the_same_frames(command, room):
+    flags = "--frames", "1::2", "--poses", "poses.txt", "--keyframe-spacing", 0, "--colmap"
+    assert command("scan", room, "--out", "first", *COARSE, *flags).status == 0
+    for path in ("first/sparse/0", "first/transforms.json"):
+        assert command("scan", room, "--out", "out", *COARSE, "--poses", path).status == 0
+        scanned(np.eye(4), np.s_[1::2])
+
+
+@pytest.mark.parametrize("poses", ["poses.txt", TRUTH, TRUTH[:5:2]])
+def test_a_slice_gets_its_own_poses_whatever_the_frames_are_called(room, poses):
+    for number in range(7, -1, -1):
+        for kind in ("color", "depth"):
+            (room / f"{kind}/{number}.png").rename(room / f"{kind}/{number + 1}.png")
+    poses = room.parent / poses if isinstance(poses, str) else poses
+    report = glimt.scan(glimt.read_rgbd(room)[:5:2], poses=poses, voxel_size=0.04, align=False)
+    np.testing.assert_allclose(report.trajectory.T_world_camera, TRUTH[:5:2], atol=1e-9)
 
 
 def test_depth_from_a_second_camera_in_a_bag_or_by_flags(command, room, views):

@@ -56,6 +56,23 @@ def test_true_poses_are_interpolated_but_not_across_gaps(tmp_path):
     np.testing.assert_allclose(found[3, :, 3], [7, 7, 7, 1])
 
 
+def test_poses_at_ten_hertz_are_interpolated_despite_their_jitter(tmp_path):
+    rows = [f"{1.7e9 + n / 10 + n % 2 / 200:.6f} {n} 0 0 0 0 0 1" for n in range(5)]
+    names = [f"{1.7e9 + 0.05 + n / 10:.6f}.png" for n in range(4)]
+    images = ([f"{kind}/{name}" for name in names] for kind in ("rgb", "depth"))
+    found = glimt.read_rgbd(write(tmp_path, {"groundtruth.txt": "\n".join(rows)}, *images))
+    np.testing.assert_allclose(found.ground_truth()[:, 0, 3], np.arange(4) + 0.5, atol=0.03)
+
+
+def test_true_poses_without_timestamps_pair_in_the_whole_recordings_order(tmp_path):
+    rows = [f"1 0 0 {n} 0 1 0 0 0 0 1 0" for n in range(6)]
+    images = ([f"{kind}/{n}.png" for n in range(1, 7)] for kind in ("rgb", "depth"))
+    sequence = glimt.read_rgbd(write(tmp_path, {"groundtruth.txt": "\n".join(rows)}, *images))
+    assert sequence.ground_truth()[:, 0, 3].tolist() == [0, 1, 2, 3, 4, 5]
+    assert sequence[1:][::2].ground_truth()[:, 0, 3].tolist() == [1, 3, 5]
+    assert sequence[::-1].ground_truth()[:, 0, 3].tolist() == [5, 4, 3, 2, 1, 0]
+
+
 def test_3dmatch_keeps_the_camera_above_its_sequences(tmp_path):
     names = [f"seq-01/frame-{number:06}" for number in (0, 10)]
     texts = {

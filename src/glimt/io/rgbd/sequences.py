@@ -67,6 +67,7 @@ class RGBDSequence:
     depth_camera: Camera | None = None
     T_color_depth: Floats | None = None
     _container: BagFrames | StrayFrames | None = None
+    _picked: tuple[range, int] | None = None  # a slice's frames, and the whole recording's count
 
     @property
     def timestamps(self) -> Floats:
@@ -81,7 +82,8 @@ class RGBDSequence:
     def __getitem__(self, key: slice) -> RGBDSequence: ...
     def __getitem__(self, key: int | slice) -> RGBDFrame | RGBDSequence:
         if isinstance(key, slice):
-            return dataclasses.replace(self, files=self.files[key])
+            numbers, count = _picked_of(self)
+            return dataclasses.replace(self, files=self.files[key], _picked=(numbers[key], count))
         return self.read(key)
 
     def read(self, index: int) -> RGBDFrame:
@@ -117,7 +119,7 @@ class RGBDSequence:
         named = {path.name.lower(): path for path in entries if path.is_file()}
         listed, rows = named.get("groundtruth.txt"), named.get("traj.txt")
         if listed:
-            truth = poses_at(listed, self.timestamps)
+            truth = poses_at(listed, self.timestamps, functools.partial(paired_in_order, self))
         elif self.layout == "replica" and rows:
             truth = read_pose_rows(rows, self.timestamps)
         else:
@@ -136,6 +138,19 @@ class RGBDSequence:
             return None
         found = poses_at(self.folder / ODOMETRY, self.timestamps, may_be_empty=True)
         return found if np.isfinite(found).any() else None
+
+
+def paired_in_order(sequence: RGBDSequence, poses: Floats) -> Floats | None:
+    """The sequence's, if there is one for each frame of the whole recording, or of this slice."""
+    numbers, count = _picked_of(sequence)
+    if len(poses) == count:
+        return poses[list(numbers)]
+    return poses.copy() if len(poses) == len(sequence) else None
+
+
+def _picked_of(sequence: RGBDSequence) -> tuple[range, int]:
+    picked, count = sequence._picked, len(sequence)
+    return picked if picked and len(picked[0]) == count else (range(count), count)
 
 
 def read_rgbd(

@@ -1,6 +1,7 @@
 """Poses in files: trajectories as the TUM benchmark's, and matrices."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ _LABELS = (
     *(rf"(q|quat|.*orientation|.*rotation)([._]\w*?)?{axis}" for axis in "xyzw"),
 )
 _LOG_HEADING = re.compile(r"^[ \t]*\d+[ \t]+\d+[ \t]+\d+[ \t]*$", re.MULTILINE)  # above each matrix
-_LONGEST_GAP = 0.1  # seconds without a true pose, across which none is interpolated
+_LONGEST_GAP = 0.12  # seconds across which poses are interpolated: those at 10 Hz, with jitter
 
 
 def write_trajectory(path: PathLike, trajectory: Trajectory) -> None:
@@ -88,11 +89,22 @@ def read_poses(path: Path) -> tuple[Floats | None, Floats]:
         return _from_rows(*read_columns(path))
 
 
-def poses_at(path: Path, timestamps: Floats, *, may_be_empty: bool = False) -> Floats:
-    """A trajectory file's poses, interpolated; NaN outside it and in its gaps."""
+def poses_at(
+    path: Path,
+    timestamps: Floats,
+    in_order: Callable[[Floats], Floats | None] | None = None,
+    *,
+    may_be_empty: bool = False,
+) -> Floats:
+    """A trajectory file's poses, interpolated; NaN outside it and in its gaps.
+
+    Poses without timestamps go by `in_order` if that pairs them, and else by their numbers.
+    """
     times, known = read_poses(path)
     if not may_be_empty and not np.isfinite(known).any():
         raise ValueError(f"{path} must hold {_COLUMNS}, with quaternions of length 1")
+    if times is None and in_order and (found := in_order(known)) is not None:
+        return found
     return interpolated(np.arange(float(len(known))) if times is None else times, known, timestamps)
 
 

@@ -48,7 +48,8 @@ def scan(
         The folder for the files of ``glimt scan``, which appear whole or not at all.
     poses : str, path, Trajectory or (frames, 4, 4) array, optional
         Each frame's ``T_world_camera``, in place of tracking; NaN where unknown. A file is one that
-        `read_trajectory` or `read_reconstruction` reads.
+        `read_trajectory` or `read_reconstruction` reads. For a slice, they may be those of the
+        whole recording.
     voxel_size, truncation : float
         As in `TSDFVolume`.
     depth_range : (float, float)

@@ -1,7 +1,10 @@
 """Poses that the user has for a recording's frames, in place of tracking or as its odometry."""
 
+import json
 import os
 import warnings
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +14,9 @@ from numpy.typing import NDArray
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
-from glimt.io.rgbd.sequences import RGBDSequence
+from glimt.io.rgbd.sequences import RGBDSequence, paired_in_order
 from glimt.io.rgbd.trajectories import interpolated, read_poses
+from glimt.pipelines.tracking.recording.folder import MODEL, REPORT, TRANSFORMS, keyframe_name
 
 _MODEL_FILES = "images.bin", "images.txt", "sparse"
 
@@ -29,13 +33,13 @@ def poses_for(name: str, given: Any, recording: RGBDSequence) -> Floats:
         times, known = np.asarray(given.timestamps, np.float64), given.T_world_camera
     else:
         known = np.asarray(given, np.float64)
-        if known.shape != (len(recording), 4, 4):
+        if known.shape[1:] != (4, 4) or paired_in_order(recording, known) is None:
             raise ValueError(f"{name} has shape {known.shape}; it must be ({len(recording)}, 4, 4)")
     stamps = recording.timestamps
     if times is not None:
         found = interpolated(times, known, stamps)
-    elif len(known) == len(stamps):
-        found = known.copy()
+    elif (ordered := paired_in_order(recording, known)) is not None:
+        found = ordered
     elif not (stamps % 1).any() and 0 <= stamps.min() <= stamps.max() < len(known):
         found = known[stamps.astype(int)]  # by the numbers in the frames' names
     else:
@@ -79,7 +83,12 @@ def _by_names(path: Path, recording: RGBDSequence) -> NDArray[Any]:
     from glimt.io.reconstructions.files import read_reconstruction
 
     model = read_reconstruction(path)
-    stems = [Path(name).stem for name in model.names or ()]
+    originals = _originals(path)
+    stems = [Path(originals.get(Path(name).name, name)).stem for name in model.names or ()]
+    counts = Counter(stems)
+    for stem in (files.color.stem for files in recording.files):
+        if counts[stem] > 1:
+            raise ValueError(f"{path} has {counts[stem]} photos named {stem}: keep one camera's")
     pose_of = dict(zip(stems, model.T_world_camera, strict=True))
     if not any(files.color.stem in pose_of for files in recording.files):
         raise ValueError(
@@ -88,3 +97,16 @@ def _by_names(path: Path, recording: RGBDSequence) -> NDArray[Any]:
     warnings.warn(f"the poses in {path} are taken to be in metres", stacklevel=1)
     unknown = np.full((4, 4), np.nan)
     return np.array([pose_of.get(files.color.stem, unknown) for files in recording.files])
+
+
+def _originals(path: Path) -> dict[str, str]:
+    """For a model from --colmap, the colour file that each of its photos is a copy of."""
+    path = path.resolve()
+    for folder in (path, *path.parents):
+        model = folder / MODEL
+        if path in (folder, folder / TRANSFORMS, model.parent, model) or path.parent == model:
+            with suppress(OSError, LookupError, TypeError, ValueError):
+                report = json.loads((folder / REPORT).read_bytes())
+                if TRANSFORMS in report["outputs"]:
+                    return {keyframe_name(n): f["color"] for n, f in enumerate(report["files"])}
+    return {}

@@ -22,7 +22,7 @@ from glimt.pipelines.reconstruction.names import IMAGES
 from glimt.pipelines.reconstruction.undistortion import Pinhole, pinhole_for
 from glimt.pipelines.tracking.recording.camera_pair import CameraPair
 from glimt.pipelines.tracking.recording.feeding import Feed
-from glimt.pipelines.tracking.recording.folder import MODEL, POINTS, TRANSFORMS
+from glimt.pipelines.tracking.recording.folder import MODEL, POINTS, TRANSFORMS, keyframe_name
 from glimt.spatial.cloud import Cloud
 from glimt.util.files import replacing
 
@@ -48,7 +48,7 @@ def export_keyframes(
             if frame is None:
                 continue
             with stage("exporting"):
-                names.append(f"{number:06}.jpg")
+                names.append(keyframe_name(number))
                 _save_copies(folder, names[-1], frame.color, cameras, pinhole, feed)
                 to_color.append(poses.inverse(pose_of[number] @ cameras.T_camera_color))
                 metres = frame.depth * np.float32(feed.recording.depth_scale or 1)

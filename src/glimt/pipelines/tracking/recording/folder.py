@@ -28,6 +28,10 @@ _OPTIONAL = re.compile(
 _CACHES = "images_[248]_png/*.png", "sparse/0/points3D.ply"
 
 
+def keyframe_name(frame: int) -> str:
+    return f"{frame:06}.jpg"
+
+
 def has_results(folder: Path) -> bool:
     return any((folder / name).exists() for name in FILES)
 
