@@ -11,6 +11,13 @@ import glimt
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# What a page or a docstring needs of the optional packages.
+EXTRAS = {
+    "build_colmap_database": "pycolmap",
+    "cluster.md": "distributed",
+    "panorama.md": "av",
+    "video.md": "av",
+}
 
 
 def can_run(block):
@@ -25,6 +32,7 @@ def can_run(block):
 
 @pytest.mark.parametrize("name", glimt.__all__)
 def test_docstring(name):
+    pytest.importorskip(EXTRAS.get(name, "glimt"))
     public, names = getattr(glimt, name), {"glimt": glimt, "np": np}
     assert public.__doc__
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
@@ -34,6 +42,7 @@ def test_docstring(name):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path, monkeypatch):
+    pytest.importorskip(EXTRAS.get(page.name, "glimt"))
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(encoding="utf-8"), {}
     for kernel, name in re.findall(r"```c\n(// (\w+\.c):.*?)```", text, re.DOTALL):

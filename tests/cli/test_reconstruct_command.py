@@ -88,6 +88,8 @@ def test_the_command_has_the_functions_options_and_defaults():
     ],
 )
 def test_refusals(refusal, arguments, message):
+    if message == "not a database that glimt made":
+        pytest.importorskip("pycolmap")
     assert message in refusal(*arguments)
     assert not Path("scene").exists()
 

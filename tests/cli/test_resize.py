@@ -1,7 +1,6 @@
 from fractions import Fraction
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 import skimage.data
@@ -9,7 +8,7 @@ from PIL import Image
 
 import glimt
 from tests.helpers import assert_same_bytes
-from tests.io.video.clips import encode, pan
+from tests.io.video.clips import av, encode, pan
 
 PHOTO = skimage.data.chelsea()  # 451 x 300
 

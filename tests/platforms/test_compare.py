@@ -13,7 +13,7 @@ def test_the_workload_prints_its_digests(cpu):
     assert printed.split() == ["tracks", digest(workload.run("tracks", cpu))]
 
 
-def test_the_core_tests_import_no_package_that_the_emulated_systems_lack():
+def test_the_core_tests_import_no_package_that_the_emulated_systems_lack(cpu):
     code = """
     import sys, pytest
     sys.modules.update(dict.fromkeys(["av", "cv2", "dask", "matplotlib", "pycolmap", "pyopencl"]))

@@ -212,7 +212,7 @@ def test_it_repeats_whatever_the_order_of_observations(device, solver, rng):
         assert_same_model(first.reconstruction, other.reconstruction)
 
 
-def test_many_shared_cameras_are_solved_as_a_band(rng, monkeypatch):
+def test_many_shared_cameras_are_solved_as_a_band(cpu, rng, monkeypatch):
     _, start = noisy_start(rng, 140, 700, 6)
     start = dataclasses.replace(
         start, cameras=[start.cameras[0]] * 70, camera_of=np.arange(140) // 2, sizes=None

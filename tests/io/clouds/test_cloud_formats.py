@@ -331,7 +331,7 @@ def test_colmaps_points_whatever_their_tracks(read, tmp_path, form):
         sizes=[(41, 41)],
         colors=COLORS,
     )
-    glimt.write_reconstruction(tmp_path, model, format=form, device="cpu")
+    glimt.write_reconstruction(tmp_path, model, format=form)
     (path,) = tmp_path.glob("points3D.*")
     whole, clouds = path.read_bytes(), [glimt.read_cloud(path)]
     if form == "text":

@@ -13,7 +13,7 @@ STRIP = (4 * ndimage.gaussian_filter(NOISE - 128.0, 1.5) + 128).clip(0, 255).ast
 
 
 def chosen(frames):
-    return keyframes.choose(keyframes.measure(frames, glimt.get_device("cpu")))
+    return keyframes.choose(keyframes.measure(frames, glimt.get_device()))
 
 
 def pan(lefts):

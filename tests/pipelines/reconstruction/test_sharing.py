@@ -24,6 +24,6 @@ def mapping(errors):
 
 
 @pytest.mark.parametrize(("shared_error", "expected"), [(0.36, False), (1.0, True)])
-def test_a_slightly_closer_fit_is_no_sign_of_another_zoom(shared_error, expected):
+def test_a_slightly_closer_fit_is_no_sign_of_another_zoom(device, shared_error, expected):
     apart, shared = mapping([0.25] * 6 + [0.28]), mapping([0.25] * 6 + [shared_error])
-    assert is_better(apart, shared, glimt.get_device("cpu")) == expected
+    assert is_better(apart, shared, device) == expected
