@@ -1,5 +1,6 @@
 """What differs between systems: names, open files, locks, signals, consoles and new processes."""
 
+import ctypes
 import multiprocessing
 import os
 import stat
@@ -29,10 +30,12 @@ def short_waits(monkeypatch):
 
 
 @pytest.mark.parametrize("depth", [1, 16], ids=["short", "long"])
-def test_files_under_any_name(tmp_path, depth):
+def test_files_under_any_name(tmp_path, monkeypatch, depth):
     folder = tmp_path.joinpath(*[NAME] * depth)
     if sys.platform == "win32" and depth > 1:
         folder = Path(rf"\\?\{folder}")  # which works whether or not long paths are turned on
+        if hasattr(ctypes.windll.ntdll, "wine_get_version"):  # which cannot resolve a long path
+            monkeypatch.setattr(os.path, "realpath", os.path.abspath)
     folder.mkdir(parents=True)
     for suffix in ("png", "tif", "ppm"):
         path = folder / f"{NAME}.{suffix}"
