@@ -8,7 +8,7 @@ from PIL import Image
 
 import glimt
 from tests.helpers import assert_same_bytes
-from tests.io.video.clips import av, encode, pan
+from tests.io.video.clips import encode, pan
 
 PHOTO = skimage.data.chelsea()  # 451 x 300
 
@@ -64,6 +64,7 @@ def test_a_video_keeps_its_frames_and_rate(command, device):
     glimt.write_video("in.mp4", frames, rate=Fraction(30000, 1001), crf=4)
     outcome = command("resize", "in.mp4", "out.mkv", "--size", "102x", "--device", device)
     assert "5 frames of 102x76" in outcome.out  # 76.5, made even
+    av = pytest.importorskip("av")
     with av.open("out.mkv") as container:
         assert float(container.streams.video[0].average_rate) == pytest.approx(29.97, abs=0.01)
 
