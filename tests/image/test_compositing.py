@@ -29,6 +29,31 @@ def test_colours_and_planes(device):
     assert_same_bytes(painted, np.where(MASK[0, ..., None], red, 7))
 
 
+@pytest.mark.parametrize("side", [3, 9])
+def test_colours_alone_follow_the_channel_axis(cpu, side):
+    masks = MASK[:, :5, :side]
+    expected = np.where(masks[..., None], np.uint8([1, 2, 3]), 7)
+    cases = [(masks[0], -1), (masks[0], 0), (masks[0, ..., None], -1), (masks[:1], 0)]
+    for mask, axis in cases:
+        found = glimt.where(mask, (1, 2, 3), 7, channel_axis=axis, device=cpu)
+        assert_same_bytes(np.moveaxis(found, axis, -1), expected[0])
+    for mask, axis in (masks, 1), (masks, 3), (masks[:, None], 1):
+        found = glimt.where(mask, (1, 2, 3), 7, channel_axis=axis, device=cpu)
+        assert_same_bytes(np.moveaxis(found, axis, -1), expected)
+
+
+def test_blend_keeps_infinity_and_does_not_overflow(device):
+    a = np.float32([np.inf, np.inf, 1, -np.inf, np.inf, -(2**127)])
+    b = np.float32([1, np.inf, -np.inf, -np.inf, -np.inf, 2**127])
+    for weight in 0.25, 0.5, 0.75:
+        expected = np.float32([np.inf, np.inf, -np.inf, -np.inf, np.nan, (2 * weight - 1) * 2**127])
+        np.testing.assert_array_equal(glimt.blend(a, b, weight, device=device), expected)
+
+
+def test_blending_integers_with_a_float_gives_floats(cpu):
+    assert_same_bytes(glimt.blend(A, 0.5, 0.5, device=cpu), np.float32(A) / 2 + 0.25)
+
+
 def test_the_type_of_a_number(cpu):
     gray = A[0, ..., 0]
     for a, b, dtype in (255, 0, np.uint8), (-1, 1, np.int32), (gray, np.nan, np.float32):

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
@@ -66,7 +68,7 @@ def element_type(name: str, dtype: Any, allowed: Collection[np.dtype[Any]]) -> n
 
 def finite_floats(name: str, given: Any) -> NDArray[np.float32]:
     values = np.asarray(given, np.float64)
-    if not (np.abs(values) <= np.finfo(np.float32).max).all():
+    if not (np.abs(values) <= LARGEST_FLOAT32).all():
         raise ValueError(f"{name} holds NaN or a value beyond float32; all must be finite")
     return values.astype(np.float32)
 

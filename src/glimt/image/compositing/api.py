@@ -17,7 +17,6 @@ from glimt.util import arguments
 
 _MOST_CHANNELS = 4
 _PYTHON_NUMBERS = frozenset((bool, int, float))
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _LIMITS = {  # blend.h's defines
     dtype: {"LOWEST": np.iinfo(dtype).min, "HIGHEST": np.iinfo(dtype).max}
     if dtype.kind != "f"
@@ -98,7 +97,7 @@ def blend(
     device = for_conversion(device, stream, (a, b, weight, out))
     with Call(device, stream, a, b, weight, out=out) as call:
         dtype, images = _typed(a, b)
-        if images[0].dtype.char != images[1].dtype.char:
+        if not (_is_literal(a) or _is_literal(b)) and images[0].dtype.char != images[1].dtype.char:
             raise TypeError(
                 f"a is {images[0].dtype} and b is {images[1].dtype}; they must have one type, "
                 "since nothing is rescaled: use astype"
@@ -164,7 +163,7 @@ def _result_type(*kinds: _Literal | np.dtype[Any]) -> tuple[np.dtype[Any], dict[
 
 
 def _weights(given: Any) -> View:
-    if type(given) is float and abs(given) <= _LARGEST_FLOAT:
+    if type(given) is float and abs(given) <= arguments.LARGEST_FLOAT32:
         return np.array(given, np.float32)
     view = view_of(given, "weight")
     if isinstance(view, np.ndarray) and (not view.ndim or _is_literal(given)):
@@ -209,8 +208,11 @@ def _aligned_shapes(
             lacks_channels = is_smaller and mask[-2:] == shape[-3:-1]
         if lacks_channels:
             shapes[0] = (*mask, 1)
-    elif len(shape) > 1 and (layout := layout_of(shape, channel_axis)).channel_axis is not None:
-        if 2 <= len(mask) < len(shape):
+    elif len(shape) > 1 or (shape and len(mask) > 1 and channel_axis is not None):
+        if len(shape) == 1:  # only colours, so the mask gives the other axes
+            shape = _with_channels(mask, shape[0], channel_axis)
+        layout = layout_of(shape, channel_axis)
+        if layout.channel_axis is not None and 2 <= len(mask) < len(shape):
             shapes[0] = (*mask[:-2], 1, *mask[-2:]) if layout.planar else (*mask, 1)
         if layout.planar:
             shapes = [(*own, 1, 1) if len(own) == 1 else own for own in shapes]
@@ -219,8 +221,16 @@ def _aligned_shapes(
     except ValueError:
         raise ValueError(
             f"{name}, a and b have shapes {mask}, {a} and {b}; they must broadcast to one, though "
-            f"the {name} may lack the channel axis"
+            f"the {name} may lack the channel axis. Beside colour, pass grey as image[..., None]"
         ) from None
+
+
+def _with_channels(mask: Shape, channels: int, channel_axis: ChannelAxis) -> Shape:
+    """`mask`, with one more axis unless its `channel_axis` can hold the channels."""
+    is_among_three = len(mask) == 3 and channel_axis in (0, 2, -1, -3)
+    if len(mask) > 3 or (is_among_three and layout_of(mask, channel_axis).channels in (1, channels)):
+        return mask
+    return 1, *mask
 
 
 def _float16_bits(operand: Any) -> Operand:

@@ -11,7 +11,10 @@ FUNC OUT blended(float a, float b, float weight) {
 #else
   // Going from the nearer end keeps the error small beside the result.
   const float from_b = fma(weight - 1, b - a, b);
-  return weight == 0 ? a : weight == 1 ? b : weight < 0.5f ? mixed : from_b;
+  const float from_nearer = weight < 0.5f ? mixed : from_b;
+  // An infinite difference would give NaN, or the wrong sign.
+  const float result = fabs(b - a) <= 0x1.fffffep127f ? from_nearer : fma(weight, b, (1 - weight) * a);
+  return weight == 0 ? a : weight == 1 ? b : result;
 #endif
 }
 
