@@ -80,6 +80,7 @@ def test_clahe_of_colour_changes_only_the_luma(filtered, scale):
         ("blur --size 3", "--size goes with --filter median or adaptive-threshold"),
         ("edges --sigma-value 3", "--sigma-value goes with --filter bilateral"),
         ("clahe --mode wrap", "--mode"),
+        ("median --normalize", "--normalize"),
         ("median --size 0", "--size"),
         ("median --size 5000", "4095"),
         ("bilateral --sigma 0", "--sigma=0"),

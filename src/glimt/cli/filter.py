@@ -115,6 +115,8 @@ def filter_command(
     given = {option: setting for option, setting in options.items() if setting is not None}
     _check_options(name, given)
     if name in FILTERS:
+        if normalize and name != "blur":  # whose weights sum to 1 already
+            raise ValueError(f"--filter {name} has no weights, so --normalize cannot apply")
         transform = FILTERS[name](**given)
     else:
         values = np.array(NAMED_WEIGHTS[name], np.float64) if name else _weights(str(weights))
