@@ -2,29 +2,28 @@
 #if VECTOR > 1
 typedef VECTOR_OF(int, 4) Quad;
 
-// The same shuffle of every four elements. Those of the second vector count from VECTOR.
-#define FOUR(first, a, b, c, d) first + a, first + b, first + c, first + d
-#if VECTOR == 4
-#define EACH_QUAD(...) FOUR(0, __VA_ARGS__)
-#elif VECTOR == 8
-#define EACH_QUAD(...) FOUR(0, __VA_ARGS__), FOUR(4, __VA_ARGS__)
-#else
-#define EACH_QUAD(...) FOUR(0, __VA_ARGS__), FOUR(4, __VA_ARGS__), FOUR(8, __VA_ARGS__), FOUR(12, __VA_ARGS__)
-#endif
+// The same shuffle of every four elements, in vectors of n. Those of `y` count from n.
+#define QUAD_FROM(first, a, b, c, d) first + a, first + b, first + c, first + d
+#define QUADS_OF_4(...) QUAD_FROM(0, __VA_ARGS__)
+#define QUADS_OF_8(...) QUADS_OF_4(__VA_ARGS__), QUAD_FROM(4, __VA_ARGS__)
+#define QUADS_OF_16(...) QUADS_OF_8(__VA_ARGS__), QUAD_FROM(8, __VA_ARGS__), QUAD_FROM(12, __VA_ARGS__)
+#define SHUFFLE_QUADS(n, x, y, ...) __builtin_shufflevector(x, y, PASTE(QUADS_OF_, n)(__VA_ARGS__))
 
 // Swaps a vector's number with an element's place in its quad. Element k of the four vectors becomes
 // quad k / 4 of vector k % 4.
-FUNC void transpose_quads(Ints *v) {
-  Ints pairs[4];
-  UNROLLED(i, 2) {
-    pairs[i] = __builtin_shufflevector(v[2 * i], v[2 * i + 1], EACH_QUAD(0, VECTOR, 1, VECTOR + 1));
-    pairs[2 + i] = __builtin_shufflevector(v[2 * i], v[2 * i + 1], EACH_QUAD(2, VECTOR + 2, 3, VECTOR + 3));
+#define DEFINE_QUAD_TRANSPOSE(name, Vector, n)                                             \
+  FUNC void name(Vector *v) {                                                              \
+    Vector pairs[4];                                                                       \
+    UNROLLED(i, 2) {                                                                       \
+      pairs[i] = SHUFFLE_QUADS(n, v[2 * i], v[2 * i + 1], 0, n, 1, n + 1);                 \
+      pairs[2 + i] = SHUFFLE_QUADS(n, v[2 * i], v[2 * i + 1], 2, n + 2, 3, n + 3);         \
+    }                                                                                      \
+    UNROLLED(i, 2) {                                                                       \
+      v[2 * i] = SHUFFLE_QUADS(n, pairs[2 * i], pairs[2 * i + 1], 0, 1, n, n + 1);         \
+      v[2 * i + 1] = SHUFFLE_QUADS(n, pairs[2 * i], pairs[2 * i + 1], 2, 3, n + 2, n + 3); \
+    }                                                                                      \
   }
-  UNROLLED(i, 2) {
-    v[2 * i] = __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], EACH_QUAD(0, 1, VECTOR, VECTOR + 1));
-    v[2 * i + 1] = __builtin_shufflevector(pairs[2 * i], pairs[2 * i + 1], EACH_QUAD(2, 3, VECTOR + 2, VECTOR + 3));
-  }
-}
+DEFINE_QUAD_TRANSPOSE(transpose_quads, Ints, VECTOR)
 
 // Element k of the four vectors, after transpose_quads.
 FUNC Quad quad_of(const Ints *v, int k) {

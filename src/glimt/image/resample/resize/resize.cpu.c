@@ -4,30 +4,25 @@
 #include "image/resample/resize/pieces.h"
 #include "image/resample/resize/sums.h"
 #include "image/resample/resize/taps.h"
+#include "primitives/maths/quads.h"
 
 #define STACK (TILE_H / VECTOR)  // vectors that hold one value of all the tile's rows
 #define LINE (SPAN * PARTS + 16)  // the 16 keep rows out of each other's cache sets
 
 typedef float Four __attribute__((ext_vector_type(4), aligned(4)));
 typedef float Eight __attribute__((ext_vector_type(8), aligned(4)));
+DEFINE_QUAD_TRANSPOSE(transpose_halves, Eight, 8)
 
 // An 8 x 8 block. The loads exchange the halves, so that no shuffle crosses 128 bits.
 FUNC void transpose(float *to, int to_pitch, const float *from, int from_pitch) {
   UNROLLED(half, 2) {
-    Eight rows[4], pairs[4];
+    Eight rows[4];
     UNROLLED(r, 4) {
       const float *row = from + r * from_pitch + 4 * half;
       rows[r] = __builtin_shufflevector(*(const Four *)row, *(const Four *)(row + 4 * from_pitch), 0, 1, 2, 3, 4, 5, 6, 7);
     }
-    UNROLLED(r, 2) {
-      pairs[r] = __builtin_shufflevector(rows[2 * r], rows[2 * r + 1], 0, 8, 1, 9, 4, 12, 5, 13);
-      pairs[2 + r] = __builtin_shufflevector(rows[2 * r], rows[2 * r + 1], 2, 10, 3, 11, 6, 14, 7, 15);
-    }
-    UNROLLED(r, 2) {
-      float *row = to + (4 * half + 2 * r) * to_pitch;
-      *(Eight *)row = __builtin_shufflevector(pairs[2 * r], pairs[2 * r + 1], 0, 1, 8, 9, 4, 5, 12, 13);
-      *(Eight *)(row + to_pitch) = __builtin_shufflevector(pairs[2 * r], pairs[2 * r + 1], 2, 3, 10, 11, 6, 7, 14, 15);
-    }
+    transpose_halves(rows);
+    UNROLLED(r, 4) *(Eight *)(to + (4 * half + r) * to_pitch) = rows[r];
   }
 }
 
