@@ -131,7 +131,10 @@ class Components:
         return True
 
     def __getitem__(self, frame: int) -> Components:
-        frame = range(len(self))[operator.index(frame)]
+        frames = len(self)
+        if not -frames <= operator.index(frame) < frames:
+            raise IndexError(f"there is no frame {frame} in a batch of {frames}")
+        frame = operator.index(frame) % frames
         return Components(self.labels[frame], self._measures, frame)
 
     def __iter__(self) -> Iterator[Components]:
