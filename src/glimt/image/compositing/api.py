@@ -228,7 +228,9 @@ def _aligned_shapes(
 def _with_channels(mask: Shape, channels: int, channel_axis: ChannelAxis) -> Shape:
     """`mask`, with one more axis unless its `channel_axis` can hold the channels."""
     is_among_three = len(mask) == 3 and channel_axis in (0, 2, -1, -3)
-    if len(mask) > 3 or (is_among_three and layout_of(mask, channel_axis).channels in (1, channels)):
+    if len(mask) > 3 or (
+        is_among_three and layout_of(mask, channel_axis).channels in (1, channels)
+    ):
         return mask
     return 1, *mask
 

@@ -1,4 +1,4 @@
-// For elementwise.c: (1 - c) a + c b. At weights of 0 and 1 the other image has no say, even as NaN.
+// For elementwise.c: (1 - c) a + c b. At weights of 0 and 1 the other image is ignored, even if NaN.
 // Integers, from LOWEST to HIGHEST, round halves to even and saturate.
 #include "runtime/elementwise/values.h"
 

@@ -23,7 +23,7 @@ class Border(NamedTuple):
 def checked_border(mode: str, cval: Any) -> Border:
     """`cval` may be NaN or infinite, to mark the results that the border affects."""
     if not (isinstance(cval, float | np.floating) and not np.isfinite(cval)):
-        largest = float(np.finfo(np.float32).max)
+        largest = arguments.LARGEST_FLOAT32
         cval = arguments.number(
             "cval", int(cval) if isinstance(cval, bool | np.bool_) else cval, -largest, largest
         )

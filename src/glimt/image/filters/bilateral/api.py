@@ -130,7 +130,7 @@ class _Options(NamedTuple):
 
 
 def _bilateral(radius: Any, window: str, hole: Any, mode: str, cval: Any, planes: int) -> Operation:
-    largest = float(np.finfo(np.float32).max)
+    largest = arguments.LARGEST_FLOAT32
     is_implied = hole is None or (isinstance(hole, float | np.floating) and not np.isfinite(hole))
     options = _Options(
         arguments.integer("radius", radius, 0, LARGEST_RADIUS),

@@ -22,7 +22,6 @@ _THIN_EDGES = Kernel(
     gpu={"TEAM_X": 160, "TILE_COLUMNS": 4, "TILE_ROWS": 32},
     cpu={"TILE_COLUMNS": 4, "TILE_ROWS": 24},
 )
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 @like_input
@@ -71,7 +70,7 @@ def canny(
 @functools.lru_cache(maxsize=64)
 def _rounded_down(level: float) -> float:
     """A float32 exceeds this just when it exceeds `level`."""
-    nearest = np.float32(min(level, _LARGEST_FLOAT))
+    nearest = np.float32(min(level, arguments.LARGEST_FLOAT32))
     return float(np.nextafter(nearest, np.float32(0)) if float(nearest) > level else nearest)
 
 

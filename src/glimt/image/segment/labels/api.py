@@ -12,13 +12,13 @@ from glimt.image.segment.labels.forest import Forest
 from glimt.image.segment.planes import MASK_TYPES, byte_planes, mask_operation
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
-from glimt.runtime.device import Buffer, Device
+from glimt.runtime.device import Device
 from glimt.runtime.interchange import View, view_of
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import ChannelAxis, Layout, layout_of
 from glimt.runtime.operation import Operation, apply, are_ready, remembered
 from glimt.runtime.placement import is_open, quickest
-from glimt.runtime.plan import Plan, Scratch
+from glimt.runtime.plan import Plan, Scratch, stand_in
 from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
@@ -107,22 +107,20 @@ class _LabelJob:
         is_batch = len(shape) - (layout.channel_axis is not None) == 3
         self.frame = None if is_batch else 0  # as `Components` takes it
         self._shape = layout[:3]
-        self._kinds = Forest.kinds(device, self._shape)
+        self._layouts = Forest.layouts(device, self._shape)
         dtype = arguments.element_type("mask", dtype, MASK_TYPES)
         self._plan = Plan(device, self._launches, (*self._shape, 1), dtype, self._shape, _LABEL)
 
     def _launches(self, source: Array, target: Array, scratch: Scratch) -> list[Launch]:
         # The forest outlives the call, so `run` gives its arrays as parameters.
-        def stand_in(shape: tuple[int, ...], dtype: Any) -> Array:
-            return Array(source.device, Buffer(None, 0), shape, np.dtype(dtype))
-
-        runs = Forest.within(stand_in, source.device, self._shape)
+        arrays = (stand_in(source.device, shape, np.dtype(dtype)) for shape, dtype in self._layouts)
+        runs = Forest(self._shape, *arrays)
         planes, launches = byte_planes(source, scratch)
         launches += runs.connect(planes, forest.MASK, self._connectivity, scratch, numbered=True)
         return [*launches, runs.paint_labels(target)]
 
     def run(self, source: Array, labels: Array, returns_numpy: bool) -> Measures:
-        bits, parents, counts = Array.empty_together(source.device, *self._kinds)
+        bits, parents, counts = Array.empty_together(source.device, *self._layouts)
         self._plan.run(source, labels, {"bits": bits, "parents": parents, "counts": counts})
         known = {} if math.prod(self._shape) else {"count": [0] * self._shape[0]}
         return Measures(Forest(self._shape, bits, parents, counts), returns_numpy, **known)

@@ -69,7 +69,7 @@ class Forest(NamedTuple):
     counts: Array  # of each frame's components, once they are numbered
 
     @staticmethod
-    def kinds(device: Device, shape: tuple[int, ...]) -> list[tuple[tuple[int, ...], Any]]:
+    def layouts(device: Device, shape: tuple[int, ...]) -> list[tuple[tuple[int, ...], Any]]:
         """The shapes and types of its arrays."""
         bits = _TILES[device.traits.kind]["WORD_BITS"]
         words = *shape[:2], ceil_div(shape[2], bits)
@@ -77,7 +77,7 @@ class Forest(NamedTuple):
 
     @classmethod
     def within(cls, scratch: Scratch, device: Device, shape: tuple[int, ...]) -> "Forest":
-        return cls(shape, *(scratch(*kind) for kind in cls.kinds(device, shape)))
+        return cls(shape, *(scratch(*layout) for layout in cls.layouts(device, shape)))
 
     def connect(
         self,

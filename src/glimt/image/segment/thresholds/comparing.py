@@ -6,6 +6,7 @@ import numpy as np
 
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
+from glimt.util.arguments import LARGEST_FLOAT32
 
 _ABOVE = Kernel(
     "image/segment/thresholds/above.c",
@@ -19,7 +20,7 @@ _WIDE = {1: np.int16, 2: np.int32, 4: np.float32}  # by a pixel's size
 def limit_parameters(value: float) -> dict[str, float]:
     """For floats, and for integers, which float32's rounding of `value` could mislead."""
     return {
-        "limit": value if abs(value) <= 3.4028235e38 else math.copysign(math.inf, value),
+        "limit": value if abs(value) <= LARGEST_FLOAT32 else math.copysign(math.inf, value),
         "whole_limit": math.floor(min(max(value, -65536), 65536)),
     }
 
