@@ -40,7 +40,7 @@ def cases(text):
                 name = family + name.removeprefix("The same")
             else:
                 family = name.rsplit(",", 1)[0]
-            name = f"Erode {name}" if heading == "Erosion" else name
+            name = f"Erode {name[0].lower() + name[1:]}" if heading == "Erosion" else name
             # In a table of both machines, the host's libraries ran beside `cpu`.
             gpu_peers = ON_GPU if "glimt cpu" in columns else ON_GPU | ON_HOST
             host_panel = SWEEP if head[0] == "A frame" or "processor time" in head[0] else CPU
@@ -49,21 +49,23 @@ def cases(text):
                 (host_panel, "glimt cpu", ON_HOST),
             ):
                 others = {peer: times[peer] for peer in sorted(peers) if times.get(peer)}
-                if times.get(ours) and others:
+                if times.get(ours):
                     panels[panel][name] = times[ours], others
     return panels
 
 
 def draw(axes, title, found):
+    found = {name: (ours, others) for name, (ours, others) in found.items() if others}
     peers = [min(others, key=others.get) for _, others in found.values()]
     ratios = [min(others.values()) / ours for ours, others in found.values()]
     colors = ["#2a7f62" if ratio >= 1 else "#c8402e" for ratio in ratios]
-    axes.barh([name[:48] for name in found], [ratio - 1 for ratio in ratios], left=1, color=colors)
+    axes.barh(list(found), [ratio - 1 for ratio in ratios], left=1, color=colors)
     for row, (peer, ratio) in enumerate(zip(peers, ratios, strict=True)):
         label = f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:#.2g}"
         axes.text(1.05 * max(ratio, 1), row, f"{label}x {peer}", va="center", fontsize=9)
     axes.set(xscale="log", xlim=(0.8 * min(1, *ratios), 4 * max(ratios) ** 1.5), title=title)
     axes.set(xlabel="Speed, against the fastest other library", ylim=(len(found) - 0.4, -0.6))
+    axes.set_xticks([10**power for power in range(4) if 10**power <= 2 * max(ratios)])
     axes.xaxis.set_major_formatter("{x:g}")
     axes.axvline(1, color="black", linewidth=0.8)
 

@@ -130,3 +130,8 @@ def test_wrong_arguments_are_named():
     for options in {"size": 4}, {"size": 0}, {"method": "median"}, {"offset": np.inf}:
         with pytest.raises(ValueError, match=f"{next(iter(options))}="):
             glimt.adaptive_threshold(image, **{"size": 3, **options})
+
+
+def test_an_integer_too_large_for_a_float_is_refused():
+    with pytest.raises(ValueError, match="must be a finite number"):
+        glimt.threshold(np.zeros((3, 3), np.uint8), 10**400)
