@@ -70,3 +70,12 @@ def test_a_pose_that_is_none_is_named(fast, walk, pose):
         glimt.RGBDTracker(walk.camera, T_world_start=pose)
     with pytest.raises(ValueError, match="predicted"):
         walk.tracker(fast).track(*walk.frames[0], predicted=pose)
+
+
+def test_the_cloud_keeps_its_detail_in_map_coordinates(fast, walk):
+    tracker, far = walk.tracker(fast), np.eye(4)
+    far[:3, 3] = 500_000, 5_000_000, 100
+    walk.picked(range(3)).played(tracker)
+    near = tracker.cloud()
+    tracker.transform(far)
+    np.testing.assert_allclose(tracker.cloud().points - far[:3, 3], near.points, atol=1e-6)

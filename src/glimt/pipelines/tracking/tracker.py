@@ -235,7 +235,10 @@ class RGBDTracker:
             return dataclasses.replace(found, T_world_camera=placed)
 
     def cloud(self, *, voxel_size: float = 0.01) -> Cloud:
-        """The keyframes' coloured points in the world of `trajectory`, one a voxel, less strays."""
+        """The keyframes' coloured points in the world of `trajectory`, one a voxel, less strays.
+
+        They are float32, or float64 if the first frame lies over 32,768 voxels from the origin.
+        """
         voxel_size = arguments.number("voxel_size", voxel_size, *settings.VOXEL_SIZES)
         with self._lock:
             slam = self._slam

@@ -13,11 +13,17 @@ from glimt.spatial.clouds.voxels import voxel_downsample
 _VIEWS_AT_ONCE = 64  # bounds the memory
 _FEWEST_NEIGHBORS = 4  # within the radius; a point with fewer is an outlier
 _RADIUS = 4  # in voxels, or in the spacing of the furthest samples if that is more
+_FLOAT32_REACH = 1 << 15  # voxels from the origin; within it, float32 holds 1/256 of a voxel
 
 
 def fused_cloud(
     views: Views, slots: list[int], placements: Floats, terms: Floats, voxel_size: float
 ) -> Cloud:
+    """Its points are float64 if the world's origin is far away, as in map coordinates."""
+    first = placements[0, :3, 3]
+    is_far = np.abs(first).max() > _FLOAT32_REACH * voxel_size
+    shift = np.rint(first / voxel_size) * voxel_size if is_far else np.zeros(3)
+    placements = poses.from_parts(placements[:, :3, :3], placements[:, :3, 3] - shift)
     parts, furthest = [], 0.0
     for start in range(0, len(slots), _VIEWS_AT_ONCE):
         placed = []
@@ -29,7 +35,8 @@ def fused_cloud(
     cloud = parts[0] if len(parts) == 1 else _thinned(parts, voxel_size, views.device)
     radius = _RADIUS * max(voxel_size, furthest * views.sample_spacing)
     kept: Cloud = remove_outliers(cloud, k=_FEWEST_NEIGHBORS, radius=radius, device=views.device)
-    return kept if len(kept) else cloud
+    kept = kept if len(kept) else cloud
+    return Cloud(kept.points + shift, kept.colors) if is_far else kept
 
 
 def _thinned(clouds: list[Cloud], voxel_size: float, device: Device) -> Cloud:
