@@ -91,6 +91,20 @@ def test_a_larger_submap_elsewhere_does_not_take_over_a_loaded_map(fast, walk, t
     assert np.abs(gaps(tracker.locate(*walk.frames[2]).T_world_camera, walk.truth[2])).max() < 0.01
 
 
+def test_the_world_stays_when_an_earlier_submap_joins_a_loaded_map(fast, walk, tmp_path):
+    tracker, path = walk.tracker(fast), tmp_path / "map.npz"
+    walk.picked([*range(4), *range(20, 26)]).played(tracker)
+    tracker.save(path)
+    tracker = glimt.RGBDTracker.load(path, device=fast)
+    before = tracker.locate(*walk.frames[22]).T_world_camera
+    live = [tracker.track(*frame).T_world_camera for frame in walk.frames[20::-1]]
+    assert not len(tracker.trajectory().lost)
+    assert np.abs(gaps(tracker.trajectory().T_world_camera[-1], live[-1])).max() < 0.02
+    tracker.save(path)
+    for each in (tracker, glimt.RGBDTracker.load(path, device=fast)):
+        assert np.abs(gaps(each.locate(*walk.frames[22]).T_world_camera, before)).max() < 0.01
+
+
 def test_the_real_kitchen_is_found_again_and_an_office_is_not(fast, data, tmp_path):
     kitchen, office = recorded(data, "7scenes_kitchen"), recorded(data, "tum_fr1_rpy")
     tracker, even = kitchen.tracker(fast), kitchen.picked(range(0, 30, 2))

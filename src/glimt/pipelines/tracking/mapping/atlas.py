@@ -71,7 +71,7 @@ class Atlas:
         self._recent: deque[int] = deque()
         self._sizes: dict[int, int] = {}  # of the submaps, in frames
         self._world: int | None = None
-        self._is_world_fixed = False  # as a saved map's is
+        self._origin: int | None = None  # in a loaded map, the frame that the world is tied to
         self._pending_loop: _PendingLoop | None = None
         self._last: int | None = None  # the slot of the newest frame that lies in a submap
         self._depth = _USUAL_DEPTH  # of that frame's scene
@@ -189,7 +189,7 @@ class Atlas:
         keys = self.views[self.views["is_key"] & (self.views["submap"] == self._main_submap())]
         keys = keys[np.argsort(keys["frame"])]
         edges, terms = self._edges.all, self.sensor.terms
-        return self.journal.trajectory(keys["frame"], keys["pose"], edges, terms)
+        return self.journal.trajectory(keys["frame"], keys["pose"], edges, terms, self._origin)
 
     def views_along(self, trajectory: Trajectory) -> NDArray[Any]:
         """A copy of `views` in which the keyframes are the trajectory's, with its poses."""
@@ -215,6 +215,8 @@ class Atlas:
         submaps = np.array(list(self._sizes.items()), np.int64).reshape(-1, 2)
         own = {"keyframes": self.views[self.views["is_key"]], "edges": self._edges.all}
         own |= {"submaps": submaps, "world_submap": np.array(self._main_submap())}
+        if self._origin is not None:
+            own["origin"] = np.array(self._origin)
         return own | {"evidence": self.sensor.moments} | self.journal.state()
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> Trajectory:
@@ -228,16 +230,20 @@ class Atlas:
         if set(self.views["submap"].tolist()) != self._sizes.keys():
             raise ValueError("its keyframes and its submaps disagree")
         if self._sizes:
-            self._world, self._is_world_fixed = int(state["world_submap"]), True
+            self._world = int(state["world_submap"])
             if self._world not in self._sizes:
                 raise ValueError("its world is none of its submaps")
+            frames = self.views["frame"][self.views["submap"] == self._world]
+            self._origin = int(state.get("origin", frames.min()))
+            if self._origin not in frames:
+                raise ValueError("its origin is none of its world's keyframes")
         trajectory = self.trajectory()
         self.views["pose"] = self.views_along(trajectory)["pose"]
         return trajectory
 
     def _main_submap(self) -> int:
         """That of the trajectory: a saved map's world, else the first with the most frames."""
-        if self._is_world_fixed and self._world is not None:
+        if self._origin is not None and self._world is not None:
             return self._world
         return max(sorted(self._sizes), key=self._sizes.__getitem__, default=-1)
 
@@ -353,7 +359,7 @@ class Atlas:
 
     def _is_world(self, submap: int) -> bool:
         assert self._world is not None
-        is_false_start = self._sizes[self._world] <= _SMALL_SUBMAP and not self._is_world_fixed
+        is_false_start = self._sizes[self._world] <= _SMALL_SUBMAP and self._origin is None
         if is_false_start and self._sizes[submap] >= _LARGE_SUBMAP:
             self._world = submap
         return submap == self._world

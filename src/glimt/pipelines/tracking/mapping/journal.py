@@ -87,9 +87,17 @@ class Journal:
         return used
 
     def trajectory(
-        self, keyframes: NDArray[Any], key_poses: Any, edges: Links, terms: Floats
+        self,
+        keyframes: NDArray[Any],
+        key_poses: Any,
+        edges: Links,
+        terms: Floats,
+        origin: int | None,
     ) -> Trajectory:
-        """That of one submap, whose `keyframes` ascend, with all its frames refined together."""
+        """That of one submap, whose `keyframes` ascend, with all its frames refined together.
+
+        Its world is the camera of frame `origin`, or by default of its first frame.
+        """
         entries, numbers = self._entries.all, np.arange(len(self), dtype=np.int32)
         anchors = entries["anchors"]
         anchored = (anchors["strength"][:, 0] > 0) & np.isin(anchors["view"][:, 0], keyframes)
@@ -110,9 +118,10 @@ class Journal:
         edges = edges[placed[edges["frame"]]]
         links = np.concatenate([edges, anchors[used]])
         frames, all_weights = numbers[placed], np.concatenate([np.ones(len(edges)), weights[used]])
-        guesses = poses.straightened(poses.inverse(guesses[frames[0]]) @ guesses[placed])
-        guesses[0] = np.eye(4)
-        found = graph.refined(frames, guesses, links, frames[0], terms, all_weights)
+        origin = int(frames[0]) if origin is None else origin
+        guesses = poses.straightened(poses.inverse(guesses[origin]) @ guesses[placed])
+        guesses[frames == origin] = np.eye(4)
+        found = graph.refined(frames, guesses, links, origin, terms, all_weights)
         keys = keyframes.astype(np.int32)
         stamps = [self._timestamps[frame] for frame in frames]
         return Trajectory(frames, np.array(stamps), found, keys, numbers[~placed])
