@@ -15,8 +15,8 @@ from glimt.cli.lenses import with_distortion
 from glimt.cli.sequences import parse_frames
 from glimt.geometry.camera import Camera
 from glimt.image import rgbd
+from glimt.image.rgbd import VOXEL_SIZES
 from glimt.io.rgbd.sequences import RGBDSequence, read_rgbd
-from glimt.pipelines.tracking import settings
 from glimt.util import arguments
 from glimt.util.stopwatch import Stopwatch
 
@@ -104,7 +104,7 @@ _TRACKER_FLAGS = "depth_noise", "max_features", "keyframe_spacing", "icp", "alig
 
 def open_recording(flags: Flags) -> tuple[RGBDSequence, slice]:
     """All of it, and the frames that are chosen."""
-    arguments.number("--voxel-size", flags["voxel_size"], *settings.VOXEL_SIZES)
+    arguments.number("--voxel-size", flags["voxel_size"], *VOXEL_SIZES)
     if flags["depth_scale"] is not None:
         rgbd.checked_depth_scale("--depth-scale", flags["depth_scale"])
     numbers = parse_frames(":" if flags["frames"] is None else flags["frames"])

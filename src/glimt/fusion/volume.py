@@ -17,6 +17,7 @@ from glimt.fusion.rendering.ray_casting import Rendering, cast_rays
 from glimt.geometry.camera import Camera, checked_camera
 from glimt.geometry.poses import checked_pose_numbers
 from glimt.image import rgbd
+from glimt.image.rgbd import VOXEL_SIZES
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
@@ -27,7 +28,6 @@ from glimt.util.archive import load_archive, save_archive
 from glimt.util.files import PathLike
 from glimt.util.public import public
 
-VOXEL_SIZES = 1e-6, 1e3
 MOST_FRAMES = 1 << 17  # a frame adds under 2^14 to an int32 sum
 _TRUNCATION, _TRUNCATIONS = 4, (1, 64)  # in voxels
 _LONGEST_SIDE = 1 << 15  # of a rendering

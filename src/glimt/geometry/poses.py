@@ -41,7 +41,7 @@ def checked_pose_numbers(name: str, given: Any) -> tuple[float, ...]:
     if pose.shape != (4, 4):
         raise ValueError(f"{name} has shape {pose.shape}; it must be (4, 4)")
     (a, b, c, x), (d, e, f, y), (g, h, i, z), last = pose.tolist()
-    # Half of R R' - I, which is symmetric. Taking it times R from R is `straightened`.
+    # Half of R R' - I, which is symmetric. Taking it times R from R is `orthonormalized`.
     xx, xy = (a * a + b * b + c * c - 1) / 2, (a * d + b * e + c * f) / 2
     yy, yz = (d * d + e * e + f * f - 1) / 2, (d * g + e * h + f * i) / 2
     zz, xz = (g * g + h * h + i * i - 1) / 2, (a * g + b * h + c * i) / 2
@@ -112,7 +112,7 @@ def adjoint(poses: Floats) -> Floats:
     return matrices
 
 
-def straightened(poses: Floats) -> Floats:
+def orthonormalized(poses: Floats) -> Floats:
     """Re-orthonormalizes nearly orthonormal rotations, by one Newton-Schulz step."""
     rotations = poses[..., :3, :3]
     return from_parts(

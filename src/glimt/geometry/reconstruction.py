@@ -159,7 +159,7 @@ class Reconstruction:
                 f"matrix={given.tolist()} must be a rotation, a shift and one positive scale, with "
                 "a last row of 0, 0, 0, 1"
             )
-        motion = poses.straightened(poses.straightened(given / [scale, scale, scale, 1]))
+        motion = poses.orthonormalized(poses.orthonormalized(given / [scale, scale, scale, 1]))
         scaled = self.T_camera_world.copy()
         scaled[:, :3, 3] *= scale
         return dataclasses.replace(

@@ -87,7 +87,7 @@ class Trajectory:
         if truth.shape[1:] != (4, 4) or len(truth) < frames:
             raise ValueError(f"truth has shape {truth.shape}; it must be ({frames}, 4, 4)")
         known = np.isfinite(truth[self.indices]).all(axis=(1, 2))
-        ours, truth = self.T_world_camera[known], poses.straightened(truth[self.indices[known]])
+        ours, truth = self.T_world_camera[known], poses.orthonormalized(truth[self.indices[known]])
         if len(ours) < 2:
             return None
         fit = poses.best_fit(ours[:, :3, 3], truth[:, :3, 3])

@@ -9,6 +9,7 @@ from glimt.runtime.interchange import View, view_of
 from glimt.util import arguments
 
 DEPTH_RANGE = 0.1, 6.0  # the default, in metres
+VOXEL_SIZES = 1e-6, 1e3  # the limits, in metres, for clouds and volumes made from depth
 _COLOR_TYPES = np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)
 _DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
 

@@ -58,7 +58,9 @@ class Reprojection:
         views = view_records(model.cameras, model.camera_of, model.T_camera_world)
         views["camera"]["model"] = np.maximum(views["camera"]["model"], _DISTORTED_PINHOLE)
         views["camera"]["widest"] = _UNLIMITED  # no limit, since it depends on the terms
-        straight = poses.straightened(poses.straightened(poses.straightened(model.T_camera_world)))
+        straight = poses.orthonormalized(
+            poses.orthonormalized(poses.orthonormalized(model.T_camera_world))
+        )
         views["rotation"][is_free] = straight[is_free, :3, :3].reshape(-1, 9)
         return uploaded(self.system.device, views), uploaded(self.system.device, self._points)
 

@@ -5,7 +5,7 @@ A frame is normalize.c's `Frame`: the centres and the scales that normalized one
 
 import numpy as np
 
-from glimt.geometry.poses import Floats, from_parts, straightened
+from glimt.geometry.poses import Floats, from_parts, orthonormalized
 
 
 def model_of(fits: np.ndarray) -> Floats:
@@ -44,7 +44,7 @@ def pose_of(fits: np.ndarray) -> Floats:
 
 def camera_pose_of(fits: np.ndarray, frames: np.ndarray) -> Floats:
     """T_camera_world, from a pose among the normalized points."""
-    poses = straightened(pose_of(fits))
+    poses = orthonormalized(pose_of(fits))
     centres = frames["centres"][..., 0, :, None].astype(np.float64)
     poses[..., :3, 3] /= frames["scales"][..., :1]
     poses[..., :3, 3:] -= poses[..., :3, :3] @ centres

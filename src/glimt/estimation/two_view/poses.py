@@ -14,7 +14,7 @@ from glimt.estimation.ransac.models.relative_pose import (
     choose,
     search_relative_poses,
 )
-from glimt.geometry.poses import Floats, straightened
+from glimt.geometry.poses import Floats, orthonormalized
 from glimt.runtime.array import Array
 
 
@@ -53,7 +53,7 @@ def relative_poses(
         from_plane[chosen] = on_plane.numpy()
     choice = choose(results, from_plane)
     poses, alternatives = (
-        straightened(frames.pose_of(fits)) for fits in (choice.fits, choice.alternatives)
+        orthonormalized(frames.pose_of(fits)) for fits in (choice.fits, choice.alternatives)
     )
     alternatives[~choice.is_ambiguous] = np.nan
     inliers = choice.fits["inliers"]

@@ -10,7 +10,6 @@ from glimt.util import arguments
 
 DEPTH_NOISE, FEATURES, KEYFRAME_SPACING = 0.003, 1024, 0.15  # the defaults
 MOST_FEATURES = 16384
-VOXEL_SIZES = 1e-6, 1e3
 _WIDEST_RIG = 2.0  # metres
 
 

@@ -13,7 +13,7 @@ from glimt.geometry import poses
 from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
-from glimt.image.rgbd import DEPTH_RANGE, checked_color, checked_depth
+from glimt.image.rgbd import DEPTH_RANGE, VOXEL_SIZES, checked_color, checked_depth
 from glimt.pipelines.tracking import map_file, settings
 from glimt.pipelines.tracking.frames import TrackedFrame
 from glimt.pipelines.tracking.mapping.atlas import Placement
@@ -239,7 +239,7 @@ class RGBDTracker:
 
         They are float32, or float64 if the first frame lies over 32,768 voxels from the origin.
         """
-        voxel_size = arguments.number("voxel_size", voxel_size, *settings.VOXEL_SIZES)
+        voxel_size = arguments.number("voxel_size", voxel_size, *VOXEL_SIZES)
         with self._lock:
             slam = self._slam
             stored = slam.refined_views()

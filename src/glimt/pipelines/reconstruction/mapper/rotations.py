@@ -53,7 +53,7 @@ def averaged_rotations(graph: ViewGraph, photos: int) -> tuple[Floats, ViewGraph
         steps = splu(laplacian.tocsc(), "MMD_AT_PLUS_A", 0).solve(weighted @ gaps)
         found = found @ poses.from_twist(np.hstack([steps, np.zeros_like(steps)]))
     ordered = np.where(nearer[:, None, None, None], graph.poses[:, ::-1], graph.poses)
-    return poses.straightened(found), graph._replace(poses=ordered).where(
+    return poses.orthonormalized(found), graph._replace(poses=ordered).where(
         poses.lengths(gaps) < LOOP_ERROR
     )
 

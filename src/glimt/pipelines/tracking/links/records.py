@@ -65,7 +65,7 @@ def motions_of(links: Links) -> Floats:
 def corrected_motions(links: Links, terms: Floats) -> Floats:
     """As they would have been measured with the sensor's errors taken out."""
     changes = links["sensitivity"].copy().view(np.float16).reshape(*links.shape, 6, len(terms))
-    return poses.straightened(poses.from_twist(changes @ terms) @ motions_of(links))
+    return poses.orthonormalized(poses.from_twist(changes @ terms) @ motions_of(links))
 
 
 def information_of(links: Links) -> Floats:

@@ -139,7 +139,7 @@ class Atlas:
         loop = self._confirmed_loop(frame, pose, candidates, reference)
         is_keyframe = loop is not None or all(one.view_change > self._spacing for one in anchors)
         if is_keyframe:
-            views["is_key"][slot], views["pose"][slot] = True, poses.straightened(pose)
+            views["is_key"][slot], views["pose"][slot] = True, poses.orthonormalized(pose)
         self._unfiled = frame, is_keyframe, candidates, agreeing, anchors
         if loop is not None:
             self.file_links()
@@ -205,7 +205,7 @@ class Atlas:
         best = candidates.unambiguous_best(verified, self._edges.all, self.journal)
         if best is None:
             return Placement(None)
-        pose = poses.straightened(candidates.fused(best))
+        pose = poses.orthonormalized(candidates.fused(best))
         step = Step(pose, candidates.covariance(best))
         return Placement(pose, inliers=best.inliers, submap=best.submap, step=step)
 
@@ -290,7 +290,7 @@ class Atlas:
                 return None
         odometry = views["odometry"][slot] @ motion
         if frame % _STRAIGHTENING == 0:
-            odometry = poses.straightened(odometry)
+            odometry = poses.orthonormalized(odometry)
         return Step(odometry, candidates.covariance(newest), motion if age == 1 else None)
 
     def _velocity(self, step: Step) -> Any:

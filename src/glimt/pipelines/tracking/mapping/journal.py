@@ -119,7 +119,7 @@ class Journal:
         links = np.concatenate([edges, anchors[used]])
         frames, all_weights = numbers[placed], np.concatenate([np.ones(len(edges)), weights[used]])
         origin = int(frames[0]) if origin is None else origin
-        guesses = poses.straightened(poses.inverse(guesses[origin]) @ guesses[placed])
+        guesses = poses.orthonormalized(poses.inverse(guesses[origin]) @ guesses[placed])
         guesses[frames == origin] = np.eye(4)
         found = graph.refined(frames, guesses, links, origin, terms, all_weights)
         keys = keyframes.astype(np.int32)
