@@ -21,3 +21,4 @@ def wrong_strings_are_flagged(host: NDArray[np.uint8]) -> None:
     glimt.gaussian_blur(host, 2.0, mode="ignore")  # type: ignore[call-overload]
     glimt.warp(host, np.eye(3), interpolation="area")  # type: ignore[call-overload]
     glimt.SIFT(keep="best")  # type: ignore[arg-type]
+    glimt.Camera(1, 1, 0, 0, model="wide")  # type: ignore[arg-type]

@@ -12,7 +12,7 @@ from glimt.cli.collection_options import count, in_panel, some
 from glimt.cli.common import DeviceOption, TimingsOption, duration, note, say
 from glimt.cli.lenses import with_distortion
 from glimt.cli.tasks_progress import tasks_progress
-from glimt.geometry.camera import Camera
+from glimt.geometry.camera import Camera, LensModel
 from glimt.pipelines.collection.folders import describe_others
 from glimt.pipelines.reconstruction.api import reconstruct
 from glimt.pipelines.reconstruction.report import ReconstructionReport
@@ -92,7 +92,7 @@ def reconstruct_command(
         raise ValueError("--distortion needs --intrinsics")
     given = None
     if intrinsics is not None:
-        lens = "fisheye" if "FISHEYE" in camera_model.upper() else "pinhole"
+        lens: LensModel = "fisheye" if "FISHEYE" in camera_model.upper() else "pinhole"
         given = with_distortion(Camera(*intrinsics, model=lens), distortion)
     with tasks_progress() as progress:
         report = reconstruct(

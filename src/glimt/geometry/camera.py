@@ -50,7 +50,7 @@ class Camera:
     cy: float
     _: KW_ONLY
     distortion: tuple[float, ...] = ()
-    model: str = "pinhole"
+    model: LensModel = "pinhole"
 
     def __post_init__(self) -> None:
         arguments.choice("model", self.model, MODELS)
@@ -77,7 +77,7 @@ class Camera:
         )
 
     @staticmethod
-    def from_matrix(matrix: Any, *, distortion: Any = (), model: str = "pinhole") -> Camera:
+    def from_matrix(matrix: Any, *, distortion: Any = (), model: LensModel = "pinhole") -> Camera:
         """From ``[[fx, 0, cx], [0, fy, cy], [0, 0, 1]]``."""
         k = np.asarray(matrix, np.float64)
         if k.shape != (3, 3) or k[0, 1] or k[1, 0] or k[2].tolist() != [0, 0, 1]:

@@ -118,7 +118,8 @@ def takes_results_directly(out: Array, source: Array) -> bool:
 
 def _writable_view(out: object) -> View:
     if not isinstance(out, np.ndarray) and home_of(out) is None:
-        raise TypeError(f"out must be a NumPy or device array, not a {type(out).__name__}")
+        hint = ": in the host's memory, pass out.numpy()" * hasattr(out, "numpy")
+        raise TypeError(f"out must be a NumPy or device array, not a {type(out).__name__}{hint}")
     view = view_of(out, "out")
     if isinstance(view, np.ndarray):
         is_dense, writable = view.flags.c_contiguous, view.flags.writeable

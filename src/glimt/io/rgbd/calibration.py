@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glimt.geometry.camera import Camera
+from glimt.geometry.camera import Camera, LensModel
 from glimt.io.lens_terms import FISHEYE_TERMS, NERFSTUDIO_TERMS, PINHOLE_TERMS
 from glimt.io.rgbd.camera_files import Fields, matrix_key, plain_keys
 from glimt.util import arguments
@@ -82,7 +82,7 @@ def camera_of(fields: Fields, source: Path, size: Size | None) -> Camera:
         fields = _azure_kinect(fields["calibrationinformation"], size)
     distortion, is_fisheye = _lens(fields, source)
     _note_frames_own(fields, source)
-    model = "fisheye" if is_fisheye else "pinhole"
+    model: LensModel = "fisheye" if is_fisheye else "pinhole"
     return Camera(*_pinhole(fields), distortion=tuple(distortion), model=model)
 
 
