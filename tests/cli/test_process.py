@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import glimt
-from glimt.cli.common import printable
+from glimt.cli.output import printable
 from tests.helpers import run_python, start_python
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and names")

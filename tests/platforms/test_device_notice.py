@@ -7,7 +7,7 @@ import pytest
 
 import glimt
 from glimt.cli import main
-from glimt.cli.common import say
+from glimt.cli.output import say
 from glimt.runtime import discovery, placement
 from glimt.runtime.backends import adapters
 from glimt.runtime.device import Candidate

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import glimt
-from glimt.cli import common
+from glimt.cli import options, output
 from glimt.cli.interrupts import STOP_SIGNALS
 from glimt.util import files
 from tests.helpers import assert_same_bytes, random_image, run_python, start_python
@@ -70,19 +70,19 @@ def test_help_on_a_narrow_console():
 
 
 def test_windows_gets_its_wildcards_expanded(tmp_path, monkeypatch):
-    monkeypatch.setattr(common, "_IS_WINDOWS", True)
+    monkeypatch.setattr(options, "_IS_WINDOWS", True)
     folder = tmp_path / NAME
     folder.mkdir()
     for name in ("10.jpg", "9.jpg", "9.txt"):
         (folder / name).touch()
-    found = common.expanded([folder / "*.jpg", folder / "*.png", folder / "9.txt"])
+    found = options.expanded([folder / "*.jpg", folder / "*.png", folder / "9.txt"])
     assert [path.name for path in found] == ["9.jpg", "10.jpg", "*.png", "9.txt"]
 
 
 def test_windows_gets_a_hint_at_a_long_path(monkeypatch):
-    monkeypatch.setattr(common, "_IS_WINDOWS", True)
-    assert "too long" in common.one_line(FileNotFoundError(2, "No such file", "/" + "a" * 250))
-    assert common.one_line(FileNotFoundError(2, "No such file", "/a")) == "/a: No such file"
+    monkeypatch.setattr(output, "_IS_WINDOWS", True)
+    assert "too long" in output.one_line(FileNotFoundError(2, "No such file", "/" + "a" * 250))
+    assert output.one_line(FileNotFoundError(2, "No such file", "/a")) == "/a: No such file"
 
 
 @pytest.mark.usefixtures("short_waits")

@@ -1,22 +1,13 @@
-"""The options and the phrases that `glimt colmap` and `glimt reconstruct` share."""
+"""The options that `glimt colmap` and `glimt reconstruct` share."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from glimt.cli.common import duration, note
-
-_NAMES_SHOWN = 10
-
-
-def in_panel(panel: str, text: str, metavar: str | None = None, *flags: str) -> Any:
-    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel=panel)
-
+from glimt.cli.options import in_panel
 
 Photos = Annotated[Path, typer.Argument(help="A folder of photos, or a video.", show_default=False)]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 Update = Annotated[
     bool, typer.Option("--update", help="Redo what changed photos or settings affect.")
 ]
@@ -45,21 +36,3 @@ ContrastThreshold = Annotated[float, in_panel("Photos", "Lower finds more featur
 
 Workers = Annotated[int | None, in_panel("Cluster", "Start so many Dask workers here.")]
 Scheduler = Annotated[str | None, in_panel("Cluster", "Use this Dask cluster.", "ADDRESS")]
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
-
-
-def some(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
-
-
-def print_stages(seconds: dict[str, float], background: dict[str, float]) -> None:
-    total, width = sum(seconds.values()), max(15, *(len(stage) + 1 for stage in seconds))
-    for stage, taken in [*seconds.items(), ("total", total)]:
-        line = f"{stage:<{width}}{duration(taken):>11}{taken / total:>6.0%}"
-        if stage in background:
-            line += f"  waiting; other threads worked {duration(background[stage])}"
-        note(line)

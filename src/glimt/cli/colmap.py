@@ -9,8 +9,8 @@ from typing import Annotated, Any, cast
 import typer
 
 from glimt.cli import collection_options as shared
-from glimt.cli.collection_options import count, in_panel, some
-from glimt.cli.common import DeviceOption, TimingsOption, note, say
+from glimt.cli.options import DeviceOption, JsonOption, TimingsOption, in_panel
+from glimt.cli.output import count, note, print_stages, say, some
 from glimt.cli.tasks_progress import tasks_progress
 from glimt.pipelines.collection.folders import PICTURE_ENDING, describe_others
 from glimt.pipelines.colmap.api import build_colmap_database
@@ -37,7 +37,7 @@ def colmap(
         Path | None, typer.Option(metavar="FILE", help="Also write a copy that COLMAP 3 can open.")
     ] = None,
     update: shared.Update = False,
-    as_json: shared.AsJson = False,
+    as_json: JsonOption = False,
     pairs: Annotated[
         str,
         in_panel(
@@ -109,7 +109,7 @@ def colmap(
     copy = f", {export_colmap3} for COLMAP 3" if export_colmap3 else ""
     note(f"Wrote {database}{copy} and {picture}")
     if timings:
-        shared.print_stages(report.seconds, report.background_seconds)
+        print_stages(report.seconds, report.background_seconds)
     if map is not None and not report.models:
         raise ValueError(
             f"the mapper made no model from {database}: it needs overlapping photos, taken "

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, expanded, note
-from glimt.cli.sequences import parse_frames
+from glimt.cli.options import DeviceOption, TimingsOption, expanded, parse_frames
+from glimt.cli.output import TerminalMonitor, count, note
 from glimt.cli.video_options import (
     DecoderOption,
     FormatOption,
@@ -83,9 +83,8 @@ def convert(
         colors = {key: value for key, value in given.items() if value is not None}
         rate = None if fps is None else _rate(fps)
         yuv = images_to_video(sources, target, numbers, format, colors, rate, chosen, monitor)
-        count = "1 frame" if yuv.frames == 1 else f"{yuv.frames:,} frames"
         kind = f"{width_by_height(yuv.size)} {yuv.format.name}, {yuv.matrix}, {yuv.range} range"
-        note(f"Wrote {target}: {count} of {kind}, on {chosen}")
+        note(f"Wrote {target}: {count(yuv.frames, 'frame')} of {kind}, on {chosen}")
     else:
         source, *others = sources
         if others or source.is_dir():

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption, duration, print_timings, say
+from glimt.cli.options import DeviceOption, TimingsOption
+from glimt.cli.output import duration, print_timings, say
 from glimt.runtime.discovery import get_device
 from glimt.util.stopwatch import Stopwatch
 
@@ -22,7 +23,7 @@ def demo(
     def report_time(stopwatch: Stopwatch) -> None:
         say(f"  Took {duration(sum(stopwatch.seconds.values()))} once warm, copies included.")
         if timings:
-            print_timings(stopwatch)
+            print_timings(stopwatch.seconds)
 
     start = time.perf_counter()
     run_demo(out, get_device(device), say, report_time)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from glimt.cli.common import note, overhearing
+from glimt.cli.output import note, overhearing
 from glimt.runtime import discovery
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import devices_with_kernels

@@ -5,8 +5,8 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, expanded, say
-from glimt.cli.sequences import parse_frames
+from glimt.cli.options import DeviceOption, TimingsOption, expanded, parse_frames
+from glimt.cli.output import TerminalMonitor, say
 from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
 from glimt.features.sift.api import DEPTH_RANGE, SIFT
 from glimt.pipelines.feature_files import FeatureWriter, Gate, extract_features

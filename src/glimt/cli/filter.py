@@ -10,7 +10,6 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from glimt.cli.common import DeviceOption, TimingsOption
 from glimt.cli.image_files import (
     InArgument,
     OutArgument,
@@ -19,6 +18,7 @@ from glimt.cli.image_files import (
     run_transform,
     sides_of,
 )
+from glimt.cli.options import DeviceOption, TimingsOption
 from glimt.image.filters.linear import correlate
 from glimt.io.weights import parse_weights, read_weights
 from glimt.pipelines.image_files import NAMED_WEIGHTS, Transform

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from glimt.cli.common import TerminalMonitor, note, say
+from glimt.cli.output import TerminalMonitor, note, say
 from glimt.pipelines.image_files import Transform, transform_files
 from glimt.runtime.discovery import get_device
 

@@ -12,8 +12,8 @@ from typing import Annotated, Any
 import typer
 
 import glimt
-from glimt.cli.common import note, one_line
 from glimt.cli.interrupts import INTERRUPTED, handle_stop_signals, interrupted_status
+from glimt.cli.output import note, one_line
 from glimt.cli.streams import protect_standard_streams
 
 # Each is the function `NAME` or `NAME_command` of the module glimt.cli.NAME.

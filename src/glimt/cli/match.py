@@ -6,7 +6,8 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption, note, print_timings, say
+from glimt.cli.options import DeviceOption, JsonOption, TimingsOption
+from glimt.cli.output import note, print_timings, say
 from glimt.cli.video_options import DecoderOption, FormatOption, SizeOption, video_options
 from glimt.features.sift.api import SIFT
 from glimt.pipelines.pair import MatchedPair, match_files
@@ -18,7 +19,7 @@ def match(
     a: Annotated[Path, typer.Argument(help="The first image or video.", show_default=False)],
     b: Annotated[Path, typer.Argument(help="The second image or video.", show_default=False)],
     out: Annotated[Path | None, typer.Option(help="Write a picture of the matches here.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonOption = False,
     max_features: Annotated[int | None, typer.Option(help="Keep each image's strongest.")] = None,
     first_octave: Annotated[int, typer.Option(help="-1 doubles the images; 0 is faster.")] = -1,
     layers: Annotated[int, typer.Option(help="Scales searched in each octave.")] = 3,
@@ -72,7 +73,7 @@ def match(
     if out is not None:
         note(f"Wrote {out}")
     if timings:
-        print_timings(stopwatch)
+        print_timings(stopwatch.seconds)
 
 
 def _report(pair: MatchedPair) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption
 from glimt.cli.image_files import (
     InArgument,
     OutArgument,
@@ -14,6 +13,7 @@ from glimt.cli.image_files import (
     run_transform,
     sides_of,
 )
+from glimt.cli.options import DeviceOption, TimingsOption
 from glimt.image.morphology import footprints, operations
 from glimt.image.morphology.composition import MOST_ITERATIONS
 from glimt.pipelines.image_files import Transform

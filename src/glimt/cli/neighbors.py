@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from glimt.cli.common import DeviceOption, TimingsOption, note, print_timings, say
+from glimt.cli.options import DeviceOption, JsonOption, TimingsOption
+from glimt.cli.output import note, print_timings, say
 from glimt.pipelines.spacing import measure_spacing
 from glimt.runtime.discovery import get_device
 from glimt.util import arguments
@@ -32,7 +33,7 @@ def neighbors(
         str | None,
         typer.Option(help="What the file's columns are, such as 'id x y z', if it leaves doubt."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonOption = False,
     device: DeviceOption = None,
     timings: TimingsOption = False,
 ) -> None:
@@ -61,7 +62,7 @@ def neighbors(
     for path in filter(None, (out, normals)):
         note(f"Wrote {path}")
     if timings:
-        print_timings(stopwatch)
+        print_timings(stopwatch.seconds)
 
 
 def _print(report: dict[str, Any], radius: float | None) -> None:

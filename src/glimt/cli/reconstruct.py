@@ -8,9 +8,9 @@ from typing import Annotated, Any, cast
 import typer
 
 from glimt.cli import collection_options as shared
-from glimt.cli.collection_options import count, in_panel, some
-from glimt.cli.common import DeviceOption, TimingsOption, duration, note, say
 from glimt.cli.lenses import with_distortion
+from glimt.cli.options import DeviceOption, JsonOption, TimingsOption, in_panel
+from glimt.cli.output import count, duration, note, print_stages, say, some
 from glimt.cli.tasks_progress import tasks_progress
 from glimt.geometry.camera import Camera, LensModel
 from glimt.pipelines.collection.folders import describe_others
@@ -37,7 +37,7 @@ def reconstruct_command(
         ),
     ] = None,
     update: shared.Update = False,
-    as_json: shared.AsJson = False,
+    as_json: JsonOption = False,
     single_camera: shared.SingleCamera = False,
     camera_model: shared.CameraModel = "SIMPLE_RADIAL",
     intrinsics: Annotated[
@@ -130,7 +130,7 @@ def reconstruct_command(
         say(*_summary(report, out))
     note(f"Wrote {out}; {out / 'scene.png'} shows it")
     if timings:
-        shared.print_stages(report.timings, {})
+        print_stages(report.timings, {})
 
 
 def _summary(report: ReconstructionReport, out: Path) -> Iterator[str]:

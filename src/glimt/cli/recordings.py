@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
-from glimt.cli.common import note, print_timings, say
 from glimt.cli.lenses import with_distortion
-from glimt.cli.sequences import parse_frames
+from glimt.cli.options import in_panel, parse_frames
+from glimt.cli.output import note, print_timings, say
 from glimt.geometry.camera import Camera
 from glimt.image import rgbd
 from glimt.image.rgbd import VOXEL_SIZES
 from glimt.io.rgbd.sequences import RGBDSequence, read_rgbd
 from glimt.util import arguments
-from glimt.util.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from glimt.pipelines.tracking.recording.feeding import Feed
@@ -27,20 +26,16 @@ Pinhole = tuple[float, float, float, float]
 Flags = Mapping[str, Any]  # a command's arguments, by name
 
 
-def _option(panel: str, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
-
-
 def _recording(text: str, metavar: str | None = None) -> Any:
-    return _option("The recording", text, metavar)
+    return in_panel("The recording", text, metavar)
 
 
 def _camera(text: str, metavar: str | None = None) -> Any:
-    return _option("Its cameras, in place of what it says", text, metavar)
+    return in_panel("Its cameras, in place of what it says", text, metavar)
 
 
 def _tracking(text: str, metavar: str | None = None) -> Any:
-    return _option("Tracking", text, metavar)
+    return in_panel("Tracking", text, metavar)
 
 
 Sequence = Annotated[
@@ -205,9 +200,7 @@ def finish(
 ) -> None:
     """Prints the timings if asked to, and ends a command that was stopped after `frames`."""
     if timings:
-        stopwatch = Stopwatch()
-        stopwatch.seconds = seconds
-        print_timings(stopwatch)
+        print_timings(seconds)
     if signal:
         note(f"glimt: stopped after {frames:,} of {len(feed.recording):,} frames")
         raise typer.Exit(128 + signal)

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from glimt.cli.common import DeviceOption, TerminalMonitor, TimingsOption, say
 from glimt.cli.image_files import QualityOption, ShowOption, run_transform
+from glimt.cli.options import DeviceOption, TimingsOption
+from glimt.cli.output import TerminalMonitor, count, say
 from glimt.cli.video_options import (
     DecoderOption,
     FormatOption,
@@ -82,8 +83,8 @@ def resize_command(
     chosen = get_device(device)
     monitor = TerminalMonitor(chosen, timed=timings)
     written = resize_video(source, target, wanted, video, overrides, chosen, monitor, **options)
-    count = "1 frame" if written.frames == 1 else f"{written.frames:,} frames"
-    say(f"Wrote {target}: {count} of {width_by_height(written.size)}, with no sound, on {chosen}")
+    frames = count(written.frames, "frame")
+    say(f"Wrote {target}: {frames} of {width_by_height(written.size)}, with no sound, on {chosen}")
     monitor.finish()
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
-from glimt.cli.common import note, progress
 from glimt.cli.interrupts import STOP_SIGNALS
+from glimt.cli.output import note, progress
 from glimt.pipelines.tracking.recording.feeding import Watcher
 
 T = TypeVar("T")

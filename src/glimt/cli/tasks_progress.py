@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from glimt.cli.common import note
+from glimt.cli.output import note
 
 _SECONDS_A_LINE = 10
 

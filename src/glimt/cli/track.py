@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from glimt.cli import recordings as shared
-from glimt.cli.common import DeviceOption, TimingsOption, duration, say
+from glimt.cli.options import DeviceOption, TimingsOption
+from glimt.cli.output import duration, say
 from glimt.image import rgbd
 from glimt.pipelines.tracking import settings
 from glimt.runtime.discovery import get_device

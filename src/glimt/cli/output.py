@@ -1,37 +1,23 @@
-"""Options and output that the commands share."""
+"""What the commands print: results, notes, errors, progress and timings."""
 
-import glob
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import typer
 
 from glimt.pipelines.monitor import Monitor
-from glimt.util.files import check_output as check_output
-from glimt.util.name_order import name_order
-from glimt.util.stopwatch import Stopwatch
 
 T = TypeVar("T")
-
-DeviceOption = Annotated[
-    str | None,
-    typer.Option(
-        "--device",
-        metavar="NAME",
-        help="cuda, opencl or cpu, or one such as cuda:1. Default: the best.",
-    ),
-]
-TimingsOption = Annotated[bool, typer.Option("--timings", help="Show the time of each stage.")]
 
 # Control codes, line separators, marks that reorder text, and a name's undecodable bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _IS_WINDOWS = sys.platform == "win32"
 _LONGEST_SAFE_PATH = 220  # Windows allows 260, and drafts have longer names than their results
+_NAMES_SHOWN = 10
 _listeners: list[Callable[[str], None]] = []
 
 
@@ -81,16 +67,6 @@ def _about_long_paths(error: OSError) -> str:
     return "; the path may be too long: shorten it, or turn on Windows's long paths" * is_long
 
 
-def expanded(paths: list[Path]) -> list[Path]:
-    """Windows's shells leave `*.jpg` to the program. No name there can hold a `*` or a `?`."""
-    found = []
-    for path in paths:
-        is_pattern = _IS_WINDOWS and re.search(r"[*?]", str(path).removeprefix("\\\\?\\"))
-        matches = glob.glob(str(path).replace("[", "[[]")) if is_pattern else []
-        found += [*map(Path, sorted(matches, key=name_order))] or [path]
-    return found
-
-
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """The items, with a bar on a terminal that goes when they are done."""
     from rich.console import Console
@@ -101,13 +77,32 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
     return track(items, description, total, console=console, transient=True, disable=hidden)
 
 
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.2f} ms"
 
 
-def print_timings(stopwatch: Stopwatch) -> None:
-    for stage, seconds in [*stopwatch.seconds.items(), ("total", sum(stopwatch.seconds.values()))]:
-        note(f"{stage:<12}{duration(seconds):>11}")
+def print_timings(seconds: Mapping[str, float]) -> None:
+    for stage, taken in [*seconds.items(), ("total", sum(seconds.values()))]:
+        note(f"{stage:<12}{duration(taken):>11}")
+
+
+def print_stages(seconds: dict[str, float], background: dict[str, float]) -> None:
+    """`print_timings` for a long job: with shares, and with the work of other threads."""
+    total, width = sum(seconds.values()), max(15, *(len(stage) + 1 for stage in seconds))
+    for stage, taken in [*seconds.items(), ("total", total)]:
+        line = f"{stage:<{width}}{duration(taken):>11}{taken / total:>6.0%}"
+        if stage in background:
+            line += f"  waiting; other threads worked {duration(background[stage])}"
+        note(line)
 
 
 class TerminalMonitor(Monitor):
@@ -125,6 +120,6 @@ class TerminalMonitor(Monitor):
     def finish(self) -> None:
         """Prints the timings if asked to, and fails the command if an input was skipped."""
         if self.timed:
-            print_timings(self.stopwatch)
+            print_timings(self.stopwatch.seconds)
         if self._has_skipped:
             raise typer.Exit(1)
