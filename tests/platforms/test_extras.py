@@ -69,7 +69,7 @@ def test_a_cupy_that_pins_cuda_bindings_is_a_last_resort(extra, python, may_pin)
 def test_an_extra_that_brings_nothing_here_says_so(monkeypatch):
     lines = ["here; extra == 'a'", "there; sys_platform == 'other' and extra == 'b'", "always"]
     monkeypatch.setattr(metadata, "requires", lambda _: lines)
-    assert how_to_install("a") == "pip install 'glimt[a]'"
+    assert how_to_install("a") == 'pip install "glimt[a]"'  # cmd has no single quotes
     assert how_to_install("b").startswith("the extra 'b' has no there for this platform and Python")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import struct
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -174,7 +173,7 @@ def build_all(launches: Iterable[Launch], also: Variant | None = None) -> None:
     if missing:
         from concurrent.futures import ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(min(len(missing), os.cpu_count() or 1))
+        pool = ThreadPoolExecutor(min(len(missing), cores()))
         try:
             list(pool.map(Variant.build, missing))
         finally:

@@ -34,9 +34,8 @@ class Parameter:
     def struct_code(self) -> str:
         if self.is_pointer:
             return "Q"
-        if (
-            self.dtype.kind == "V"
-        ):  # in `struct`, a count of 0 only aligns; the record's bytes follow
+        if self.dtype.kind == "V":
+            # In `struct`, a count of 0 only aligns; the record's bytes follow.
             return f"0{'q' if self.dtype.alignment == 8 else 'i'}{self.dtype.itemsize}s"
         return _STRUCT_CODES[C_TYPES[self.dtype]]
 

@@ -450,5 +450,5 @@ def test_what_is_no_bag_is_refused(tmp_path, monkeypatch):
     with pytest.raises(FileNotFoundError):
         glimt.read_rgbd(tmp_path / "missing.mcap")
     monkeypatch.setitem(sys.modules, "rosbags", None)
-    with pytest.raises(ImportError, match=r"pip install 'glimt\[ros\]'"):
+    with pytest.raises(ImportError, match=r'pip install "glimt\[ros\]"'):
         glimt.read_rgbd(tmp_path / "notes.bag")

@@ -269,7 +269,7 @@ def test_files_that_are_no_video(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match=r"cannot read the video .*text\.mp4"):
         glimt.read_video(tmp_path / "text.mp4")
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(ImportError, match=r"pip install 'glimt\[video\]'"):
+    with pytest.raises(ImportError, match=r'pip install "glimt\[video\]"'):
         glimt.read_video(tmp_path / "text.mp4")
 
 

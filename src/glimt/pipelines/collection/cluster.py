@@ -23,6 +23,7 @@ from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import get_device
 from glimt.runtime.errors import DeviceError
+from glimt.util.extras import how_to_install
 from glimt.util.read_ahead import in_order
 from glimt.util.threads import cores
 
@@ -30,7 +31,7 @@ try:
     import dask
     import distributed
 except ImportError:
-    raise ImportError("workers and schedulers need Dask: pip install 'glimt[dask]'") from None
+    raise ImportError(f"workers and schedulers need Dask: {how_to_install('dask')}") from None
 
 _PATIENCE_SECONDS = 60
 _LOOPBACK = "127.0.0.1"

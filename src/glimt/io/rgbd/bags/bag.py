@@ -17,6 +17,7 @@ import numpy as np
 from glimt.geometry.poses import Floats
 from glimt.io.rgbd.bags import records
 from glimt.io.rgbd.bags.records import Message, Topic
+from glimt.util.extras import how_to_install
 from glimt.util.name_order import name_order
 
 _FILE = re.compile(r"(?!\.)(.+?)(\.bag(\.active)?|\.(mcap|db3)(\.zstd)?)", re.IGNORECASE)
@@ -46,7 +47,7 @@ class Bag:
         try:
             import rosbags  # noqa: F401
         except ImportError:
-            raise ImportError(f"reading {path} needs rosbags: pip install 'glimt[ros]'") from None
+            raise ImportError(f"reading {path} needs rosbags: {how_to_install('ros')}") from None
         self.path = path
         self.topics: dict[str, Topic] = {}
         self._messages: dict[str, list[Message]] = {}
