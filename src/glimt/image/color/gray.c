@@ -12,11 +12,16 @@ typedef VECTOR_OF(u32, VECTOR) Unsigned;
 #define STRIP_LENGTH (VECTOR * STEP)
 #define WIDE_STEP (CHANNELS == 4 ? 4 : 3)
 #include "image/color/loading.h"
+#include "primitives/maths/elementary.h"
 #endif
 
 #if IS_FLOAT
 FUNC Floats luma(Floats red, Floats green, Floats blue) { return fma(splat(0.114f), blue, fma(splat(0.587f), green, 0.299f * red)); }
 #define LEVELS(v) to_floats(v)
+#elif VECTOR > 1 && IS_BYTE
+// These sums are exact in floats, and so is a quotient that lies halfway. A CPU multiplies floats faster than ints.
+FUNC Ints luma(Floats red, Floats green, Floats blue) { return round_small(fma(splat(114), blue, fma(splat(587), green, 299 * red)) / 1000); }
+#define LEVELS(v) (v)
 #else
 FUNC Ints luma(Ints red, Ints green, Ints blue) {
   // The even offset keeps int16 sums positive, so that division rounds down.
@@ -38,7 +43,8 @@ KERNEL(to_gray)(GLOBAL const PIXEL *restrict src, GLOBAL PIXEL *restrict dst, i6
 #define COLOR(c) LEVELS(src[i * STEP + (c) * next_channel])
   FOR_X(i, count) dst[i] = luma(COLOR(2 * BGR), COLOR(1), COLOR(2 * !BGR));
 #else
-  for (int i = 0; i < count; i += VECTOR) UNROLLED(is_whole, 2) if (is_whole == (i + VECTOR <= count)) {
+  const i64 whole = count / VECTOR * VECTOR;
+  UNROLLED(is_whole, 2) for (i64 i = is_whole ? 0 : whole; i < (is_whole ? whole : count); i += VECTOR) {
     STRIPS(strips, 3);
     UNROLLED(c, PLANAR ? 3 : 1) fetch(&strips[c], src + c * next_channel, i, VECTOR, count, STEP, STEP, 1, is_whole);
     // The processor's own prefetching stops at each page.

@@ -73,6 +73,7 @@ def gray_launch(source: Array, target: Array, layout: Layout, is_bgr: bool = Fal
         source.device,
         PIXEL=source.dtype,
         IS_FLOAT=source.dtype.kind == "f",
+        IS_BYTE=source.dtype.itemsize == 1,
         CHANNELS=layout.channels,
         PLANAR=layout.planar,
         BGR=is_bgr,

@@ -11,32 +11,48 @@
 
 typedef u16 Halves __attribute__((ext_vector_type(HALVES), aligned(1)));
 typedef u8 Bytes __attribute__((ext_vector_type(HALVES), aligned(1)));
+typedef i16 TwiceHalves __attribute__((ext_vector_type(2 * HALVES), aligned(1)));
+typedef u8 TwiceBytes __attribute__((ext_vector_type(2 * HALVES), aligned(1)));
 typedef u8 Sixteen __attribute__((ext_vector_type(16), aligned(1)));
 
-#define WEIGHTED(tap, p, step) (TAPS == 2 ? tap(p) + tap((p) + (step)) : tap(p) + tap((p) + 3 * (step)) + 3 * (tap((p) + (step)) + tap((p) + 2 * (step))))
+#define WEIGHTED(tap, p, step, three) (TAPS == 2 ? tap(p) + tap((p) + (step)) : tap(p) + tap((p) + 3 * (step)) + three * (tap((p) + (step)) + tap((p) + 2 * (step))))
 #define BYTE_AT(p) (*(p))
 #define BYTES_AT(p) __builtin_convertvector(*(const Bytes *)(p), Halves)
 #define HALVES_AT(p) (*(const Halves *)(p))
+
+// Hides a value from clang, which would make two additions of a product by 3, and miss the saturating pack.
+FUNC Halves unseen(Halves v) {
+#ifdef __x86_64__
+  __asm__("" : "+v"(v));
+#endif
+  return v;
+}
+
+FUNC Halves levels_of(Halves sum) { return (sum + (sum >> SHIFT & 1) + (u16)((1 << (SHIFT - 1)) - 1)) >> SHIFT; }  // halves to even
 
 // `count` pixels, from the rows whose first taps are at `row`.
 FUNC void halve_row(u8 *out, const u8 *row, i64 pitch, int count) {
   SHARED u16 sums[LINE];
   SHARED u8 levels[LINE];
-  const int length = (2 * count + 2 * EDGE) * CHANNELS;
-  int i = 0;
-  for (; i + HALVES <= length; i += HALVES) {
-    __builtin_prefetch(row + i + (TAPS + i / HALVES % 2) * pitch);  // the next result's two new rows
-    *(Halves *)(sums + i) = WEIGHTED(BYTES_AT, row + i, pitch);
+  const i64 length = (2 * count + 2 * EDGE) * CHANNELS;
+  const Halves three = unseen((Halves)3);
+  i64 i = 0;
+  for (; i + 2 * HALVES <= length; i += 2 * HALVES) {
+    __builtin_prefetch(row + TAPS * pitch + i);  // the first of the next result's two new rows
+    UNROLLED(k, 2) *(Halves *)(sums + i + k * HALVES) = WEIGHTED(BYTES_AT, row + i + k * HALVES, pitch, three);
   }
-  ROLLED for (; i < length; i++) sums[i] = WEIGHTED(BYTE_AT, row + i, pitch);
+  ROLLED for (; i < length; i++) sums[i] = WEIGHTED(BYTE_AT, row + i, pitch, 3);
 
   // Filtering at every pixel and dropping the odd ones as bytes is cheaper than separating them first.
-  for (i = 0; i < 2 * count * CHANNELS; i += HALVES) {
-    const Halves sum = WEIGHTED(HALVES_AT, sums + i, CHANNELS);
-    const Halves to_even = (sum >> SHIFT & 1) + (u16)((1 << (SHIFT - 1)) - 1);
-    *(Bytes *)(levels + i) = __builtin_convertvector((sum + to_even) >> SHIFT, Bytes);
+  for (i = 0; i < 2 * count * CHANNELS; i += 2 * HALVES) {
+    __builtin_prefetch(row + (TAPS + 1) * pitch + i);  // the second, so that memory is busy in this pass too
+    union { Halves each[2]; TwiceHalves both; } found;
+    UNROLLED(k, 2) found.each[k] = unseen(levels_of(WEIGHTED(HALVES_AT, sums + i + k * HALVES, CHANNELS, three)));
+    // Saturating changes nothing, and lets one instruction narrow both.
+    const TwiceHalves clamped = __builtin_elementwise_min(__builtin_elementwise_max(found.both, (TwiceHalves)0), (TwiceHalves)255);
+    *(TwiceBytes *)(levels + i) = __builtin_convertvector(clamped, TwiceBytes);
   }
-  for (i = 0; i + 16 <= count * CHANNELS; i += PICKED * CHANNELS) {
+  _Pragma("unroll 4") for (i = 0; i + 16 <= count * CHANNELS; i += PICKED * CHANNELS) {
     const Sixteen all = *(const Sixteen *)(levels + 2 * i);
     Sixteen even;
     UNROLLED(k, 16) even[k] = all[(k + k / CHANNELS * CHANNELS) % 16];
@@ -47,14 +63,19 @@ FUNC void halve_row(u8 *out, const u8 *row, i64 pitch, int count) {
 
 FUNC void follow_table(u8 *out, const u8 *frame, i64 pitch, const Window *windows, const float *weights, TableShape shape, int y, int x) {
   const Window down = windows[y], across = windows[shape.rows + x];
-  float totals[CHANNELS] = {0};
-  ROLLED for (int t = 0; t < across.count; t++) UNROLLED(c, CHANNELS) {
-    float column = 0;
-    ROLLED for (int r = 0; r < min(down.count, 2 * shape.rows - down.first); r++)
-      column = fma(weights[(i64)y * shape.most_down + r], (float)frame[(down.first + r) * pitch + (across.first + t) * CHANNELS + c], column);
-    totals[c] = fma(weights[weights_down(shape) + (i64)t * shape.columns + x], column, totals[c]);
+  const int rows = min(down.count, 2 * shape.rows - down.first);
+  Floats totals = splat(0);  // an element for each channel
+  ROLLED for (int t = 0; t < across.count; t++) {
+    Floats column = splat(0);
+    const u8 *pixel = frame + down.first * pitch + (across.first + t) * CHANNELS;
+    ROLLED for (int r = 0; r < rows; r++, pixel += pitch) {
+      int word = 0;
+      __builtin_memcpy(&word, pixel, CHANNELS);
+      column = fma(splat(weights[(i64)y * shape.most_down + r]), to_floats(splat_int(word) >> RAMP % 4 * 8 & 255), column);
+    }
+    totals = fma(splat(weights[weights_down(shape) + (i64)t * shape.columns + x]), column, totals);
   }
-  UNROLLED(c, CHANNELS) out[x * CHANNELS + c] = (int)rint(totals[c]);
+  UNROLLED(c, CHANNELS) out[x * CHANNELS + c] = to_ints(rint(totals))[c];
 }
 
 KERNEL(halve)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, GLOBAL const Window *restrict windows,

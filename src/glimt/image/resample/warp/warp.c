@@ -32,15 +32,25 @@ KERNEL(warp)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, GLOBAL con
 #if VECTOR == 1
   SHARED OUT staged[FRAMES * TILE_H * TILE_W * CHANNELS];
   tile.staged = staged;
+#else
+  SHARED Place row_places[TILE_W / VECTOR];  // ROWS is 1
 #endif
 
   ROLLED SHARED_LOOP(j, LANE_Y, TEAM_Y, (tile.height + ROWS - 1) / ROWS, TILE_H / ROWS)
   FOR_X_UP_TO(i, (tile.width + VECTOR - 1) / VECTOR, TILE_W / VECTOR) {
+#if VECTOR > 1
+    // Finding a place and sampling there is too long a chain for a CPU to overlap with the next, so a row's places come first.
+    if (i == 0) ROLLED for (int k = 0; k * VECTOR < tile.width; k++) row_places[k] = PLACE(x0 + k * VECTOR, y0 + j);
+#endif
     const int x = i * VECTOR, y = j * ROWS;
     Place places[ROWS];
     Truth is_near_border = splat_int(0);
     UNROLLED(r, ROWS) {
+#if VECTOR > 1
+      places[r] = row_places[i];
+#else
       places[r] = PLACE(x0 + x, y0 + y + r);
+#endif
       is_near_border |= !is_inside(places[r], inner_width, inner_height);
     }
     if (__builtin_expect(!any_of(is_near_border), 1)) {
