@@ -10,7 +10,7 @@ from glimt.features.matching.nearest import find_nearest, suits_tensor_cores
 from glimt.features.matching.pairs import Tests, select
 from glimt.runtime.array import Array
 from glimt.runtime.device import Buffer, Device
-from glimt.runtime.kernel import Launch
+from glimt.runtime.kernel import Launch, round_up
 from glimt.runtime.plan import OpenLaunch, stand_in
 
 _SIZE_STEP = 512
@@ -69,7 +69,7 @@ def _suits_matcher(descriptors: Array) -> bool:
 def match_ready_pair(a: Array, b: Array, tests: Tests) -> list[Array]:
     """`match_one_pair` for sets that `are_ready`."""
     (rows, length), columns = a.shape, b.shape[0]
-    key = a.device, rows + -rows % _SIZE_STEP, columns + -columns % _SIZE_STEP, length
+    key = a.device, round_up(rows, _SIZE_STEP), round_up(columns, _SIZE_STEP), length
     matcher = _idle.pop(key, None) or _Matcher(*key)  # no other thread can have it meanwhile
     found = matcher(a, b, tests)
     if len(_idle) >= _MATCHERS_KEPT:

@@ -43,9 +43,8 @@ class Extractor:
         self._workspaces: dict[Extent, Workspace] = {}
         self._status = Array.from_host(device, np.zeros((MOST_FRAMES, COUNTERS), np.int32))
         self._counts = device.pinned_bytes(self._status.nbytes).view(np.int32).reshape(-1, COUNTERS)
-        self._stamp = (
-            0  # a frame out of range leaves this in `status`, which then needs no clearing
-        )
+        # A frame out of range leaves this in `status`, which then needs no clearing.
+        self._stamp = 0
         self._last: tuple[Hashable, Layout, Extent] | None = None
 
     @property
@@ -129,7 +128,7 @@ class Extractor:
                 _run(workspace, (DESCRIBING,), stopwatch)
             counters = self._read_counts(source, first, workspace, wait)
             found = [row[FEATURES] for row in counters]
-            counts = [min(count, settings.max_features or count) for count in found]
+            counts = [settings.capped(count) for count in found]
             # What a full buffer drops depends on timing, so after an overflow the work is redone.
             needed = max(row[CANDIDATES] % 2**32 for row in counters)
             needed = needed if needed > workspace.capacity else max(counts)

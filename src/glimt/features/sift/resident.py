@@ -16,7 +16,7 @@ from glimt.features.sift.workspace import (
     SORTING,
     Workspace,
 )
-from glimt.image.color.gray import gray_launch, gray_layout
+from glimt.image.color.gray import gray_layout
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.kernel import Launch
@@ -46,12 +46,9 @@ class ResidentSIFT:
         """From the image to its extrema."""
         if self.workspace is None:
             return []
-        image, shape, launches = self._image, (1, *self._source.size), []
-        gray = image.part(0, shape)
-        if self._layout.channels > 1:
-            gray = Array.empty(image.device, shape, image.dtype)
-            launches.append(gray_launch(image, gray, self._layout))
-        launches += self.workspace.pyramid.loading(gray, self.status, _STAMP)
+        gray, launches = self.workspace.graying(self._image, self._layout)
+        frame = gray.part(0, (1, *self._source.size))
+        launches += self.workspace.pyramid.loading(frame, self.status, _STAMP)
         return launches + self.workspace.launches((BLURRING, EXTREMA))
 
     def describing(self, metres: Array) -> list[Launch]:
@@ -67,7 +64,7 @@ class ResidentSIFT:
         if status[BAD_FRAME] == _STAMP:
             self.status.device.upload(self.status, np.zeros(self.status.shape, np.int32))
             raise self._source.out_of_range(0)
-        count = min(status[FEATURES], self._settings.max_features or status[FEATURES])
+        count = self._settings.capped(status[FEATURES])
         needed = max(status[CANDIDATES] % 2**32, count)
         if self.workspace is None or needed <= self.workspace.capacity:
             return count

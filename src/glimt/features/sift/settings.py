@@ -64,6 +64,10 @@ class Settings:
         for name, value in checked.items():  # as Python values, whatever they came as
             object.__setattr__(self, name, value)
 
+    def capped(self, count: int) -> int:
+        """How many of `count` features `max_features` keeps."""
+        return min(count, self.max_features or count)
+
     @property
     def most_angles(self) -> int:
         asked = 1 if self.upright else self.max_orientations

@@ -29,7 +29,7 @@ class Buffers:
     def __init__(self, take: Arena, extent: Extent, capacity: int, settings: Settings) -> None:
         self.pyramid = Pyramid(take, extent, settings)
         self.detector = Detector(take, self.pyramid, capacity)
-        room = min(capacity, settings.max_features or capacity)
+        room = settings.capped(capacity)
         self.block = FeatureBlock(take, extent.frames, room, settings.dtype)
 
 
@@ -69,12 +69,19 @@ class Workspace(Buffers):
         self._loading: dict[np.dtype[Any], tuple[OpenLaunch, list[Launch]]] = {}
         build_all([self._refining_all, *(launch for _, launch in self._launches)])
 
+    def graying(self, pixels: Array, layout: Layout) -> tuple[Array, list[Launch]]:
+        """The grey pixels of plain frames, and the launches that make them."""
+        if layout.channels == 1:
+            return pixels, []
+        shape = self.pyramid.extent[:3]
+        gray = Array.empty(pixels.device, shape, pixels.dtype)
+        return gray, [gray_launch(pixels, gray, layout._replace(frames=shape[0]))]
+
     def load(self, pixels: Array, layout: Layout, stamp: int) -> None:
         """Runs from plain frames to the pyramid's first level."""
-        gray = pixels
-        if layout.channels > 1:
-            gray = Array.empty(pixels.device, self.pyramid.extent[:3], pixels.dtype)
-            gray_launch(pixels, gray, layout._replace(frames=len(gray))).run()
+        gray, converting = self.graying(pixels, layout)
+        for launch in converting:
+            launch.run()
         if gray.dtype not in self._loading:
             frames = stand_in(gray.device, self.pyramid.extent[:3], gray.dtype)
             launches = self.pyramid.loading(frames, self.status, stamp)
