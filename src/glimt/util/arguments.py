@@ -15,10 +15,13 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     """A finite number from `low` to `high`, both included."""
     if isinstance(value, bool) or not isinstance(value, (float, numbers.Real)):  # float is quicker
         raise TypeError(f"{name}={value!r} must be a number")
-    is_huge = isinstance(value, int) and value.bit_length() > 1023  # `float` could overflow
-    if is_huge or not (low <= float(value) <= high and math.isfinite(value)):
+    try:
+        converted = float(value)
+    except OverflowError:
+        converted = math.inf
+    if not (low <= converted <= high and math.isfinite(converted)):
         raise ValueError(f"{name}={value!r} must be a finite number{_bounds(low, high)}")
-    return float(value)
+    return converted
 
 
 def positive(name: str, value: Any, high: float = math.inf) -> float:
