@@ -19,7 +19,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and na
 @pytest.mark.parametrize(("name", "is_heard"), [("SIGTERM", 1), ("SIGHUP", 1), ("SIGTERM", 0)])
 def test_a_signal_leaves_the_old_file_and_nothing_else(tmp_path, name, is_heard):
     code = """
-    import ctypes, os, signal, sys, threading
+    import ctypes, os, signal, sys, threading, time
     from glimt.cli import main
     from glimt.util.files import replacing
     number, is_heard = getattr(signal, sys.argv[2]), int(sys.argv[3])
@@ -32,6 +32,7 @@ def test_a_signal_leaves_the_old_file_and_nothing_else(tmp_path, name, is_heard)
                     try:
                         signal.raise_signal(number)
                     finally:
+                        time.sleep(0.1)  # so that the watching thread has seen the first
                         signal.raise_signal(number)  # as `timeout` does
                         print("cleaned up")
                 threading.Timer(0.2, signal.raise_signal, [number]).start()

@@ -39,11 +39,11 @@ def handle_stop_signals() -> None:
             raise KeyboardInterrupt
 
     def watch() -> None:
-        while (number := signals.recv(1)[0]) not in stopping:
-            pass
-        if not heard.wait(_PATIENCE_SECONDS):
-            remove_unfinished()
-            os._exit(128 + number)
+        while True:  # ending would close the socket, to which later signals still write
+            number = signals.recv(1)[0]
+            if number in stopping and not heard.wait(_PATIENCE_SECONDS):
+                remove_unfinished()
+                os._exit(128 + number)
 
     for number in stopping:
         signal.signal(number, hear)
