@@ -10,7 +10,7 @@ import pytest
 
 import glimt
 from glimt.runtime.backends import clang
-from glimt.runtime.backends.cpu import with_entry
+from glimt.runtime.backends.cpu import runtime_text, with_entry
 from glimt.util.threads import cores
 from tests.pretend import Pretend, kernels_in
 
@@ -68,6 +68,12 @@ def test_every_family_links(target):
     for kernels in families.values():
         chosen += itertools.islice(itertools.cycle(kernels.values()), turn, max(len(kernels), 3), 3)
     assert_links(chosen, target)
+
+
+@pytest.mark.parametrize("target", MAIN, ids="-".join)
+def test_the_thread_pool_links(target):
+    path = clang.shared_library("the thread pool", runtime_text(), target)
+    assert system_and_architecture(path.read_bytes()) == target[:2]
 
 
 def test_the_workload_has_every_kernel_that_is_only_for_cpus():

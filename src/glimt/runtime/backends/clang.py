@@ -21,11 +21,15 @@ _FLAGS = ["-O2", "-nostdinc", "-ffp-contract=off", "-fno-math-errno", "-fno-stri
 _FLAGS += ["-fwrapv", "-fsigned-char", "-fno-stack-protector", "-fno-spell-checking"]
 _FLAGS += ["-Werror=implicit-function-declaration"]
 
-# The clock, and the functions that clang may call by itself, by the Windows library that has them.
+# The thread pool's functions, and those that clang may call by itself, by their Windows library.
 # It calls those of arithmetic only for a processor that lacks the instruction.
 _MEMORY = "memcpy", "memmove", "memset", "memcmp"
 _ARITHMETIC = "floor", "floorf", "rint", "rintf", "trunc", "truncf", "fma"
-_WINDOWS_EXPORTS = {"ucrtbase": ["_time64", *_MEMORY, *_ARITHMETIC], "ntdll": ["__chkstk"]}
+_WINDOWS_EXPORTS = {
+    "ucrtbase": ["_time64", *_MEMORY, *_ARITHMETIC],
+    "ntdll": ["__chkstk"],
+    "kernel32": ["SwitchToThread"],
+}
 
 
 class Target(NamedTuple):

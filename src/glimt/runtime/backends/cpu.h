@@ -10,12 +10,8 @@ typedef _Bool bool;
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
 int _fltused;  // all code with floats refers to this, which a C library would define
-i64 _time64(void *);
-#define seconds_now() _time64(0)
 #else
 #define EXPORT __attribute__((visibility("default")))
-i64 time(void *);
-#define seconds_now() time(0)
 #endif
 
 #define KERNEL(name) static void name WITH_TILE

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import threading
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.runtime import source
-from glimt.runtime.backends import clang, host
+from glimt.runtime.backends import clang, host, thread_pool
 from glimt.runtime.device import (
     DLPACK_CPU,
     Buffer,
@@ -21,11 +22,9 @@ from glimt.runtime.device import (
     Traits,
 )
 from glimt.runtime.errors import DeviceError, out_of_memory
-from glimt.util.threads import cores, in_background
+from glimt.util.threads import cores
 
 _CACHE_LINE = 64
-# Enough claims to even out the load, and few enough to keep neighbouring tiles together.
-_CLAIMS_PER_THREAD = 16
 
 _PROBE = """
 EXPORT void probe(int *out) {
@@ -33,22 +32,12 @@ EXPORT void probe(int *out) {
 }
 """
 
-# Python sees a Ctrl-C only between calls, so `run` returns 1 each second, and goes on from `tile`.
-# work: the next tile to claim, the tiles in all and per claim, and the tiles along x and y.
 _ENTRY = """
 struct Arguments {{ {fields} }};
-EXPORT int run(const struct Arguments *a, i64 *work, i64 *tile) {{
-  const i64 claim = work[2], across = work[3], down = work[4], second = seconds_now();
-  for (i64 t = *tile, left = (claim - t % claim) % claim;; left--) {{
-    if (!left) t = __atomic_fetch_add(work, left = claim, __ATOMIC_RELAXED);
-    if (t >= __atomic_load_n(work + 1, __ATOMIC_RELAXED)) return 0;
-    {name}(t % across, t / across % down, t / across / down, across, {arguments});
-    *tile = ++t;
-    if (seconds_now() != second) return 1;
-  }}
+EXPORT void run(const struct Arguments *a, int x, int y, int z, int across) {{
+  {name}(x, y, z, across, {arguments});
 }}
 """
-_Work, _Tile = ctypes.c_int64 * 5, ctypes.c_int64 * 1
 
 
 def candidates() -> list[Candidate]:
@@ -62,9 +51,10 @@ class CpuDevice(Device):
     def __init__(self) -> None:
         self._target = host.target()
         found = (ctypes.c_int * 4)()
-        text = source.assemble(self.prelude, (), {"TEAM_X": 1, "TEAM_Y": 1})
-        self._load("a test kernel", text + _PROBE).probe(found)
-        threads = _thread_count()
+        library = self._load("the thread pool", runtime_text())
+        library.probe(found)
+        self._launch = thread_pool.launcher(library)
+        threads = min(_thread_count(), thread_pool.MOST_THREADS)
         vector, dot_width, dot_bias, has_fma = found
         traits = Traits(
             "cpu",
@@ -114,39 +104,22 @@ class CpuDevice(Device):
             ) from None
 
     def launch(self, launch: Dispatch) -> None:
-        teams = launch.teams
-        threads = min(self.traits.processors, teams)
-        work = _Work(0, teams, max(1, teams // (threads * _CLAIMS_PER_THREAD)), *launch.tiles[:2])
+        is_main = threading.get_ident() == threading.main_thread().ident
+        tiles, threads = map(int, launch.tiles), self.traits.processors
+        self._launch(launch.variant.program, launch.packed, *tiles, threads, is_main)
 
-        held = [launch]  # keeps its arrays alive, for threads that run on after a second Ctrl-C
 
-        def take_tiles() -> None:
-            tile = _Tile()
-            while held[0].variant.program(held[0].packed, work, tile):
-                pass
-
-        helpers = in_background([take_tiles] * (threads - 1), self.traits.processors)
-        try:
-            take_tiles()
-            _join(helpers)
-        except BaseException:
-            work[1] = 0  # the helpers stop after their tile, before the memory is used again
-            _join(helpers)
-            raise
-        held.clear()  # a cancelled task lingers in the pool, and must not keep the arrays alive
+def runtime_text() -> str:
+    """The thread pool, and the function `probe` that reports the prelude's choices."""
+    defines = {"TEAM_X": 1, "TEAM_Y": 1, "MOST_THREADS": thread_pool.MOST_THREADS}
+    return source.assemble(CpuDevice.prelude, (thread_pool.PATH,), defines) + _PROBE
 
 
 def with_entry(variant: Program) -> str:
-    """The kernel's text, and the function `run` that each thread calls."""
+    """The kernel's text, and the function `run` that makes one tile."""
     fields = "".join(f"{p.c_type} {'*' * p.is_pointer}{p.name}; " for p in variant.parameters)
     arguments = ", ".join(f"a->{p.name}" for p in variant.parameters)
     return variant.text() + _ENTRY.format(fields=fields, name=variant.name, arguments=arguments)
-
-
-def _join(helpers: list[Any]) -> None:
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
 
 
 def _as_numpy(array: Region) -> NDArray[Any]:
