@@ -1,9 +1,9 @@
 // Canny's first steps, as OpenCV defines them: Sobel's gradient of the strongest channel, with replicated
 // borders; its magnitude, L1 or else squared L2; and non-maximum suppression along one of four directions.
-// Writes runs.h's words: `bits` for the maxima above `low`, and `seeds` for those above `high`.
+// Writes words.h's words: `bits` for the maxima above `low`, and `seeds` for those above `high`.
 //
 // A team takes TILE_COLUMNS x TILE_ROWS words of frame TILE_Z. Floats hold every step exactly for uint8.
-#include "image/segment/labels/runs.h"
+#include "image/segment/labels/words.h"
 
 #define SPAN (TILE_COLUMNS * WORD_BITS + 2)  // columns of magnitudes, with the halo
 #define PITCH ((SPAN + VECTOR - 1) / VECTOR * VECTOR | (VECTOR == 1))  // odd on a GPU, so rows start in different banks

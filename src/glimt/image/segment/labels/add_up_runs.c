@@ -4,7 +4,7 @@
 // A large component's runs would all wait for the same atomics, so they are gathered twice. A lane adds
 // up a STRIP of rows while the label stays the same. A team, which takes one tile of frame TILE_Z, has
 // SLOTS totals in its memory: each belongs to the least of the tile's labels that hash to it.
-#include "image/segment/labels/runs.h"
+// runs.h or segments.h comes before this file.
 
 // In the tile's own coordinates, so that the sums fit.
 enum { AREA, SUM_X, SUM_Y, LEFT, TOP, RIGHT, BOTTOM, FIELDS };
@@ -65,7 +65,8 @@ KERNEL(add_up_runs)(GLOBAL const WORD *restrict bits, GLOBAL const int *restrict
   const int words = columns * height, left = TILE_X * TILE_COLUMNS, top = TILE_Y * TILE_ROWS;
   const i64 first = firsts[TILE_Z], others = AREAS_ONLY ? 0 : 4 * first;
   const Results results = {areas + first, boxes + others, sums + others, left * WORD_BITS, top};
-  bits += (i64)TILE_Z * words, parents += (i64)TILE_Z * words * RUNS;
+  const Frame frame = frame_of(parents, TILE_Z, height, columns);
+  bits += (i64)TILE_Z * words;
   FOR_TEAM(slot, SLOTS) {
     owners[slot] = LARGEST_INT;
     UNROLLED(field, FIELDS) slots[field * SLOTS + slot] = empty_field(field);
@@ -76,9 +77,9 @@ KERNEL(add_up_runs)(GLOBAL const WORD *restrict bits, GLOBAL const int *restrict
   FOR_TEAM(strip, TEAM == 1 ? 0 : TILE_WORDS / STRIP) {
     int label = 0;
     FOR_WORDS_OF_STRIP(strip) {
-      const int index = (top + down) * columns + left + across, runs = count_runs(bits[index]);
-      for (int rank = 0; rank < runs; rank++) {
-        const int next = label_of(parents, words, index, rank);
+      int rank = 0;
+      for (Word starts = starts_of(bits[(top + down) * columns + left + across]); starts; starts &= starts - 1) {
+        const int next = label_of(frame, top + down, left + across, rank++, starts);
         if (next != label) shared_min(owners + next % SLOTS, next);
         label = next;
       }
@@ -90,10 +91,9 @@ KERNEL(add_up_runs)(GLOBAL const WORD *restrict bits, GLOBAL const int *restrict
     int label = 0;
     Totals totals = {{0}};
     FOR_WORDS_OF_STRIP(strip) {
-      const int index = (top + down) * columns + left + across;
       int rank = 0;
-      for (Word rest = bits[index]; rest; rank++) {
-        const int next = label_of(parents, words, index, rank);
+      for (Word rest = bits[(top + down) * columns + left + across]; rest; rank++) {
+        const int next = label_of(frame, top + down, left + across, rank, rest);
         if (next != label) {
           if (label) hand_in(owners, slots, results, label, totals);
           UNROLLED(field, FIELDS) totals.of[field] = empty_field(field);

@@ -121,7 +121,9 @@ class _LabelJob:
 
     def run(self, source: Array, labels: Array, returns_numpy: bool) -> Measures:
         bits, parents, counts = Array.empty_together(source.device, *self._layouts)
-        self._plan.run(source, labels, {"bits": bits, "parents": parents, "counts": counts})
+        # The CPU's kernels keep their `memory` where a GPU's keep `parents`.
+        arrays = {"bits": bits, "parents": parents, "memory": parents, "counts": counts}
+        self._plan.run(source, labels, arrays)
         known = {} if math.prod(self._shape) else {"count": [0] * self._shape[0]}
         return Measures(Forest(self._shape, bits, parents, counts), returns_numpy, **known)
 
@@ -172,10 +174,10 @@ def _remove_small(connectivity: int) -> Operation:
 
     def launches(source: Array, target: Array, scratch: Scratch) -> list[Launch]:
         runs = Forest.within(scratch, source.device, source.shape)
-        areas, frames = scratch(runs.parents.shape, np.int32), len(source)
+        areas = scratch((len(source), runs.most_runs), np.int32)
         return [
             *runs.connect(source, forest.MASK, connectivity, scratch, numbered=True, areas=areas),
-            runs.add_up(np.arange(frames) * (areas.size // frames), areas),
+            runs.add_up(np.arange(len(source)) * runs.most_runs, areas),
             runs.paint_mask(target, forest.LARGE_ONES, areas),
         ]
 

@@ -1,4 +1,4 @@
-// The third step of labelling: makes each head's parent its root, so that no run is over two steps from it.
+// The third step of labelling on a GPU: makes each head's parent its root, so that no run is over two steps from it.
 // Only the roots stay in `heads`, and `totals` gets their number in each block.
 // A team takes one BLOCK of the words of frame TILE_Y.
 #include "image/segment/labels/forest.h"

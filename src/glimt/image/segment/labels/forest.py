@@ -1,6 +1,7 @@
-"""The launches that find connected components: union-find on runs, in tiles and then between them.
+"""The launches that find connected components: union-find in tiles, and then between them.
 
-After Komura 2015 and Hennequin et al. 2018. runs.h has the layout.
+A GPU unites runs, after Komura 2015 and Hennequin et al. 2018; runs.h has the layout. The CPU
+unites segments of pairs of rows, which segments.h describes.
 """
 
 from typing import Any, NamedTuple
@@ -21,34 +22,33 @@ _TILES = {
     "gpu": {"WORD_BITS": 32, "TILE_COLUMNS": 8, "TILE_ROWS": 32},
     "cpu": {"WORD_BITS": 64, "TILE_COLUMNS": 16, "TILE_ROWS": 64},
 }
-_BLOCKS: dict[str, Any] = {"gpu": {"TEAM_X": 256, "BLOCK": 256}, "cpu": {"BLOCK": 16384}}
+_HEADERS = {"gpu": "image/segment/labels/runs.h", "cpu": "image/segment/labels/segments.h"}
+_SEGMENTS_INTS, _SPARE_LABELS = 4, 8  # as in segments.h
 
 
-def _kernel(name: str, gpu: dict[str, int], cpu: dict[str, int], suffix: str = ".c") -> Kernel:
-    path = f"image/segment/labels/{name}{suffix}"
-    return Kernel(path, name, gpu={**_TILES["gpu"], **gpu}, cpu={**_TILES["cpu"], **cpu})
+def _kernel(
+    name: str, gpu: dict[str, int] | None = None, cpu: dict[str, int] | None = None
+) -> Kernel:
+    """With no shape for a GPU, it is the CPU's own."""
+    path = f"image/segment/labels/{name}{'.c' if gpu else '.cpu.c'}"
+    return Kernel(path, name, gpu=_TILES["gpu"] | (gpu or {}), cpu=_TILES["cpu"] | (cpu or {}))
 
 
-_UNITE_IN_TILES = {
-    "gpu": _kernel("unite_in_tiles", {"TEAM_X": 256}, {}),
-    "cpu": _kernel("unite_in_tiles", {"TEAM_X": 1}, {}, ".cpu.c"),
-}
-_UNITE_TILES = _kernel("unite_tiles", {"TEAM_X": 160, "SHARES": 16}, {"SHARES": 1})
-_FLATTEN_HEADS = _kernel(
-    "flatten_heads", {**_BLOCKS["gpu"], "AT_ONCE": 4}, {**_BLOCKS["cpu"], "AT_ONCE": 1}
-)
-_NUMBER_ROOTS = _kernel("number_roots", **_BLOCKS)
-_PAINT_LABELS = {
-    "gpu": _kernel("paint_labels", {"TEAM_X": 256}, {}),
-    "cpu": _kernel("paint_labels", {"TEAM_X": 1}, {"TILE_COLUMNS": 256, "TILE_ROWS": 16}, ".cpu.c"),
-}
+_UNITE_IN_TILES = _kernel("unite_in_tiles", {"TEAM_X": 256})
+_UNITE_TILES = _kernel("unite_tiles", {"TEAM_X": 160, "SHARES": 16})
+_FLATTEN_HEADS = _kernel("flatten_heads", {"TEAM_X": 256, "BLOCK": 256, "AT_ONCE": 4})
+_NUMBER_ROOTS = _kernel("number_roots", {"TEAM_X": 256, "BLOCK": 256})
+_LABEL_TILES = _kernel("label_tiles")
+_NUMBER_LABELS = _kernel("number_labels")
+_RELABEL_SEGMENTS = _kernel("relabel_segments")
+_PAINT_LABELS = {"gpu": _kernel("paint_labels", {"TEAM_X": 256}), "cpu": _kernel("paint_labels")}
 _PAINT_MASK = _kernel(
     "paint_mask", {"TEAM_X": 128, "TILE": 128, "AT_ONCE": 4}, {"TILE": 4096, "AT_ONCE": 2}
 )
 _ADD_UP_RUNS = _kernel(
     "add_up_runs", {"TEAM_X": 256, "STRIP": 1, "SLOTS": 128}, {"STRIP": 64, "SLOTS": 512}
 )
-_FLOOD = _kernel("flood_background", {"TEAM_X": 1}, {"SOURCE": BACKGROUND}, ".cpu.c")
+_FLOOD = _kernel("flood_background", cpu={"SOURCE": BACKGROUND})
 
 
 def check_size(layout: Layout) -> None:
@@ -61,19 +61,22 @@ def check_size(layout: Layout) -> None:
 
 
 class Forest(NamedTuple):
-    """The runs of a mask of (frames, height, width), and the launches that work on them."""
+    """The components of a mask of (frames, height, width), and the launches that work on them."""
 
     shape: tuple[int, ...]
     bits: Array
-    parents: Array
+    parents: Array  # on the CPU, the segments and their labels
     counts: Array  # of each frame's components, once they are numbered
 
     @staticmethod
     def layouts(device: Device, shape: tuple[int, ...]) -> list[tuple[tuple[int, ...], Any]]:
         """The shapes and types of its arrays."""
         bits = _TILES[device.traits.kind]["WORD_BITS"]
-        words = *shape[:2], ceil_div(shape[2], bits)
-        return [(words, f"u{bits // 8}"), ((*words, bits // 2), np.int32), (shape[:1], np.int32)]
+        frames, height, columns = words = *shape[:2], ceil_div(shape[2], bits)
+        entries = height * columns * bits // 2
+        if device.traits.kind == "cpu":
+            entries += ceil_div(height, 2) * columns * _SEGMENTS_INTS + _SPARE_LABELS
+        return [(words, f"u{bits // 8}"), ((frames, entries), np.int32), ((frames,), np.int32)]
 
     @classmethod
     def within(cls, scratch: Scratch, device: Device, shape: tuple[int, ...]) -> "Forest":
@@ -89,10 +92,12 @@ class Forest(NamedTuple):
         numbered: bool = False,
         areas: Array | None = None,
     ) -> list[Launch]:
-        """Find each run's root. Numbering them also clears their `areas`."""
+        """Find each run's component. Numbering them also clears their `areas`."""
+        if self.bits.device.traits.kind == "cpu":
+            return self._connect_segments(source, kind, connectivity, scratch, areas)
         (frames, height, columns), width = self.bits.shape, self.shape[2]
         bits, parents, words = self.bits, self.parents, height * columns
-        inside = self._variant(_UNITE_IN_TILES[bits.device.traits.kind], SOURCE=kind)
+        inside = self._variant(_UNITE_IN_TILES, SOURCE=kind)
         between = self._variant(_UNITE_TILES)
         flatten, number = self._variant(_FLATTEN_HEADS), self._variant(_NUMBER_ROOTS)
         tiles, blocks = self._tiles(inside), (ceil_div(words, flatten["BLOCK"]), frames)
@@ -106,9 +111,31 @@ class Forest(NamedTuple):
             launches.append(number(blocks, parents, heads, totals, self.counts, areas, words))
         return launches
 
+    def _connect_segments(
+        self, source: Array, kind: int, connectivity: int, scratch: Scratch, areas: Array | None
+    ) -> list[Launch]:
+        bits, memory, (width, *size) = self.bits, self.parents, self._sizes()
+        label = self._variant(_LABEL_TILES, SOURCE=kind)
+        number, relabel = self._variant(_NUMBER_LABELS), self._variant(_RELABEL_SEGMENTS)
+        tiles = self._tiles(label)[1:]
+        forests = scratch((len(bits), self.most_runs + 1), np.int32)
+        ends = scratch(tiles, relabel.parameters[2].dtype)
+        return [
+            label(tiles, source, bits, memory, forests, ends, width, *size, connectivity),
+            number(tiles[1:], bits, memory, forests, ends, self.counts, areas, *size, connectivity),
+            relabel(tiles, memory, forests, ends, *size),
+        ]
+
+    @property
+    def most_runs(self) -> int:
+        """In a frame."""
+        return self.bits.nbytes // len(self.bits) * 8 // 2
+
     def paint_labels(self, target: Array) -> Launch:
-        kernel = self._variant(_PAINT_LABELS[target.device.traits.kind])
-        return kernel(self._tiles(kernel), self.bits, self.parents, target, *self._sizes())
+        kind = target.device.traits.kind
+        kernel = self._variant(_PAINT_LABELS[kind])
+        tiles = self._tiles(kernel)[kind == "cpu" :]  # the CPU's tiles are of whole rows
+        return kernel(tiles, self.bits, self.parents, target, *self._sizes())
 
     def paint_mask(self, target: Array, keeps: int, areas: Array | None = None) -> Launch:
         """Its parameter `least_area` is left for the plan to fill in."""
@@ -131,7 +158,8 @@ class Forest(NamedTuple):
         return kernel(self._tiles(kernel), *arrays, *self.bits.shape[1:])
 
     def _variant(self, kernel: Kernel, **defines: int) -> Variant:
-        return kernel.on(self.bits.device, WORD=self.bits.dtype, **defines)
+        device = self.bits.device
+        return kernel.on(device, _HEADERS[device.traits.kind], WORD=self.bits.dtype, **defines)
 
     def _tiles(self, kernel: Variant) -> tuple[int, int, int]:
         frames, height, columns = self.bits.shape

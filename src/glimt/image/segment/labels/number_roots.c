@@ -1,4 +1,4 @@
-// The fourth step of labelling: numbers the roots from 1 in scan order, and stores the complement of each
+// The fourth step of labelling on a GPU: numbers the roots from 1 in scan order, and stores the complement of each
 // number in place of its parent. `counts` gets each frame's last number.
 // If there are `areas`, with room for every possible run, those of these labels are set to 0.
 // A team takes one BLOCK of the words of frame TILE_Y.

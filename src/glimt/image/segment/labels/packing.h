@@ -1,5 +1,5 @@
 // Between bytes, of which any but 0 is True, and the bits of a Word. At any alignment.
-#include "image/segment/labels/runs.h"
+#include "image/segment/labels/words.h"
 
 FUNC Word low_bits(int count) { return count < WORD_BITS ? ((Word)1 << count) - 1 : ~(Word)0; }
 

@@ -1,4 +1,4 @@
-// The last step of labelling: writes every pixel's label. A team takes one tile of frame TILE_Z.
+// The last step of labelling on a GPU: writes every pixel's label. A team takes one tile of frame TILE_Z.
 // A lane first looks up the labels of one word's runs. It then writes a column of pixels, so that
 // neighbouring lanes write neighbouring pixels.
 #include "image/segment/labels/runs.h"

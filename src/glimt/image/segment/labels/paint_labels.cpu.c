@@ -1,31 +1,46 @@
-// paint_labels.c for the CPU. A word's pixels stay in vector registers, while each run overwrites
-// those from its start onwards. A team takes one tile of frame TILE_Z.
-#include "image/segment/labels/runs.h"
+// paint_labels.c for the CPU. A GROUP of columns has at most as many segments, so one load and one shuffle give the labels
+// for both rows of a pair, whatever the pattern. A team takes tile TILE_X of frame TILE_Y.
+#include "image/segment/labels/segments.h"
 
-#define VECTORS (WORD_BITS / VECTOR)
+#define GROUP (VECTOR < 8 ? VECTOR : 8)
+#define ALL_COLUMNS ((1 << GROUP) - 1)
+typedef int Group __attribute__((ext_vector_type(GROUP), aligned(4)));
 
-KERNEL(paint_labels)(GLOBAL const WORD *restrict bits, GLOBAL const int *restrict parents, GLOBAL int *restrict dst,
+// By a group's bits: all ones in the columns that are set, and how many after the first are set up to each column.
+typedef struct { Group masks[1 << GROUP], ranks[1 << GROUP]; } Tables;
+
+FUNC void paint_word(int *upper, int *lower, Word top, Word bottom, Segments segments, const int *labels, const Tables *tables) {
+  labels += segments.first - 1;
+  UNROLLED(group, WORD_BITS / GROUP) {
+    const int x = group * GROUP, starts = segments.starts >> x & ALL_COLUMNS;
+    const Group found = __builtin_shufflevector(*(const Group *)(labels + (starts & 1)), tables->ranks[starts]);
+    *(Group *)(lower + x) = found & tables->masks[bottom >> x & ALL_COLUMNS];
+    *(Group *)(upper + x) = found & tables->masks[top >> x & ALL_COLUMNS];
+    labels += count_bits(starts);
+  }
+}
+
+KERNEL(paint_labels)(GLOBAL const WORD *restrict bits, GLOBAL const int *restrict memory, GLOBAL int *restrict dst,
                      int width, int height, int columns) {
-  const int words = columns * height;
-  bits += (i64)TILE_Z * words, parents += (i64)TILE_Z * words * RUNS;
-  for (int y = TILE_Y * TILE_ROWS; y < min((TILE_Y + 1) * TILE_ROWS, height); y++) {
-    for (int column = TILE_X * TILE_COLUMNS; column < min((TILE_X + 1) * TILE_COLUMNS, columns); column++) {
-      const int index = y * columns + column, count = width - column * WORD_BITS;
-      const Word word = bits[index];
-      Ints labels[VECTORS] = {0};
-      int rank = 0;
-      for (Word starts = starts_of(word); starts; starts &= starts - 1) {
-        const Ints label = splat_int(label_of(parents, words, index, rank++));
-        UNROLLED(v, VECTORS) labels[v] = RAMP + v * VECTOR >= lowest_bit(starts) ? label : labels[v];
-      }
+  SHARED Tables tables;
+  tables.masks[0] = tables.ranks[0] = 0;
+  UNROLLED(x, GROUP) {
+    Group mask, rank;
+    UNROLLED(k, GROUP) mask[k] = -(k == x), rank[k] = x && k >= x;
+    ROLLED for (int i = 0; i < 1 << x; i++) tables.masks[i + (1 << x)] = tables.masks[i] | mask, tables.ranks[i + (1 << x)] = tables.ranks[i] + rank;
+  }
 
-      int last[WORD_BITS];
-      int *out = dst + ((i64)TILE_Z * height + y) * width + column * WORD_BITS, *target = count < WORD_BITS ? last : out;
-      UNROLLED(v, VECTORS) {
-        const Ints is_set = splat_int(word >> v * VECTOR) & splat_int(1) << RAMP;
-        store_ints(target + v * VECTOR, is_set != 0 ? labels[v] : splat_int(0));
-      }
-      if (target == last) for (int i = 0; i < count; i++) out[i] = last[i];
+  const Frame frame = frame_of(memory, TILE_Y, height, columns);
+  bits += (i64)TILE_Y * height * columns, dst += (i64)TILE_Y * height * width;
+  for (int y = TILE_X * TILE_ROWS; y < min((TILE_X + 1) * TILE_ROWS, height); y += 2) {
+    const int below = min(y + 1, height - 1);  // an odd last row is painted twice
+    for (int column = 0; column < columns; column++) {
+      const int x = column * WORD_BITS, count = min(width - x, WORD_BITS);
+      int *upper = dst + (i64)y * width + x, *lower = dst + (i64)below * width + x, last[2][WORD_BITS];
+      const bool is_whole = count == WORD_BITS;
+      paint_word(is_whole ? upper : last[0], is_whole ? lower : last[1], bits[y * columns + column], bits[below * columns + column],
+                 frame.words[y / 2 * columns + column], frame.labels, &tables);
+      if (!is_whole) for (int i = 0; i < count; i++) upper[i] = last[0][i], lower[i] = last[1][i];
     }
   }
 }

@@ -1,4 +1,4 @@
-// The first step of labelling: finds the components of each tile alone, in team memory.
+// The first step of labelling on a GPU: finds the components of each tile alone, in team memory.
 // A team takes TILE_COLUMNS x TILE_ROWS words of frame TILE_Z, and has a lane for each.
 //
 // Each run's parent becomes the first run of its component in the tile, or SEEDED. Those first runs are

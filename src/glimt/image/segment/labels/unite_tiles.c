@@ -1,4 +1,4 @@
-// The second step of labelling: unites the runs that touch across the top and the left edge of each tile.
+// The second step of labelling on a GPU: unites the runs that touch across the top and the left edge of each tile.
 // A team takes one tile of frame TILE_Z. Every union is a chain of slow loads, so SHARES lanes divide the
 // contacts of each word on the top edge.
 #include "image/segment/labels/contacts.h"
