@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.image.morphology import flat, rows, small
-from glimt.image.morphology.keys import Keys
 from glimt.image.morphology.nested import nested_launch
 from glimt.image.morphology.programs import Offset
 from glimt.image.morphology.rectangle import rectangle_launch
+from glimt.primitives.pixels.keys import Keys
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Launch
 from glimt.runtime.plan import Scratch

@@ -9,8 +9,8 @@ import numpy as np
 from glimt.image.morphology.choice import mask_launches, rectangle_launches
 from glimt.image.morphology.footprints import Footprint, checked_footprint
 from glimt.image.morphology.heights import heights_launches
-from glimt.image.morphology.keys import IGNORE, keys_for
 from glimt.primitives.pixels.border import MIRROR, MODES, NEAREST, REFLECT, Border, checked_border
+from glimt.primitives.pixels.keys import IGNORE, keys_for
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.runtime.layout import PIXEL_TYPES

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.image.morphology import programs
-from glimt.image.morphology.keys import Keys, bytes_of, key_size
 from glimt.image.morphology.programs import Block, Offset
+from glimt.primitives.pixels.keys import Keys, bytes_of, key_size
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant

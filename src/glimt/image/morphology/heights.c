@@ -3,7 +3,7 @@
 // makes, takes no part.
 // A lane makes ACROSS * VECTOR results, and a team TEAM_Y rows of TEAM_X times as many.
 #include "primitives/pixels/store.h"
-#include "image/morphology/keys.h"
+#include "primitives/pixels/keys.h"
 
 #define APART (TEAM_X * VECTOR)
 

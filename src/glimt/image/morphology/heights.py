@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.image.morphology.keys import IGNORE
 from glimt.primitives.pixels.border import CONSTANT, Border
+from glimt.primitives.pixels.keys import IGNORE
 from glimt.primitives.pixels.padding import padding
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant

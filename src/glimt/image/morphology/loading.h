@@ -1,6 +1,6 @@
 // Loading keys into a tile whose rows are PITCH bytes apart. A row of -1 lies in a constant border.
 #include "primitives/pixels/border.h"
-#include "image/morphology/packs.h"
+#include "image/morphology/least.h"
 
 typedef struct { GLOBAL const u8 *bytes; int width, channels, pitch, mode, outside, flip, holds_keys; } Image;
 

@@ -11,7 +11,7 @@
 #define WORDS (BEFORE + 1 + ((TAPS_X - 1) * CHANNELS * SIZE - LEAD + 3) / 4)  // that a lane's windows reach
 #define PITCH (4 * (TEAM + WORDS - 1))
 #include "image/morphology/loading.h"
-#include "image/morphology/storing.h"
+#include "primitives/pixels/lines.h"
 
 // Fills `packs` words of each row of the tile, from byte x0 on.
 FUNC void load_rows(IN_SHARED int *tile, Image image, IN_SHARED const int *rows, int x0, int packs) {

@@ -1,8 +1,8 @@
 """Rectangles on a GPU: the launch of rectangle.c."""
 
-from glimt.image.morphology.keys import Keys, bytes_of, key_size
 from glimt.image.morphology.programs import Offset
 from glimt.primitives.pixels.border import CONSTANT
+from glimt.primitives.pixels.keys import Keys, bytes_of, key_size
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
 

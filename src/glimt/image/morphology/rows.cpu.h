@@ -1,6 +1,6 @@
 // What the CPU's kernels share. They work on lines of keys, which stay in the first-level cache.
 #include "primitives/pixels/border.h"
-#include "image/morphology/packs.h"
+#include "image/morphology/least.h"
 
 typedef struct { const u8 *end; int width, height, channels, pitch, mode, outside, flip; } Image;
 

@@ -3,7 +3,8 @@
 // a multiple of 16. A lane makes 16 bytes of RUN rows, and loads the words beside them too. The team's rows of
 // lanes take consecutive runs, and go on into the next frame.
 #define LANE_WORDS 4
-#include "image/morphology/storing.h"
+#include "image/morphology/least.h"
+#include "primitives/pixels/lines.h"
 
 // Bit t of COLUMN(x) says whether row t of the footprint's column x is a member.
 #define COLUMN(x) (((x) < 4 ? LEFT_COLUMNS >> 7 * ((x) & 3) : RIGHT_COLUMNS >> 7 * ((x) & 3)) & 127)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glimt.image.morphology.compiled import may_compile
-from glimt.image.morphology.keys import Keys, bytes_of, key_size
 from glimt.image.morphology.programs import Offset
 from glimt.primitives.pixels.border import CONSTANT
+from glimt.primitives.pixels.keys import Keys, bytes_of, key_size
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
 

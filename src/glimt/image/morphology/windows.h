@@ -2,7 +2,7 @@
 //
 // It is the method of van Herk (1992) and of Gil and Werman (1993), in runs of RUN windows of at least RUN - 1 taps.
 // A run's windows share a core. Each adds a suffix of the packs before the core and a prefix of those after it.
-#include "image/morphology/packs.h"
+#include "image/morphology/least.h"
 
 // Where a line's packs come from: down the image, as aligned words or as any four bytes; or along a tile.
 enum { ALIGNED, SHIFTED, IN_TILE };

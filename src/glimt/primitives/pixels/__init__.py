@@ -1,1 +1,1 @@
-"""Reading and storing pixels in kernels: borders, windows and rounding."""
+"""Reading and storing pixels in kernels: borders, windows, sort keys and rounding."""

@@ -1,5 +1,5 @@
 // Integer keys that order as pixels of type OUT do, from a padded copy in float32.
-#include "image/morphology/keys.h"
+#include "primitives/pixels/keys.h"
 #include "primitives/maths/elementary.h"
 #include "primitives/pixels/store.h"
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from glimt.image.filters.median import radix
-from glimt.image.morphology.keys import bytes_of, key_size, keys_for
 from glimt.primitives.pixels.border import CONSTANT, Border
+from glimt.primitives.pixels.keys import bytes_of, key_size, keys_for
 from glimt.primitives.pixels.padding import padding
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
@@ -97,7 +97,7 @@ def _can_skip_tile(border: Border, source: Array) -> bool:
 
 def _small(size: Size, border: Border, source: Array, target: Array) -> Launch:
     device, (frames, height, width, channels) = source.device, source.shape
-    keys = keys_for(source.dtype, border, dilates=False)
+    keys = keys_for(source.dtype, border)
     as_bytes = bytes_of(source, target)
     if size == (3, 3) and _can_skip_tile(border, source):
         kernel = _THREE.on(device, **key_size(source.dtype), CHANNELS=channels, FLIP=keys.flip)

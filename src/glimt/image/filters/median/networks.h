@@ -1,6 +1,6 @@
 // Batcher's odd-even merge and sort (1968), on packs of keys. All counts are constants, so that the loops unroll into
 // a network in registers, and the compiler drops every minimum and maximum whose result is not used.
-#include "image/morphology/packs.h"
+#include "primitives/pixels/packs.h"
 
 // A GPU has no minimum of bytes. That of 16-bit halves gets each half's high byte right, whatever the low byte holds.
 #if BITS == 32

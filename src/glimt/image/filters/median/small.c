@@ -26,7 +26,7 @@ FUNC void sort_row(Ints *keys, IN_SHARED const int *centre, int phase) {
   UNROLLED(t, TAPS_X) {
     // In grey, the two phases share all keys but one. With that one last, they share most of the sort too.
     const int tap = TAPS_X == 3 || phase ? t : (t + 1) % TAPS_X;
-    const int byte = MARGIN - REACH + tap * CHANNELS * KEY_BYTES + phase + 1 - PHASES;
+    const int byte = MARGIN - REACH + tap * CHANNELS * SIZE + phase + 1 - PHASES;
     IN_SHARED const int *words = centre - MARGIN / 4 + byte / 4;
     keys[t] = byte % 4 ? pack_at(words, byte % 4) : load_ints(words);
   }
@@ -121,7 +121,7 @@ FUNC void store_staged(GLOBAL u8 *dst, IN_SHARED const int *staged, int pitch, i
 KERNEL(small_median)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, int width, int height, int mode, int outside) {
   SHARED int tile[ROWS * SPAN / 4];
   SHARED int rows[ROWS], staged[STAGES ? TILE_H * TILE_W / 4 : 1];
-  const int pitch = width * CHANNELS * KEY_BYTES, x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
+  const int pitch = width * CHANNELS * SIZE, x0 = TILE_X * TILE_W, y0 = TILE_Y * TILE_H;
   const int tile_w = min(TILE_W, pitch - x0), tile_h = min(TILE_H, height - y0);
   src += (i64)TILE_Z * height * pitch;
   dst += (i64)TILE_Z * height * pitch;

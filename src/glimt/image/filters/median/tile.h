@@ -1,12 +1,11 @@
 // Filling a tile with the keys of ROWS rows, from byte x0 - REACH to x0 + tile_w + REACH of each. A row of the tile has
 // SPAN bytes, and byte x0 lies MARGIN bytes into it. `rows` holds border_index of each; `outside` is a word of keys.
-#include "image/morphology/packs.h"
+#include "primitives/pixels/packs.h"
 #include "primitives/pixels/border.h"
 
 #define CHUNK (VECTOR == 1 ? 16 : PACK)
 #define MARGIN ((REACH + CHUNK - 1) / CHUNK * CHUNK)
 #define SPAN (TILE_W + 2 * MARGIN)
-#define KEY_BYTES (BITS / 8)
 
 typedef struct { int start, end; } Bytes;
 
@@ -74,7 +73,7 @@ FUNC Bytes copy_unaligned(int *tile, const u8 *src, const int *rows, int x0, int
 // Ends with a barrier.
 FUNC void fill_tile(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int tile_w, int width,
                     int mode, int outside, int flip, bool may_overrun) {
-  const int pitch = width * CHANNELS * KEY_BYTES;
+  const int pitch = width * CHANNELS * SIZE;
   const bool is_aligned = ((u64)src | pitch) % CHUNK == 0;
   const Bytes copied = is_aligned ? copy_aligned(tile, src, rows, x0, pitch, outside, flip)
                                   : copy_unaligned(tile, src, rows, x0, pitch, outside, flip, may_overrun);
@@ -82,16 +81,16 @@ FUNC void fill_tile(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const i
 
   const int start = x0 - REACH, end = x0 + tile_w + REACH;
   const int before = max(0, min(copied.start, end) - start), after = max(0, end - max(copied.end, start));
-  ROLLED FOR_TEAM(k, (before + after) / KEY_BYTES * ROWS) {
-    const int t = k % ROWS, nth = k / ROWS * KEY_BYTES;
+  ROLLED FOR_TEAM(k, (before + after) / SIZE * ROWS) {
+    const int t = k % ROWS, nth = k / ROWS * SIZE;
     const int x = nth < before ? start + nth : end - after + nth - before;
-    const int column = border_element(x / KEY_BYTES, width, CHANNELS, mode);
+    const int column = border_element(x / SIZE, width, CHANNELS, mode);
     int key = outside;
     if ((column | rows[t]) >= 0) {
       const UNIT pixel = ((GLOBAL const UNIT *)advance(src, rows[t], pitch))[column];
       key = element(keys_of(splat_int((int)pixel), flip), 0);
     }
-    ((IN_SHARED UNIT *)tile)[(t * SPAN + MARGIN + x - x0) / KEY_BYTES] = (UNIT)key;
+    ((IN_SHARED UNIT *)tile)[(t * SPAN + MARGIN + x - x0) / SIZE] = (UNIT)key;
   }
   team_sync();
 }

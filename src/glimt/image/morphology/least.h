@@ -1,19 +1,7 @@
-// Minima of packed keys (SIMD within a register). A pack is an Ints that holds 4 * VECTOR bytes of keys, each of BITS bits.
-#include "image/morphology/keys.h"
+// A running minimum of packs. `least_from` starts one, and `pack_of` reads it.
+#include "primitives/pixels/packs.h"
 
-#define PACK (4 * VECTOR)
-#define SIZE (BITS / 8)
 #define NOTHING (BITS == 32 ? KEY_OF_NOTHING : -1)
-
-FUNC Ints keys_of(Ints pixels, int flip) { return BITS == 32 ? key_of_float(pixels, flip) : pixels ^ flip; }
-FUNC Ints pixels_of(Ints keys, int flip) { return BITS == 32 ? float_of_key(keys, flip) : keys ^ flip; }
-
-// The pack that starts `shift` bytes, 0 to 3, into `words`.
-#if VECTOR == 1
-#define pack_at(words, shift) bytes_from((words)[0], (words)[1], shift)
-#else
-#define pack_at(words, shift) load_ints((const int *)((const u8 *)(words) + (shift)))
-#endif
 
 #if BITS == 8 && VECTOR == 1
 // A GPU has a minimum of 16-bit halves but none of bytes. That minimum gets each half's high byte right, so a

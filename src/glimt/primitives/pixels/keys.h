@@ -1,8 +1,8 @@
-// Every erosion and dilation is a minimum of integer keys. XOR with `flip` reverses the order for a dilation,
-// and for 16 bits also makes signed pixels unsigned.
+// Pixels as integer keys, for minima and medians. XOR with `flip` may reverse the order, which turns an erosion into
+// a dilation, and for 16 bits also makes signed pixels unsigned.
 //
-// A float's key orders as the float does, with -0 below +0. Above every number comes NaN, so that it counts as
-// missing, and above that the outside of the image.
+// A float's key orders as the float does, with -0 below +0. Above every number comes NaN, so that a minimum
+// skips it, and above that the outside of the image.
 #define KEY_OF_INFINITY 0x7f800000
 #define KEY_OF_NAN 0x7ffffffe
 #define KEY_OF_NOTHING 0x7fffffff

@@ -1,4 +1,4 @@
-"""Pixels as integer keys whose minimum erodes or dilates: the host's side of keys.h."""
+"""Pixels as integer keys that sort as they do, or in reverse: the host's side of keys.h."""
 
 from typing import Any, NamedTuple
 
@@ -14,12 +14,12 @@ KEY_OF_NAN, KEY_OF_NOTHING = 0x7FFFFFFE, 0x7FFFFFFF
 class Keys(NamedTuple):
     mode: int
     outside: int  # a word of the keys of a constant border
-    flip: int
+    flip: int  # what a word of pixels is XORed with
 
 
-def keys_for(dtype: np.dtype[Any], border: Border, dilates: bool) -> Keys:
+def keys_for(dtype: np.dtype[Any], border: Border, reverses: bool = False) -> Keys:
     mode = CONSTANT if border.mode == IGNORE else border.mode
-    flip = -1 if dilates else 0
+    flip = -1 if reverses else 0
     if dtype.kind == "f":
         bits = int(np.float32(border.cval).view(np.int32))
         key = KEY_OF_NAN if np.isnan(border.cval) else bits ^ (bits >> 31 & 0x7FFFFFFF) ^ flip
@@ -27,7 +27,7 @@ def keys_for(dtype: np.dtype[Any], border: Border, dilates: bool) -> Keys:
 
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     if border.mode == IGNORE or np.isnan(border.cval):
-        value = low if dilates else high
+        value = low if reverses else high
     else:
         value = round(min(max(border.cval, low), high))
     flip ^= _repeated(low, dtype.itemsize)

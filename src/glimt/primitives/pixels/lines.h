@@ -1,5 +1,5 @@
 // Storing rows that may start within a word, from a GPU's team memory. That holds RUN lines of LANE_WORDS for each lane.
-#include "image/morphology/packs.h"
+#include "primitives/pixels/packs.h"
 
 #define LINE_WORDS (LANE_WORDS * TEAM_X)
 
