@@ -1,6 +1,6 @@
 // The float nearest to the square root of an integer.
+#include "primitives/maths/real.h"
 
-#define INFINITE bits_float(0x7f800000)
 #define EXACT_IN_FLOAT (1 << 24)
 
 // For squares from 1 to 2^30. Each is rounded before its root is taken, so that may be one float off.

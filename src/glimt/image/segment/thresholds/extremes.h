@@ -1,5 +1,5 @@
 // The least and the greatest of some floats, and a float's neighbours.
-#define INFINITE bits_float(0x7f800000)
+#include "primitives/maths/real.h"
 
 // The float after `value`, or with a `step` of -1 the one before.
 FUNC float next_float(float value, int step) {
