@@ -16,6 +16,19 @@ def results_follow_the_input(host: NDArray[np.uint8], device: glimt.Array, other
     assert_type(glimt.threshold(other, "otsu"), Any)
 
 
+def points_follow_the_input(
+    host: NDArray[np.float32], device: glimt.Array, cloud: glimt.Cloud, camera: glimt.Camera
+) -> None:
+    assert_type(glimt.voxel_downsample(host, 0.1), NDArray[Any])
+    assert_type(glimt.voxel_downsample(cloud, 0.1), glimt.Cloud)
+    assert_type(glimt.voxel_downsample([[0.0]], 0.1), Any)
+    assert_type(glimt.remove_outliers(host, k=3), NDArray[Any])
+    assert_type(glimt.remove_outliers(device), glimt.Array)
+    assert_type(glimt.remove_outliers(cloud, return_index=True), tuple[glimt.Cloud, Any])
+    assert_type(glimt.triangulate(host, [np.eye(4)], camera), NDArray[Any])
+    assert_type(glimt.estimate_normals(points=host), Any)
+
+
 def wrong_strings_are_flagged(host: NDArray[np.uint8]) -> None:
     """An ignore that is not needed fails the check."""
     glimt.gaussian_blur(host, 2.0, mode="ignore")  # type: ignore[call-overload]

@@ -1,10 +1,12 @@
 """`glimt.Cloud`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from glimt.runtime.array import Array
 from glimt.util import arguments
 from glimt.util.public import public
 
@@ -60,6 +62,10 @@ class Cloud:
     def __repr__(self) -> str:
         extras = " and ".join(n for n in ("colors", "normals") if getattr(self, n) is not None)
         return f"<glimt.Cloud: {len(self)} points{', with ' + extras if extras else ''}>"
+
+
+# For a function whose result is of the same kind as its points.
+Points = TypeVar("Points", NDArray[Any], Array, Cloud)
 
 
 def points_of(given: Any) -> Any:

@@ -18,6 +18,7 @@ from glimt.runtime.device import Device
 from glimt.runtime.discovery import with_float64
 from glimt.runtime.interchange import plain_host, uploaded, view_of
 from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _TRIANGULATE = Kernel(
@@ -29,6 +30,7 @@ _TRIANGULATE = Kernel(
 _LEAST_SINE = 1e-7  # below it, an angle may be only rounding
 
 
+@like_input
 def triangulate(
     xy: Any,
     T_camera_world: Any,  # noqa: N803

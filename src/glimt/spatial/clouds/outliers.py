@@ -1,7 +1,7 @@
 """`glimt.remove_outliers`: statistical (Rusu et al. 2008) and radius outlier removal."""
 
 import math
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Kernel
-from glimt.spatial.cloud import Cloud, points_of
+from glimt.spatial.cloud import Cloud, Points, points_of
 from glimt.spatial.kdtree import search
 from glimt.spatial.kdtree.api import radius_in, tree_of
 from glimt.spatial.kdtree.build import Tree
@@ -28,6 +28,27 @@ from glimt.util import arguments
 _MEANS = Kernel("spatial/clouds/mean_distances.c", "mean_distances", **PER_POINT)
 
 
+class _Options(TypedDict, total=False):
+    k: int
+    std_ratio: float
+    radius: float | None
+    skip_invalid: bool
+    device: Device | str | None
+    stream: object
+
+
+@overload
+def remove_outliers(
+    points: Points, *, return_index: Literal[False] = ..., **options: Unpack[_Options]
+) -> Points: ...
+@overload
+def remove_outliers(
+    points: Points, *, return_index: Literal[True], **options: Unpack[_Options]
+) -> tuple[Points, Any]: ...
+@overload
+def remove_outliers(
+    points: object, *, return_index: bool = ..., **options: Unpack[_Options]
+) -> Any: ...
 def remove_outliers(
     points: Any,
     *,

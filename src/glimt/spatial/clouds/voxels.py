@@ -1,6 +1,6 @@
 """`glimt.voxel_downsample`: a voxel grid filter, by sorting and a segmented mean."""
 
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import view_of
 from glimt.runtime.kernel import Kernel
-from glimt.spatial.cloud import Cloud, points_of
+from glimt.spatial.cloud import Cloud, Points, points_of
 from glimt.spatial.points import (
     PER_POINT,
     as_coordinates,
@@ -29,6 +29,24 @@ _STARTS = Kernel("spatial/clouds/voxel_starts.c", "voxel_starts", **PER_POINT)
 _MEANS = Kernel("spatial/clouds/voxel_means.c", "voxel_means", **PER_POINT)
 
 
+@overload
+def voxel_downsample(
+    points: Points,
+    voxel_size: float,
+    *,
+    skip_invalid: bool = ...,
+    device: Device | str | None = ...,
+    stream: object = ...,
+) -> Points: ...
+@overload
+def voxel_downsample(
+    points: object,
+    voxel_size: float,
+    *,
+    skip_invalid: bool = ...,
+    device: Device | str | None = ...,
+    stream: object = ...,
+) -> Any: ...
 def voxel_downsample(
     points: Any,
     voxel_size: float,
