@@ -14,6 +14,11 @@ def results_follow_the_input(host: NDArray[np.uint8], device: glimt.Array, other
     assert_type(glimt.resize(device, (4, 4), interpolation="area"), glimt.Array)
     assert_type(glimt.yuv_to_rgb(device, "yuv420p10le"), glimt.Array)
     assert_type(glimt.threshold(other, "otsu"), Any)
+    assert_type(glimt.where(host > 9, host, (255, 0, 0)), NDArray[Any])
+    assert_type(glimt.where(mask=host, a=0, b=device, channel_axis=None), glimt.Array)
+    assert_type(glimt.blend(host, host, 0.5, device="cpu"), NDArray[Any])
+    assert_type(glimt.blend(device, host, weight=0.5), glimt.Array)
+    assert_type(glimt.blend(host, other, 0.5), Any)
 
 
 def points_follow_the_input(

@@ -31,11 +31,13 @@ def distances(device, rng):
 def values(device, rng):
     image = glimt.asarray(random_image(rng, (3, 7, 3), np.uint8), device=device)
     mask = image[..., 0] > 99
+    floats = glimt.asarray(rng.standard_normal((3, 7, 3), np.float32), device=device)
     return [
         np.array([mask.any(), mask.all()]),
         (~mask).astype(np.float16),
         glimt.where(mask, image, (1, 2, 3)),
         glimt.blend(image, image[::-1], 0.3),
+        glimt.blend(floats, floats[::-1], rng.uniform(-0.5, 1.5, (3, 7)).astype(np.float32)),
     ]
 
 

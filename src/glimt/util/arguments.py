@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_REALS = float, int, numbers.Real  # the quick checks first
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
-    if isinstance(value, bool) or not isinstance(value, (float, numbers.Real)):  # float is quicker
+    if isinstance(value, bool) or not isinstance(value, _REALS):
         raise TypeError(f"{name}={value!r} must be a number")
     try:
         converted = float(value)

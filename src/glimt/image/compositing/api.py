@@ -1,9 +1,11 @@
 """`where` and `blend`."""
 
 import functools
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
@@ -24,7 +26,26 @@ _LIMITS = {  # blend.h's defines
     for dtype in PIXEL_TYPES
 }
 
+_OnHost = NDArray[Any] | np.generic | float | Sequence[float]
 
+
+class _Options(TypedDict, total=False):
+    channel_axis: ChannelAxis
+    out: Any
+    device: Device | str | None
+    stream: object
+
+
+@overload
+def where(mask: _OnHost, a: _OnHost, b: _OnHost, **options: Unpack[_Options]) -> NDArray[Any]: ...
+@overload
+def where(mask: Array, a: object, b: object, **options: Unpack[_Options]) -> Array: ...
+@overload
+def where(mask: object, a: Array, b: object, **options: Unpack[_Options]) -> Array: ...
+@overload
+def where(mask: object, a: object, b: Array, **options: Unpack[_Options]) -> Array: ...
+@overload
+def where(mask: object, a: object, b: object, **options: Unpack[_Options]) -> Any: ...
 def where(
     mask: Any,
     a: Any,
@@ -67,6 +88,16 @@ def where(
         return call.result(target)
 
 
+@overload
+def blend(a: _OnHost, b: _OnHost, weight: _OnHost, **options: Unpack[_Options]) -> NDArray[Any]: ...
+@overload
+def blend(a: Array, b: object, weight: object, **options: Unpack[_Options]) -> Array: ...
+@overload
+def blend(a: object, b: Array, weight: object, **options: Unpack[_Options]) -> Array: ...
+@overload
+def blend(a: object, b: object, weight: Array, **options: Unpack[_Options]) -> Array: ...
+@overload
+def blend(a: object, b: object, weight: object, **options: Unpack[_Options]) -> Any: ...
 def blend(
     a: Any,
     b: Any,

@@ -25,6 +25,7 @@ from glimt.runtime.errors import DeviceError, out_of_memory
 from glimt.util.threads import cores
 
 _CACHE_LINE = 64
+_FIRST_BYTE: Any = ctypes.c_char.from_buffer
 
 _PROBE = """
 EXPORT void probe(int *out) {
@@ -78,8 +79,9 @@ class CpuDevice(Device):
             memory = np.empty(nbytes + _CACHE_LINE, np.uint8)
         except MemoryError:
             raise out_of_memory(self, nbytes) from None
-        address = memory.ctypes.data
-        return Buffer(memory, address + -address % _CACHE_LINE)
+        address = ctypes.addressof(_FIRST_BYTE(memory))  # quicker than memory.ctypes.data
+        skipped = -address % _CACHE_LINE
+        return Buffer(memory[skipped:], address + skipped)
 
     def upload(self, target: Region, source: NDArray[Any], wait: bool = True) -> None:
         _as_numpy(target)[...] = source
@@ -123,9 +125,7 @@ def with_entry(variant: Program) -> str:
 
 
 def _as_numpy(array: Region) -> NDArray[Any]:
-    memory = array.buffer.owner
-    offset = array.buffer.address - memory.ctypes.data + array.offset
-    return np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
+    return np.ndarray(array.shape, array.dtype, array.buffer.owner, array.offset, array.strides)
 
 
 def _thread_count() -> int:

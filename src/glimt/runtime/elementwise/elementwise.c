@@ -27,10 +27,12 @@ typedef GROUP_OF(OUT, 1) Piece;
 #define STAGED (CHANNELS > 1)
 #define MISALIGNMENT(p) ((u64)(p) % (GROUP * sizeof(*(p))))
 
-// A CPU's own prefetching stops at each page. This asks for a STRETCH of pixels that is some way ahead.
+// A CPU's own prefetching stops at each page. So it takes a STRETCH of pixels from each of several PARTS of the tile
+// in turn, which keeps more loads under way, and asks for one that is some way ahead.
 #define STRETCH 256
+#define PARTS (CHANNELS == 1 ? 3 : 1)
 #define PREFETCH(p, length) \
-  UNROLLED(line, STRETCH * (length) * sizeof(*p) / 64) __builtin_prefetch((const u8 *)(p + (i64)done * (length)) + 2048 + 64 * line)
+  UNROLLED(line, STRETCH * (length) * sizeof(*p) / 64) __builtin_prefetch((const u8 *)(p + start * (length)) + 2048 / PARTS + 64 * line)
 
 KERNEL(elementwise)(GLOBAL const A *restrict a, GLOBAL const B *restrict b, GLOBAL const C *restrict c,
                     GLOBAL OUT *restrict dst, i64 pixels, i64 a_step, i64 b_step, i64 c_step, Constants constants) {
@@ -71,13 +73,15 @@ KERNEL(elementwise)(GLOBAL const A *restrict a, GLOBAL const B *restrict b, GLOB
   FOR_TEAM(i, done / GROUP * CHANNELS) ((GLOBAL Piece *)dst)[i] = ((IN_SHARED const Piece *)staged)[i];
 #endif
 #elif VECTOR > 1
-  for (; done + STRETCH <= length; done += STRETCH) {
+  const int part = length / (PARTS * STRETCH) * STRETCH;
+  done = PARTS * part;
+  for (i64 step = 0; step < part; step += STRETCH) ROLLED for (i64 start = step; start < done; start += part) {
     if (A_FORM != CONSTANT) PREFETCH(a, LENGTH(A_FORM));
     if (B_FORM != CONSTANT) PREFETCH(b, LENGTH(B_FORM));
     if (C_FORM != CONSTANT) PREFETCH(c, LENGTH(C_FORM));
     PREFETCH(dst, CHANNELS);
     _Pragma("clang loop vectorize(enable) unroll(disable)")
-    for (i64 pixel = done; pixel < (i64)done + STRETCH; pixel++)
+    for (i64 pixel = start; pixel < start + STRETCH; pixel++)
       UNROLLED(channel, CHANNELS) dst[pixel * CHANNELS + channel] = RESULT(a, b, c, pixel, channel);
   }
 #endif

@@ -12,7 +12,7 @@ from glimt.runtime.base_array import BaseArray
 from glimt.runtime.copying import plain
 from glimt.runtime.device import Device
 from glimt.runtime.errors import DeviceError
-from glimt.runtime.kernel import Kernel, ceil_div
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
 Operand = BaseArray | NDArray[Any]  # on the target's device, or on the host
 Shape = tuple[int, ...]
@@ -20,6 +20,7 @@ Shape = tuple[int, ...]
 _ELEMENTWISE = Kernel(
     "runtime/elementwise/elementwise.c", "elementwise", gpu={"TEAM_X": 256}, cpu={}
 )
+CPU_TILE = 3 * 43 * 1024  # its three parts start in different sets of the caches
 _FULL, _PER_PIXEL, _CONSTANT = range(3)
 _ENCODINGS: dict[np.dtype[Any], int] = {np.dtype(t): n for n, t in enumerate("?be", start=1)}
 _UNUSED = ((), np.dtype(np.uint8), True)  # the kind of an operand that is not given
@@ -46,22 +47,31 @@ def run_elementwise(
     device = target.device
     kinds = tuple([(x.shape, x.dtype, isinstance(x, np.ndarray)) for x in operands])
     job = _job(device, header, target.shape, target.dtype, kinds, *defines.items())
-    constants = np.zeros((), job.constants_type)
-    constants["option"] = option
     arrays: list[BaseArray | None] = [None] * 3
+    addresses, pixels = [0] * 3, [b""] * 3
     for number, operand in enumerate(operands):
-        shape, stored = job.shapes[number], job.kernel.parameters[number].dtype
-        if shape is None:
-            pixel = np.asarray(operand).view(stored.newbyteorder(operand.dtype.byteorder))
-            constants["abc"[number]][: pixel.size if pixel.size > 1 else None] = pixel.ravel()
+        if (shape := job.shapes[number]) is None:
+            pixels[number] = np.asarray(operand).tobytes()
         else:
-            arrays[number] = _seen_as(_spread(device, operand, shape), stored)
-    results = _seen_as(target, stored_type(target.dtype))
-    job.kernel(job.tiles, *arrays, results, job.pixels, *job.steps, constants).run()
+            arrays[number] = array = _spread(device, operand, shape)
+            addresses[number] = array.buffer.address + array.offset
+    # The job has fixed the types, so the launch needs no checks.
+    constants, packed = _constants(job, option, *pixels)
+    packed = job.kernel.layout.pack(
+        *addresses, target.buffer.address + target.offset, *job.sizes, packed
+    )
+    Launch(job.kernel, job.tiles, (*arrays, target, *job.sizes, constants), packed).run()
 
 
-def _seen_as(array: BaseArray, dtype: np.dtype[Any]) -> BaseArray:
-    return array if array.dtype == dtype else array.part(0, (), dtype)
+@functools.lru_cache(maxsize=256)
+def _constants(job: "_Job", option: int, *pixels: bytes) -> tuple[NDArray[np.void], bytes]:
+    """elementwise.c's `Constants`, also as bytes. A pixel has one value, or one a channel."""
+    constants = np.zeros((), job.kernel.parameters[-1].dtype)
+    constants["option"] = option
+    for name, data, dtype in zip("abc", pixels, job.types, strict=True):
+        pixel = np.frombuffer(data, constants[name].dtype.newbyteorder(dtype.byteorder))
+        constants[name][: None if pixel.size == 1 else pixel.size] = pixel
+    return constants, constants.tobytes()
 
 
 def _spread(device: Device, operand: Operand, shape: Shape) -> BaseArray:
@@ -102,12 +112,13 @@ class _Job:
         shared = [own for own in partial if own[0] < shape[0] and math.prod(own) > channels]
         has_frames = shared and math.prod(shape[1:]) >= _SHORTEST_FRAME * channels
         frames = shape[0] if has_frames else 1
-        self.pixels = math.prod(shape) // frames // channels
+        self.types = [element for _, element, _ in kinds]
+        pixels = math.prod(shape) // frames // channels
 
         defines = {"CHANNELS": channels, "OUT": stored_type(dtype), **dict(given)}
         defines["OUT_ENCODING"] = _ENCODINGS.get(dtype, 0)
         self.shapes: list[Shape | None] = []
-        self.steps: list[int] = []
+        self.sizes = [pixels]  # and each operand's step
         for name, own, (_, element, on_host) in zip("ABC", shapes, kinds, strict=True):
             element, needed = element.newbyteorder("="), list(shape)
             if on_host and math.prod(own[:-1]) == 1 and own[-1] in (1, channels):
@@ -119,7 +130,7 @@ class _Job:
             if own[0] < frames:
                 needed[0] = 1
             self.shapes.append(None if form == _CONSTANT else tuple(needed))
-            self.steps.append(math.prod(needed[1:]) if needed[0] == frames > 1 else 0)
+            self.sizes.append(math.prod(needed[1:]) if needed[0] == frames > 1 else 0)
             defines |= {name: stored_type(element), f"{name}_FORM": form}
             defines[f"{name}_ENCODING"] = _ENCODINGS.get(element, 0)
 
@@ -129,10 +140,9 @@ class _Job:
         is_gpu = device.traits.kind == "gpu"
         group = 16 // max(element.itemsize for element in types) if is_gpu else 1
         groups = _ELEMENTWISE.shape(device)["TEAM_X"] * (1 if channels > 1 else 2)
-        tile = group * groups if is_gpu else 1 << 17
+        tile = group * groups if is_gpu else CPU_TILE
         self.kernel = _ELEMENTWISE.on(device, header, GROUP=group, TILE=tile, **defines)
-        self.constants_type = self.kernel.parameters[-1].dtype
-        self.tiles = ceil_div(self.pixels, tile), frames
+        self.tiles = ceil_div(pixels, tile), frames, 1
 
 
 _job = functools.lru_cache(maxsize=256)(_Job)

@@ -3,11 +3,12 @@
 // LIMITS says where they come from. 0: `limit`, or for integers `whole_limit`, which is its floor. 1: that, added to
 // the same pixel of `others`. 2: `limits` has one for each of the CHANNELS of each frame; otherwise CHANNELS is 1.
 // A team makes TILE of the `length` values of frame TILE_Y; a lane makes GROUP at a time.
-#define GROUP (VECTOR == 1 ? 16 : 4 * VECTOR)
+#define GROUP (VECTOR == 1 ? 16 : 64)
 #define IS_FLOAT (sizeof(IN) == 4)
 
 // `limits` has one for each value of the group.
 #if VECTOR == 1
+#define PARTS 1
 typedef union { int4 words[sizeof(IN)]; IN at[GROUP]; } Group;
 
 FUNC void compare_group(GLOBAL const IN *src, GLOBAL const IN *others, GLOBAL u8 *dst, const WIDE *limits) {
@@ -25,11 +26,19 @@ typedef IN Group __attribute__((ext_vector_type(GROUP), aligned(1)));
 typedef WIDE Limits __attribute__((ext_vector_type(GROUP), aligned(1)));
 typedef u8 Flags __attribute__((ext_vector_type(GROUP), aligned(1)));
 #define widened(first) __builtin_convertvector(*(const Group *)(first), Limits)
+#define PARTS 3  // of a tile, taken in turns as in elementwise.c
+#define AHEAD 256  // bytes to prefetch
 
 FUNC void compare_group(const IN *src, const IN *others, u8 *dst, const WIDE *limits) {
   const Limits own = *(const Limits *)limits;
-  __builtin_prefetch(src + 16 * GROUP), __builtin_prefetch(dst + 16 * GROUP, 1);  // the hardware stops at each page's end
-  *(Flags *)dst = __builtin_convertvector(widened(src) > (LIMITS == 1 ? widened(others) + own : own), Flags) & 1;
+  UNROLLED(line, sizeof(IN)) __builtin_prefetch((const u8 *)src + AHEAD + 64 * line);
+  __builtin_prefetch(dst + AHEAD, 1);
+  Flags flags = __builtin_convertvector(widened(src) > (LIMITS == 1 ? widened(others) + own : own), Flags);
+  if (LIMITS == 0 && sizeof(IN) == 1) {  // the same, without widening the pixels
+    const Group nearest = (IN)max(0, min((int)limits[0], 255));
+    flags = __builtin_convertvector(*(const Group *)src > nearest, Flags) | (u8)(limits[0] < 0);
+  }
+  *(Flags *)dst = flags & 1;
 }
 #endif
 
@@ -45,7 +54,7 @@ KERNEL(above)(GLOBAL const IN *restrict src, GLOBAL const IN *restrict others, G
 
   const int head = min(count, (int)(-(u64)dst % GROUP));  // the values before the first aligned group
   const bool is_aligned = VECTOR > 1 || ((u64)(src + head) | (u64)(others + head)) % 16 == 0;
-  const int groups = is_aligned ? (count - head) / GROUP : 0;
+  const int groups = is_aligned ? (count - head) / (PARTS * GROUP) * PARTS : 0;
 #if VECTOR == 1
   FOR_X(i, groups) {
     const int k = head + i * GROUP;
@@ -56,7 +65,11 @@ KERNEL(above)(GLOBAL const IN *restrict src, GLOBAL const IN *restrict others, G
 #else
   WIDE cycle[GROUP + CHANNELS - 1];
   for (int n = 0; n < GROUP + CHANNELS - 1; n++) cycle[n] = LIMIT_OF(n);
-  for (u32 k = head; k < head + groups * GROUP; k += GROUP) compare_group(src + k, others + k, dst + k, cycle + k % CHANNELS);
+  const u64 part = groups / PARTS * GROUP;
+  for (u64 step = head; step < head + part; step += GROUP) UNROLLED(n, PARTS) {
+    const u64 k = step + n * part;
+    compare_group(src + k, others + k, dst + k, cycle + k % CHANNELS);
+  }
 #endif
 
   FOR_X(i, count - groups * GROUP) {

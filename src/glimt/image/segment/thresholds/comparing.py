@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from glimt.runtime.array import Array
+from glimt.runtime.elementwise.launch import CPU_TILE
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 from glimt.util.arguments import LARGEST_FLOAT32
 
@@ -12,7 +13,7 @@ _ABOVE = Kernel(
     "image/segment/thresholds/above.c",
     "above",
     gpu={"TEAM_X": 256, "TILE": 8192},
-    cpu={"TILE": 1 << 18},
+    cpu={"TILE": CPU_TILE},
 )
 _WIDE = {1: np.int16, 2: np.int32, 4: np.float32}  # by a pixel's size
 
