@@ -81,8 +81,8 @@ KERNEL(elementwise)(GLOBAL const A *restrict a, GLOBAL const B *restrict b, GLOB
     if (C_FORM != CONSTANT) PREFETCH(c, LENGTH(C_FORM));
     PREFETCH(dst, CHANNELS);
     _Pragma("clang loop vectorize(enable) unroll(disable)")
-    for (i64 pixel = start; pixel < start + STRETCH; pixel++)
-      UNROLLED(channel, CHANNELS) dst[pixel * CHANNELS + channel] = RESULT(a, b, c, pixel, channel);
+    for (i64 i = 0; i < STRETCH; i++)
+      UNROLLED(channel, CHANNELS) dst[(start + i) * CHANNELS + channel] = RESULT(a, b, c, start + i, channel);
   }
 #endif
   for (i64 pixel = done + LANE; pixel < length; pixel += TEAM)
