@@ -113,7 +113,7 @@ class _LabelJob:
 
     def _launches(self, source: Array, target: Array, scratch: Scratch) -> list[Launch]:
         # The forest outlives the call, so `run` gives its arrays as parameters.
-        arrays = (stand_in(source.device, shape, np.dtype(dtype)) for shape, dtype in self._layouts)
+        arrays = (stand_in(source.device, *layout) for layout in self._layouts)
         runs = Forest(self._shape, *arrays)
         planes, launches = byte_planes(source, scratch)
         launches += runs.connect(planes, forest.MASK, self._connectivity, scratch, numbered=True)

@@ -18,6 +18,7 @@ MASK, BACKGROUND, PACKED = range(3)  # sources.h's SOURCE
 SEEDED_ONES, ALL_BUT_SEEDED, LARGE_ONES = range(3)  # paint_mask.c's KEEPS
 MOST_PIXELS = (1 << 31) - 1  # in a frame whose rows are rounded up to 64 pixels
 
+_INT = np.dtype(np.int32)
 _TILES = {
     "gpu": {"WORD_BITS": 32, "TILE_COLUMNS": 8, "TILE_ROWS": 32},
     "cpu": {"WORD_BITS": 64, "TILE_COLUMNS": 16, "TILE_ROWS": 64},
@@ -76,7 +77,7 @@ class Forest(NamedTuple):
         entries = height * columns * bits // 2
         if device.traits.kind == "cpu":
             entries += ceil_div(height, 2) * columns * _SEGMENTS_INTS + _SPARE_LABELS
-        return [(words, f"u{bits // 8}"), ((frames, entries), np.int32), ((frames,), np.int32)]
+        return [(words, np.dtype(f"u{bits // 8}")), ((frames, entries), _INT), ((frames,), _INT)]
 
     @classmethod
     def within(cls, scratch: Scratch, device: Device, shape: tuple[int, ...]) -> "Forest":
