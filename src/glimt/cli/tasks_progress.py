@@ -38,10 +38,11 @@ class _Estimate:
 def tasks_progress() -> Iterator[Callable[[str, int, int | None], None]]:
     """A bar on a terminal; in a log, a line now and then."""
     from rich.console import Console
-    from rich.progress import BarColumn, Progress
 
     console, estimate = Console(stderr=True), _Estimate()
     if console.is_terminal:
+        from rich.progress import BarColumn, Progress
+
         columns = "{task.description}", BarColumn(), "{task.fields[text]}"
         with Progress(*columns, console=console, transient=True) as bar:
             row = bar.add_task("Starting", total=None, text="")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copyreg
+import functools
 import importlib.util
 import os
 import re
@@ -15,10 +16,12 @@ from dataclasses import dataclass
 from glimt.runtime.device import Candidate, Device, forked_error
 from glimt.runtime.errors import DeviceError
 from glimt.util.public import public
+from glimt.util.threads import in_background
 
 _BACK_ENDS = ("cuda", "opencl", "cpu")
 _EXTRAS = {"cuda": "the 'cuda12' or 'cuda13' extra", "opencl": "the 'opencl' extra"}
 _PACKAGES = {"cuda": "cupy", "opencl": "pyopencl"}
+_NAME = re.compile(r"(cuda|opencl|cpu)(?::(\d{1,4}))?")
 
 # Each holds a result, or the reason why there is none.
 _listed: dict[str, list[Candidate] | str] = {}
@@ -135,13 +138,14 @@ def problem_of(back_end: str) -> str | None:
 def named_device(name: str, argument: str = "device") -> Device:
     if isinstance(known := _opened.get(name), Device):
         return known
-    parts = re.fullmatch(r"(cuda|opencl|cpu)(?::(\d{1,4}))?", name.strip().lower())
+    parts = _NAME.fullmatch(name.strip().lower())
     if parts is None:
         raise ValueError(
             f"{argument}={name!r} is not a device: use 'cuda', 'opencl' or 'cpu', "
             "or a numbered one such as 'cuda:1'"
         )
-    listed = _list(parts[1])
+    with starting_cuda(name):
+        listed = _list(parts[1])
     if isinstance(listed, str):
         raise DeviceError(f"{parts[1]} is unusable: {listed}")
     index = int(parts[2] or 0)
@@ -156,12 +160,32 @@ def named_device(name: str, argument: str = "device") -> Device:
 def best_device() -> Device:
     if not _best:
         usable = (d for d in map(_open, _ranked_candidates()) if isinstance(d, Device))
-        best = next(usable, None)
+        with starting_cuda("cuda"):
+            best = next(usable, None)
         if best is None:
             problems = "; ".join(f"{status.name}: {status.problem}" for status in survey())
             raise DeviceError(f"no device is usable ({problems})")
         _best.append(best)
     return _best[0]
+
+
+@contextmanager
+def starting_cuda(device: Device | str | None) -> Iterator[None]:
+    """If `device=` would try CUDA, its driver starts on another thread while the block imports."""
+    name = (os.environ.get("GLIMT_DEVICE", "").strip() or "cuda") if device is None else str(device)
+    parts = _NAME.fullmatch(name.strip().lower())
+    if not parts or parts[1] != "cuda" or "cuda" in _listed or not is_installed("cuda"):
+        yield
+        return
+    from glimt.runtime.backends.cuda_driver import make_context
+
+    started = in_background([functools.partial(make_context, int(parts[2] or 0))], 1)
+    try:
+        yield
+    finally:
+        _list("cuda")  # which imports CuPy, and tells a forked child that the driver has started
+        for task in started:
+            task.exception()  # waits
 
 
 def _ranked_candidates() -> Iterator[Candidate]:

@@ -19,6 +19,11 @@ def ranks_in_groups(
     return ranks
 
 
+def order_by_group(groups: NDArray[Any], count: int) -> NDArray[np.intp]:
+    """The stable order of group numbers below `count`. NumPy sorts narrow keys in linear time."""
+    return np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
+
+
 def rows_of_spans(starts: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.intp]:
     """`range(start, start + count)` for each, one after another."""
     ends = np.cumsum(counts)

@@ -13,7 +13,7 @@ from glimt.io.fingerprints import Fingerprint, fingerprint_of
 from glimt.io.images.files import open_image
 from glimt.io.images.photo_tags import PhotoTags, tags_of
 from glimt.io.images.pillow import PillowImage
-from glimt.io.images.stored import StoredImage, as_stored, as_value_errors, upright
+from glimt.io.images.stored import StoredImage, as_stored, upright
 from glimt.util.sizes import width_by_height
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -54,14 +54,12 @@ def read_photo(path: Path, max_size: int, mask: Path | None = None) -> Photo:
     return Photo(fingerprint, image.size, tags, gray, reduction, visible)
 
 
-def read_colors(path: Path, max_size: int | None = None) -> ColorPhoto:
-    """A JPEG is decoded smaller, as long as its longer side stays at least `max_size`."""
+def read_colors(path: Path, least_size: int | None = None) -> ColorPhoto:
+    """A JPEG is decoded smaller, as long as its longer side stays at least `least_size`."""
     with _opened(path) as image:
         tags = tags_of(image.exif, image.xmp)
-        if max_size and image.format == "JPEG" and (step := max(image.size) // max_size) > 1:
-            with as_value_errors(), Image.open(path) as picture:
-                picture.draft("RGB", (picture.width // step or 1, picture.height // step or 1))
-                pixels = np.asarray(picture.convert("RGB"))
+        if least_size and isinstance(image, PillowImage) and image.format == "JPEG":
+            pixels = image.jpeg_colors(least_size)
         else:
             pixels = _eight_bit_colors(image.pixels())
     return ColorPhoto(image.size, tags, image.format, pixels)

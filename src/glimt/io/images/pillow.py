@@ -41,15 +41,24 @@ class PillowImage(StoredImage):
 
         One whose longer side exceeds `max_size` is decoded at a half, a quarter or an eighth.
         """
+        wanted = next((r for r in (1, 2, 4) if max(self.size) <= r * max_size), 8)
+        pixels, reduction = self._reduced_jpeg("L", wanted)
+        return pixels[..., 0], reduction
+
+    def jpeg_colors(self, least_size: int) -> NDArray[np.uint8]:
+        """In place of `pixels`, a JPEG's RGB, reduced while its longer side stays `least_size`."""
+        return self._reduced_jpeg("RGBX", max(max(self.size) // least_size, 1))[0][..., :3]
+
+    def _reduced_jpeg(self, mode: str, wanted: int) -> tuple[NDArray[np.uint8], int]:
+        """`mode` is one in which Pillow can share an array's memory, with a letter a channel."""
         picture, (height, width) = self._picture, self.size
-        wanted = next((r for r in (1, 2, 4) if max(width, height) <= r * max_size), 8)
         with as_value_errors():
             # One call to the decoder, during which other threads run.
             picture.decodermaxblock = self._file.seek(0, io.SEEK_END)
-            _, box = picture.draft("L", (max(width // wanted, 1), max(height // wanted, 1)))
+            _, box = picture.draft(mode, (max(width // wanted, 1), max(height // wanted, 1)))
             # np.asarray would copy twice, and hold up every other thread meanwhile.
-            pixels = np.empty(picture.size[::-1], np.uint8)
-            target = Image.frombuffer("L", picture.size, pixels, "raw", "L", 0, 1)
+            pixels = np.empty((*picture.size[::-1], len(mode)), np.uint8)
+            target = Image.frombuffer(mode, picture.size, pixels, "raw", mode, 0, 1)
             target.readonly = 0
             target.paste(picture)
         return pixels, round(width / box[2])

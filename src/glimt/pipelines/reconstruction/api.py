@@ -10,6 +10,7 @@ from glimt.io.colmap.model.cameras import CameraModel
 from glimt.pipelines.collection.selection import Pairing
 from glimt.pipelines.reconstruction.report import ReconstructionReport
 from glimt.runtime.device import Device
+from glimt.runtime.discovery import starting_cuda
 from glimt.util.files import PathLike, path_or_none
 
 
@@ -102,8 +103,6 @@ def reconstruct(
     from glimt.pipelines.collection.options import FrontEndOptions
     from glimt.pipelines.collection.selection import Selection
     from glimt.pipelines.collection.settings import PairSettings, PhotoSettings
-    from glimt.pipelines.reconstruction.cameras import Calibration
-    from glimt.pipelines.reconstruction.job import reconstruct_scene
 
     options = FrontEndOptions(
         source=Path(photos_or_video),
@@ -138,6 +137,9 @@ def reconstruct(
         from glimt.pipelines.reconstruction.camera_file import read_camera
 
         camera, size = read_camera(Path(camera))
+    with starting_cuda(device if scheduler is None else None):
+        from glimt.pipelines.reconstruction.cameras import Calibration
+        from glimt.pipelines.reconstruction.job import reconstruct_scene
     is_fisheye = "FISHEYE" in options.for_photos.camera_model
     calibration = Calibration(camera, size, bool(fix_camera), is_fisheye)
     return reconstruct_scene(options, calibration, path_or_none(out), undistort, progress)

@@ -7,7 +7,8 @@ interface only ever grows, so this works beside any PyTorch, and with no extra i
 import ctypes
 import functools
 import sys
-from ctypes import byref, c_char_p, c_int
+from contextlib import suppress
+from ctypes import byref, c_char_p, c_int, c_void_p
 from typing import Any, NamedTuple
 
 from glimt.runtime.errors import DeviceError
@@ -55,6 +56,17 @@ def gpus() -> list[Gpu]:
         remedy = "its update needs a restart" if status == _DRIVER_MISMATCH else "reinstall it"
         raise DeviceError(f"NVIDIA's driver does not start ({error_name(status)}): {remedy}")
     return [_gpu(index) for index in range(count.value)]
+
+
+def make_context(index: int) -> None:
+    """Starts the driver and the GPU's primary context, which CuPy then finds ready.
+
+    That is slow, and needs no interpreter lock. A failure shows again when the device is opened.
+    """
+    with suppress(NoGpuError):
+        driver, handle = library(), c_int()
+        if not (driver.cuInit(0) or driver.cuDeviceGet(byref(handle), index)):
+            driver.cuDevicePrimaryCtxRetain(byref(c_void_p()), handle)
 
 
 def error_name(status: int) -> str:

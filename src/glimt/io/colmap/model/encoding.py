@@ -95,8 +95,16 @@ def order_by_id(ids: Any, what: str) -> NDArray[np.intp]:
 
 
 def quaternions_of(poses: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The rotations of (N, 4, 4) poses as COLMAP stores them: (N, 4), with the scalar first."""
-    from scipy.spatial.transform import Rotation
+    """The rotations of (N, 4, 4) poses as COLMAP stores them: (N, 4), with the scalar first.
 
-    scalar_last = Rotation.from_matrix(poses[:, :3, :3]).as_quat(canonical=True)
-    return np.asarray(scalar_last[:, [3, 0, 1, 2]])
+    By Shepperd's method (1978). Importing SciPy's would take longer than writing most models.
+    """
+    rotations = poses[:, :3, :3]
+    traces = np.trace(rotations, axis1=1, axis2=2)
+    outer = np.empty((len(poses), 4, 4))  # 4 q q', so each row is a multiple of q
+    outer[:, 0, 0] = 1 + traces
+    outer[:, 0, 1:] = outer[:, 1:, 0] = (rotations - rotations.mT)[:, [2, 0, 1], [1, 2, 0]]
+    outer[:, 1:, 1:] = rotations + rotations.mT + (1 - traces)[:, None, None] * np.eye(3)
+    longest = outer[np.arange(len(poses)), outer.diagonal(axis1=1, axis2=2).argmax(axis=1)]
+    signed_lengths = np.copysign(np.linalg.norm(longest, axis=1), longest[:, 0])
+    return np.asarray(longest / signed_lengths[:, None])

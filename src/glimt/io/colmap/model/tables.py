@@ -15,6 +15,7 @@ from glimt.io.colmap.model.cameras import encoded_cameras, read_cameras
 from glimt.io.colmap.model.encoding import HALF_PIXEL
 from glimt.io.colmap.model.images import KEYPOINT, Image, encoded_images, read_images
 from glimt.io.colmap.model.points import OBSERVATION, POINT, Points, encoded_points, read_points
+from glimt.util.groups import order_by_group
 
 TABLES = ("cameras", "images", "points3D")
 
@@ -90,9 +91,7 @@ def _observations(images: list[Image], tracks: NDArray[Any]) -> tuple[NDArray[An
 def _images_of(model: Reconstruction) -> tuple[list[Image], NDArray[np.int64]]:
     """The images, and each observation's place among its image's keypoints."""
     assert model.names is not None
-    # NumPy sorts narrow keys in linear time.
-    narrow = model.observed_photo.astype(np.min_scalar_type(len(model.names)))
-    order = np.argsort(narrow, kind="stable")
+    order = order_by_group(model.observed_photo, len(model.names))
     counts = np.bincount(model.observed_photo, minlength=len(model.names))
     starts = counts.cumsum() - counts
     keypoints, keypoint_of = np.empty(len(order), KEYPOINT), np.empty(len(order), np.int64)

@@ -5,7 +5,6 @@ plane. So the test is a rotation for each pair, with the focal length and the le
 """
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from glimt.geometry.poses import Floats, lengths
 from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences
@@ -34,6 +33,8 @@ def is_panorama(inputs: Correspondences, graph: ViewGraph) -> bool:
     errors = [np.median(typical_errors(zoom, 0)) for zoom in zooms]
     if min(errors) > _HOPELESS:
         return False
+    from scipy.optimize import least_squares  # slow to import, and few scenes come this far
+
     fit = least_squares(
         lambda terms: typical_errors(*terms),
         (zooms[np.argmin(errors)], 0),
