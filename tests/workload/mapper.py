@@ -11,7 +11,8 @@ def tracks(device, _):
     source, target = few.poses[scene.pairs.T]
     with device.scope():
         found, pairs = Correspondences(scene, device), np.arange(len(scene.pairs))
-        return [found.rays.numpy(), *found.tracks(pairs, target @ np.linalg.inv(source), 2)]
+        tracks = found.tracks(pairs, target @ np.linalg.inv(source), 2)
+        return [found.rays.numpy(), tracks.keypoint, tracks.lengths]
 
 
 PARTS = [tracks]

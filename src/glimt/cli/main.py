@@ -1,6 +1,7 @@
 """The entry point: the commands, and failures as one line."""
 
 import functools
+import gc
 import importlib
 import logging
 import sys
@@ -87,6 +88,7 @@ def main() -> None:
     protect_standard_streams()
     handle_stop_signals()
     status = run(sys.argv[1:])
+    gc.freeze()  # so that the interpreter does not search all its objects for cycles as it ends
     sys.exit(interrupted_status() if status == INTERRUPTED else status)
 
 

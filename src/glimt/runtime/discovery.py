@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from glimt.runtime.device import Candidate, Device, forked_error
 from glimt.runtime.errors import DeviceError
 from glimt.util.public import public
-from glimt.util.threads import in_background
+from glimt.util.threads import meanwhile
 
 _BACK_ENDS = ("cuda", "opencl", "cpu")
 _EXTRAS = {"cuda": "the 'cuda12' or 'cuda13' extra", "opencl": "the 'opencl' extra"}
@@ -179,13 +179,11 @@ def starting_cuda(device: Device | str | None) -> Iterator[None]:
         return
     from glimt.runtime.backends.cuda_driver import make_context
 
-    started = in_background([functools.partial(make_context, int(parts[2] or 0))], 1)
-    try:
-        yield
-    finally:
-        _list("cuda")  # which imports CuPy, and tells a forked child that the driver has started
-        for task in started:
-            task.exception()  # waits
+    with meanwhile(functools.partial(make_context, int(parts[2] or 0))):
+        try:
+            yield
+        finally:
+            _list("cuda")  # which imports CuPy, and tells a forked child that the driver started
 
 
 def _ranked_candidates() -> Iterator[Candidate]:

@@ -120,9 +120,8 @@ def test_blocks_hold_each_pair_once_and_few_photos(kind):
     chosen = {"all": first >= 0, "shuffled band": second - first <= 10, "star": first == 0}[kind]
     ends = np.sort([photos[first[chosen]], photos[second[chosen]]], axis=0)
     numbers = np.sort(ends[0] * PAIR_BASE + ends[1])
-    plan = blocks.BlockPlan(numbers, 64, 1)
-    plan.pace(1000, 0.001)
-    cut = list(plan)
+    (pace := blocks.Pace()).note(1000, 0.001)
+    cut = list(blocks.BlockPlan(numbers, 64, 1, pace))
     loads = [len(np.unique(block)) for block in cut]
     assert max(loads) <= 64
     np.testing.assert_array_equal(np.sort(np.concatenate(cut) @ [PAIR_BASE, 1]), numbers)

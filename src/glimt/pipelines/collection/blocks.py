@@ -50,6 +50,16 @@ def resident_features(store: Store, device: Device) -> Resident | None:
     return Resident(np.array(ids), spans, whole, np.concatenate(xy))
 
 
+class Pace:
+    """The pairs that make a block of about a second, going by the last block."""
+
+    def __init__(self) -> None:
+        self.pairs = _FEWEST_PAIRS
+
+    def note(self, pairs: int, seconds: float) -> None:
+        self.pairs = max(int(pairs * _BLOCK_SECONDS / max(seconds, 1e-6)), _FEWEST_PAIRS)
+
+
 def match_in_blocks(
     store: Store,
     pair_ids: NDArray[np.int64],
@@ -58,6 +68,7 @@ def match_in_blocks(
     settings: PairSettings,
     executor: Executor,
     meter: Meter,
+    pace: Pace,
     resident: Resident | None = None,
 ) -> int:
     """`cameras` has each image id's, in the order of the photos' names.
@@ -95,7 +106,7 @@ def match_in_blocks(
 
     with meter.stage("choosing pairs"):
         most_photos = FEATURES_PER_BLOCK // max_features if resident is None else len(cameras)
-        plan = BlockPlan(pair_ids, most_photos, executor.workers)
+        plan = BlockPlan(pair_ids, most_photos, executor.workers, pace)
     watermarked = 0
     with (
         Writer(write, 2, meter) as writer,
@@ -105,29 +116,27 @@ def match_in_blocks(
         for result in results:
             writer.put(result)
             watermarked += result.watermarked
-            plan.pace(len(result.views), result.seconds)
+            pace.note(len(result.views), result.seconds)
             meter.advance(len(result.views))
     return watermarked
 
 
 class BlockPlan:
-    """Gives (P, 2) image ids, block by block. Blocks grow until one takes about a second."""
+    """Gives (P, 2) image ids, block by block."""
 
-    def __init__(self, pair_ids: NDArray[np.int64], most_photos: int, workers: int) -> None:
+    def __init__(
+        self, pair_ids: NDArray[np.int64], most_photos: int, workers: int, pace: Pace
+    ) -> None:
         self._pair_ids = pair_ids[np.argsort(_z_order(pair_ids, most_photos))]
         self._most_photos = most_photos
         share = len(pair_ids) // (4 * workers) if workers > 1 else _MOST_PAIRS
         self._most_pairs = min(max(share, _FEWEST_PAIRS), _MOST_PAIRS)
-        self._pairs = _FEWEST_PAIRS
-
-    def pace(self, pairs: int, seconds: float) -> None:
-        fitting = int(pairs * _BLOCK_SECONDS / max(seconds, 1e-6))
-        self._pairs = min(max(fitting, _FEWEST_PAIRS), self._most_pairs)
+        self._pace = pace
 
     def __iter__(self) -> Iterator[NDArray[np.int64]]:
         start = 0
         while start < len(self._pair_ids):
-            ids = image_ids(self._pair_ids[start : start + self._pairs])
+            ids = image_ids(self._pair_ids[start : start + min(self._pace.pairs, self._most_pairs)])
             first_uses = np.sort(np.unique(ids, return_index=True)[1]) // 2
             if len(first_uses) > self._most_photos:
                 ids = ids[: first_uses[self._most_photos]]

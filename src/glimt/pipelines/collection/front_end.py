@@ -27,7 +27,7 @@ from glimt.io.colmap.records import pair_ids
 from glimt.io.fingerprints import Fingerprint, fingerprint_of
 from glimt.io.pair_lists import read_pair_list
 from glimt.pipelines.collection import resuming, retrieval
-from glimt.pipelines.collection.blocks import Resident, match_in_blocks, resident_features
+from glimt.pipelines.collection.blocks import Pace, Resident, match_in_blocks, resident_features
 from glimt.pipelines.collection.cameras import CameraChooser
 from glimt.pipelines.collection.executors import Executor, OneDevice
 from glimt.pipelines.collection.extraction import Unreadable
@@ -117,6 +117,7 @@ class FrontEnd:
         self.unreadable: dict[str, str] = {}
         self.new_photos = self.new_pairs = self._watermarked = 0
         self._new_state, self._workers = new_state, workers
+        self._pace = Pace()
         self.listed: list[tuple[str, str]] = []
 
     def extract(self) -> None:
@@ -197,6 +198,7 @@ class FrontEnd:
                 options.for_pairs,
                 self.executor,
                 meter,
+                self._pace,
                 self._resident,
             )
             self.new_pairs += len(missing)

@@ -22,6 +22,7 @@ from glimt.pipelines.reconstruction.undistortion import undistorted_model
 from glimt.pipelines.reconstruction.world import world_of
 from glimt.runtime.device import Device
 from glimt.util.name_order import name_order
+from glimt.util.threads import meanwhile
 
 
 def reconstruct_scene(
@@ -145,16 +146,17 @@ def _write(
     meter: Meter,
 ) -> None:
     meter.start("Writing the scene", None)
-    with meter.stage("writing"):
-        outputs.write_models(folder, report, device)
-        undistorted = [
-            undistorted_model(model, each.pinholes, [t.orientation for t in each.tags], names)
-            for model, each in zip(report.models, viewed, strict=True)
-            if (names := each.copy_names)
-        ]
-        if undistorted:
-            outputs.write_undistorted_models(folder, undistorted, has_masks, device)
-        errors = [outputs.mean_error(model, device) for model in undistorted]
-    with meter.stage("picture"):
-        outputs.write_pictures(folder, report)
+    with meanwhile(lambda: outputs.write_pictures(folder, report)) as wait_for_pictures:
+        with meter.stage("writing"):
+            outputs.write_models(folder, report, device)
+            undistorted = [
+                undistorted_model(model, each.pinholes, [t.orientation for t in each.tags], names)
+                for model, each in zip(report.models, viewed, strict=True)
+                if (names := each.copy_names)
+            ]
+            if undistorted:
+                outputs.write_undistorted_models(folder, undistorted, has_masks, device)
+            errors = [outputs.mean_error(model, device) for model in undistorted]
+        with meter.stage("picture"):
+            wait_for_pictures()
     outputs.write_report(folder, report, errors)

@@ -167,6 +167,13 @@ def test_two_photos_and_what_gives_no_model():
             assert cause in mapping.failure
 
 
+def test_a_turn_through_a_strong_unknown_lens_is_no_model():
+    world, true = scenes.orbit(24), dataclasses.replace(CAMERA, distortion=(-0.2, 0, 0, 0))
+    turns = poses.from_twist(np.outer(np.arange(-2, 3), (0.01, 0.1, 0, 0, 0, 0)))
+    mapping = map_scene(matched(world._replace(poses=turns @ world.poses[0]), true, **GUESS))
+    assert "no parallax" in mapping.failure
+
+
 def test_a_photo_that_matches_only_in_one_small_patch_is_named():
     scene = matched(scenes.survey(), wrong=0)
     shared = np.zeros(len(scene.keypoints[7]), int)

@@ -20,6 +20,12 @@ _SUM_MEMBERS = Kernel(
     gpu={"TEAM_X": 128, "TILE": 128},
     cpu={"TILE": 32768},
 )
+_FIND_STARTS = Kernel(
+    "estimation/bundle/schur/find_starts.c",
+    "find_starts",
+    gpu={"TEAM_X": 128, "TILE": 128},
+    cpu={"TILE": 8192},
+)
 
 
 def running_sums(counts: NDArray[Any]) -> NDArray[np.int64]:
@@ -33,6 +39,13 @@ def sorted_by(keys: Array, count: int, values: Array | None = None) -> Array:
     return radix_order(keys.part(0, (1, length), np.uint32), length, bits, values).part(
         0, (length,)
     )
+
+
+def _starts_of(keys: Array, order: Array, count: int) -> Array:
+    """Where each key up to `count` starts in `order`, which sorts them."""
+    kernel, starts = _FIND_STARTS.on(keys.device), Array.empty(keys.device, (count + 1,), np.int32)
+    kernel((ceil_div(count + 1, kernel["TILE"]),), keys, order, starts, keys.size, count + 1).run()
+    return starts
 
 
 class Visibility:
@@ -52,16 +65,18 @@ class Visibility:
     ) -> None:
         self.device, self.photos, self.points, self.count = device, photos, points, len(photo)
         self.as_given = photo, point
-        self.track_lengths = np.bincount(point, minlength=points)
-        self.photo_counts = np.bincount(photo, minlength=photos)
-        self.tracks = uploaded(device, running_sums(self.track_lengths), np.int32)
-        self.photo_starts = uploaded(device, running_sums(self.photo_counts))
-
         photo_of, point_of = uploaded(device, photo, np.int32), uploaded(device, point, np.int32)
-        order = sorted_by(uploaded(device, photo, np.int32), photos)
+        order = sorted_by(photo_of.astype(np.int32), photos)  # a copy, which the sort uses up
+        self.photo_counts = np.diff(_starts_of(photo_of, order, photos).numpy())
+        self.photo_starts = uploaded(device, running_sums(self.photo_counts))
         self.source = sorted_by(point_of[order], points, order)
+        self.tracks = _starts_of(point_of, self.source, points)
         self.photo_of, self.point_of = photo_of[self.source], point_of[self.source]
         self._photo_keys = photo_of
+
+    @functools.cached_property
+    def track_lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.tracks.numpy()).astype(np.int64)
 
     @functools.cached_property
     def by_photo(self) -> Array:

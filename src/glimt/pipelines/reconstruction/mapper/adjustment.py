@@ -54,7 +54,7 @@ def _adjustment(
 def coarse_terms(model: Model, pixels: float) -> Terms:
     """The focal length and the lens."""
     scene, wanted = model.inputs.scene, []
-    seen = np.bincount(scene.camera_of[model.observed_photo], minlength=len(model.cameras))
+    seen = np.bincount(scene.camera_of, model.tracks.photo_counts, len(model.cameras))
     is_parallel = _are_parallel(model)
     for index, camera in enumerate(model.cameras):
         # Parallel views cannot tell a focal length from a depth, whatever noise seems to say.

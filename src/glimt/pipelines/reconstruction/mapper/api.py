@@ -7,13 +7,14 @@ import numpy as np
 
 from glimt.pipelines.reconstruction.mapper import adjustment, reasons, repair
 from glimt.pipelines.reconstruction.mapper.adjustment import Terms, adjusted
-from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences, Mask
+from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences
 from glimt.pipelines.reconstruction.mapper.focal_lengths import calibrated
 from glimt.pipelines.reconstruction.mapper.model import Model
 from glimt.pipelines.reconstruction.mapper.panoramas import is_panorama
 from glimt.pipelines.reconstruction.mapper.positions import positioned
 from glimt.pipelines.reconstruction.mapper.rotations import averaged_rotations, largest_component
 from glimt.pipelines.reconstruction.mapper.scene import Mapping, MatchedScene
+from glimt.pipelines.reconstruction.mapper.tracks import Mask
 from glimt.pipelines.reconstruction.mapper.triangulation import filtered, triangulated
 from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph, view_graph
 from glimt.runtime.device import Device

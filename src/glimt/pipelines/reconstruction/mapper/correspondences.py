@@ -1,46 +1,26 @@
 """A scene's keypoints and matches on the device, and the tracks that they form (union-find)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.estimation.bundle.schur.structure import sorted_by
 from glimt.geometry.camera import Camera, camera_records
 from glimt.geometry.poses import Floats, lengths
 from glimt.pipelines.reconstruction.mapper.scene import MatchedScene
+from glimt.pipelines.reconstruction.mapper.tracks import Indices, Keypoints, Mask, Tracks
 from glimt.primitives.union_find.roots import roots_of, singletons
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.kernel import Kernel
 from glimt.runtime.source import struct_type
 
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-
 _HERE = "pipelines/reconstruction/mapper/"
 _RAYS = Kernel(_HERE + "keypoint_rays.c", "keypoint_rays", gpu={"TEAM_X": 256})
 _LINK = Kernel(_HERE + "link_matches.c", "link_matches", gpu={"TEAM_X": 128})
 _POSED_PAIR = struct_type(_LINK.path, "PosedPair")
 _TEAMS_PER_PHOTO = 4
-
-
-class Tracks(NamedTuple):
-    """Observations, in the order of their tracks and then of their photos."""
-
-    keypoint: Indices
-    track: Indices
-
-    @property
-    def count(self) -> int:  # type: ignore[override]
-        return int(self.track[-1]) + 1 if len(self.track) else 0
-
-    def where(self, kept: Mask, shortest: int = 2) -> "Tracks":
-        """Those observations, less the tracks that are then too short, numbered afresh."""
-        keypoint, track = self.keypoint[kept], self.track[kept]
-        is_long = np.bincount(track) >= shortest
-        rows = is_long[track]
-        return Tracks(keypoint[rows], (np.cumsum(is_long) - 1)[track[rows]])
 
 
 class Correspondences:
@@ -90,13 +70,15 @@ class Correspondences:
         parents = singletons(self.device, len(self.xy))
         free = None if is_free is None else Array.from_host(self.device, is_free.view(np.uint8))
         self._link(pairs, poses, pixels, free, parents)
-        roots = roots_of(parents).numpy()
-        is_joined = roots != np.arange(len(roots), dtype=np.int32)
-        is_joined[roots[is_joined]] = True
-        keypoints = np.flatnonzero(is_joined)
-        keys = np.sort(roots[keypoints].astype(np.int64) << 32 | keypoints)
-        keypoints = keys & 0xFFFFFFFF
-        return Tracks(keypoints, np.cumsum(keypoints == keys >> 32) - 1)
+        roots = roots_of(parents)
+        order = sorted_by(roots.astype(np.int32), len(roots))  # a copy, which the sort uses up
+        # A set's root is its least member, so it comes first.
+        keypoint = order.numpy()
+        sizes = np.diff(np.flatnonzero(keypoint == roots[order].numpy()), append=len(keypoint))
+        keypoints = Keypoints(self.photo_of, self.xy, len(self.scene.names))
+        is_joined = sizes > 1
+        joined = keypoint.compress(is_joined.repeat(sizes)).astype(np.intp)
+        return Tracks(keypoints, joined, sizes.compress(is_joined))
 
     def _link(
         self,

@@ -14,7 +14,8 @@ from glimt.estimation.ransac.engine import LEAST_EVIDENCE, Ransac, epipolar_resu
 from glimt.estimation.ransac.models.fundamental import FUNDAMENTAL
 from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
-from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences, Indices
+from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences
+from glimt.pipelines.reconstruction.mapper.tracks import Indices
 from glimt.runtime.array import Array
 from glimt.util.groups import ranks_in_groups
 
@@ -92,9 +93,9 @@ def _fundamental_matrices(
 
 def _losses(essentials: Floats, factors: Floats) -> Floats:
     """(pairs, tries), for `factors` (pairs, 2, tries) on the two photos' focal lengths."""
-    scales = np.ones((*factors.shape, 3))
-    scales[..., :2] = factors[..., None]
-    scaled = scales[:, 1, :, :, None] * essentials[:, None] * scales[:, 0, :, None, :]
-    squares = np.square(scaled).sum(axis=(-2, -1))
-    gaps = (2 * np.square(scaled @ scaled.mT).sum(axis=(-2, -1)) / squares**2 - 1) / 4
+    # The matrices' axes come first, which makes NumPy's inner loops long.
+    source, target = (np.stack([f, f, np.ones_like(f)]) for f in factors.swapaxes(0, 1))
+    scaled = target[:, None] * essentials.transpose(1, 2, 0)[..., None] * source
+    squared = np.einsum("ik...,jk...->ij...", scaled, scaled)
+    gaps = (2 * np.square(squared).sum(axis=(0, 1)) / np.trace(squared) ** 2 - 1) / 4
     return np.asarray(np.log1p(np.maximum(gaps, 0) / _USUAL_GAP**2))

@@ -10,12 +10,8 @@ from glimt.geometry import poses
 from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.geometry.reconstruction import Reconstruction
-from glimt.pipelines.reconstruction.mapper.correspondences import (
-    Correspondences,
-    Indices,
-    Mask,
-    Tracks,
-)
+from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences
+from glimt.pipelines.reconstruction.mapper.tracks import Indices, Mask, Tracks
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +25,6 @@ class Model:
     tracks: Tracks  # of placed photos only
     points: Floats  # one a track
 
-    @property
-    def observed_photo(self) -> np.ndarray:
-        return self.inputs.photo_of[self.tracks.keypoint]
-
     def relative_poses(self, pairs: Indices) -> Floats:
         source, target = self.inputs.scene.pairs[pairs].T
         return np.asarray(self.poses[target] @ poses.inverse(self.poses)[source])
@@ -42,23 +34,27 @@ class Model:
 
     def with_observations(self, kept: Mask) -> "Model":
         """Less the points that are left with one."""
-        has_two = np.bincount(self.tracks.track[kept], minlength=len(self.points)) >= 2
-        return dataclasses.replace(
-            self, tracks=self.tracks.where(kept), points=self.points[has_two]
-        )
+        tracks, has_two = self.tracks.where(kept)
+        return dataclasses.replace(self, tracks=tracks, points=self.points[has_two])
+
+    def with_points(self, kept: Mask, of_photos: Mask) -> "Model":
+        """Those, and all that these photos see."""
+        tracks = self.tracks
+        if of_photos[tracks.photo_counts > 0].any():
+            kept = kept.copy()
+            kept[tracks.track[of_photos[tracks.photo]]] = True
+        return dataclasses.replace(self, tracks=tracks.chosen(kept), points=self.points[kept])
 
     def thinned(self, observations: int) -> "Model":
         """With about so many: every nth point, and all those of photos that have few."""
-        track, photo = self.tracks.track, self.observed_photo
-        step = len(track) // observations
+        step = len(self.tracks.keypoint) // observations
         if step < 2:
             return self
-        is_kept = np.arange(len(self.points)) % step == 0
-        is_kept[track[(np.bincount(photo) < 30 * step)[photo]]] = True
-        return self.with_observations(is_kept[track])
+        is_nth = np.arange(len(self.points)) % step == 0
+        return self.with_points(is_nth, self.tracks.photo_counts < 30 * step)
 
     def with_photos(self, kept: Mask) -> "Model":
-        fewer = self.with_observations(kept[self.observed_photo])
+        fewer = self.with_observations(kept[self.tracks.photo])
         return dataclasses.replace(fewer, is_placed=self.is_placed & kept)
 
     def reconstruction(self) -> Reconstruction:
@@ -71,9 +67,9 @@ class Model:
             camera_of=scene.camera_of[placed],
             T_camera_world=self.poses[placed],
             points=self.points,
-            observed_photo=(np.cumsum(self.is_placed, dtype=np.int32) - 1)[self.observed_photo],
-            observed_point=self.tracks.track.astype(np.int32),
-            observed_xy=self.inputs.xy.take(self.tracks.keypoint, axis=0).astype(np.float64),
+            observed_photo=(np.cumsum(self.is_placed, dtype=np.int32) - 1).take(self.tracks.photo),
+            observed_point=self.tracks.track,
+            observed_xy=self.tracks.xy,
         )
 
     def moved_to(self, adjusted: Reconstruction) -> "Model":

@@ -4,6 +4,8 @@ Through a wrong focal length or lens, a camera that only turns looks like one th
 plane. So the test is a rotation for each pair, with the focal length and the lens free.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from glimt.geometry.poses import Floats, lengths
@@ -13,6 +15,7 @@ from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph
 _PAIRS, _MATCHES = 40, 32  # that are sampled
 _GUESSED_ZOOM, _KNOWN_ZOOM = 1.3, 0.25  # how far off the logarithm of a focal length may be
 _HOPELESS, _FITTING = 12, 1.5  # errors in pixels, before the `pixel_scale`
+_MOST_STEPS, _NUDGE, _LEAST_GAIN = 12, 1e-6, 0.003  # of the fit; the gain is a share of its cost
 
 
 def is_panorama(inputs: Correspondences, graph: ViewGraph) -> bool:
@@ -33,17 +36,36 @@ def is_panorama(inputs: Correspondences, graph: ViewGraph) -> bool:
     errors = [np.median(typical_errors(zoom, 0)) for zoom in zooms]
     if min(errors) > _HOPELESS:
         return False
-    from scipy.optimize import least_squares  # slow to import, and few scenes come this far
-
-    fit = least_squares(
-        lambda terms: typical_errors(*terms),
-        (zooms[np.argmin(errors)], 0),
-        bounds=((-widest, -1), (widest, 1)),
-        loss="cauchy",
-        max_nfev=12,
-    )
+    start = np.array([zooms[np.argmin(errors)], 0])
+    (zoom, _), fitted = _minimized(typical_errors, start, np.array([widest, 1]))
     # Under an infinite focal length a step along a wall looks like a turn, so reject that bound.
-    return bool(fit.x[0] < 0.95 * widest and np.mean(fit.fun < _FITTING) > 0.92)
+    return bool(zoom < 0.95 * widest and np.mean(fitted < _FITTING) > 0.92)
+
+
+def _minimized(
+    errors_at: Callable[[float, float], Floats], terms: Floats, bounds: Floats
+) -> tuple[Floats, Floats]:
+    """The terms within plus and minus `bounds`, and their errors: Gauss-Newton, with Cauchy's loss.
+
+    Importing SciPy's optimizers would take ten times as long.
+    """
+
+    def cost(errors: Floats) -> float:
+        return float(np.log1p(errors**2).sum())
+
+    errors = errors_at(*terms)
+    for _ in range(_MOST_STEPS):
+        slopes = np.array([errors_at(*terms + d) - errors for d in _NUDGE * np.eye(2)]) / _NUDGE
+        weights = 1 / np.hypot(1, errors)
+        step = np.linalg.lstsq((slopes * weights).T, -errors * weights)[0]
+        for share in 1, 0.3, 0.1:
+            tried = np.clip(terms + share * step, -bounds, bounds)
+            if cost(new := errors_at(*tried)) < (1 - _LEAST_GAIN) * cost(errors):
+                terms, errors = tried, new
+                break
+        else:
+            break
+    return terms, errors
 
 
 def _residuals(plane: Floats, zoom: float, lens: float) -> Floats:

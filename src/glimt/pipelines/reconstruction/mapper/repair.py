@@ -11,8 +11,8 @@ from glimt.estimation.ransac.engine import LEAST_EVIDENCE, Ransac, fit_type
 from glimt.estimation.ransac.models.absolute_pose import ABSOLUTE_POSE
 from glimt.geometry import poses
 from glimt.geometry.camera import camera_records
-from glimt.pipelines.reconstruction.mapper.correspondences import Indices, Mask
 from glimt.pipelines.reconstruction.mapper.model import Model
+from glimt.pipelines.reconstruction.mapper.tracks import Indices, Mask
 from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph
 from glimt.runtime.array import Array
 from glimt.util.groups import ranks_in_groups, rows_of_spans
@@ -20,6 +20,7 @@ from glimt.util.groups import ranks_in_groups, rows_of_spans
 FEWEST_POINTS = 12  # that a photo must share with two others
 
 _MANY_POINTS = 100
+_SAMPLED_PER_PHOTO = 300  # observations, which mostly suffice to show that all is rigid
 _LOOSEST_TURN = np.radians(0.5)  # a standard deviation; beyond it, poses 20 degrees off can fit
 _CHECKED_PAIRS = 3  # a photo is judged by so many of its pairs, the most trusted
 _LEAST_FITTING = 0.5  # of their inliers
@@ -33,7 +34,10 @@ def checked(model: Model, graph: ViewGraph | None) -> Model | None:
         model = model.with_photos(~is_wrong)
     while (is_loose := _loose(model)).any():
         model = model.with_photos(~is_loose)
-    is_held = _rigid_part(model)
+    sample = model.thinned(_SAMPLED_PER_PHOTO * int(model.is_placed.sum()) + 1)
+    is_held = _rigid_part(sample)
+    if sample is not model and (is_held != model.is_placed).any():
+        is_held = _rigid_part(model)
     if not is_held.any():
         return None
     return model if (is_held == model.is_placed).all() else model.with_photos(is_held)
@@ -58,16 +62,18 @@ def _contradicted(model: Model, graph: ViewGraph) -> Mask:
 
 def _loose(model: Model) -> Mask:
     """The photos whose rotation is poorly determined by their points of three or more views."""
-    (_, track), photo, count = model.tracks, model.observed_photo, len(model.poses)
-    is_checked = (np.bincount(track) >= min(3, model.is_placed.sum()))[track]
-    is_weak = model.is_placed & (np.bincount(photo[is_checked], minlength=count) < _MANY_POINTS)
-    rows = np.flatnonzero(is_checked & is_weak[photo])
+    tracks, track, photo = model.tracks, model.tracks.track, model.tracks.photo
+    is_short = tracks.lengths < min(3, model.is_placed.sum())
+    is_weak = model.is_placed & (tracks.counts_without(is_short) < _MANY_POINTS)
+    if not is_weak.any():
+        return is_weak
+    rows = np.flatnonzero(~is_short[track] & is_weak[photo])
     photo, pose = photo[rows], model.poses[photo[rows]]
     points = np.einsum("nij,nj->ni", pose[:, :3, :3], model.points[track[rows]]) + pose[:, :3, 3]
     distances = poses.lengths(points)[:, None]
     across = poses.cross_matrix(points / distances)
     jacobians = np.concatenate([across, across @ across / distances[:, None]], axis=2)  # of rays
-    information = np.zeros((count, 6, 6))
+    information = np.zeros((len(model.poses), 6, 6))
     np.add.at(information, photo, jacobians.mT @ jacobians)
     variances = np.einsum("nii->n", np.linalg.pinv(information[is_weak])[:, :3, :3])
     pixels = model.inputs.pixel_scale / model.inputs.records["fx"][is_weak]
@@ -81,9 +87,10 @@ def _rigid_part(model: Model) -> Mask:
     It grows as in an incremental mapper: from two photos, by each photo that sees enough points
     which two members see already. Pairs alone leave a chain free to stretch.
     """
-    count, (_, track), photo = len(model.poses), model.tracks, model.observed_photo
+    count, track, photo = len(model.poses), model.tracks.track, model.tracks.photo
     by_photo = csr_array((np.ones(len(track), bool), (photo, track)), (count, len(model.points)))
-    starts, lengths = np.searchsorted(track, np.arange(len(model.points))), np.bincount(track)
+    lengths = model.tracks.lengths
+    starts = np.cumsum(lengths) - lengths
     seen, best = np.diff(by_photo.indptr), np.zeros(count, bool)
     is_untried = seen >= FEWEST_POINTS
 

@@ -11,7 +11,7 @@ from scipy.sparse.linalg import splu
 
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
-from glimt.pipelines.reconstruction.mapper.correspondences import Mask
+from glimt.pipelines.reconstruction.mapper.tracks import Mask
 from glimt.pipelines.reconstruction.mapper.view_graph import LOOP_ERROR, ViewGraph
 
 _SCALES = np.radians([12, 8, 5, 3, 2, 1.5, 1, 1])  # of the Geman-McClure loss, one a step

@@ -6,8 +6,8 @@ import numpy as np
 
 from glimt.estimation.bundle.triangulation import triangulate_tracks
 from glimt.geometry.poses import Floats
-from glimt.pipelines.reconstruction.mapper.correspondences import Tracks
 from glimt.pipelines.reconstruction.mapper.model import Model
+from glimt.pipelines.reconstruction.mapper.tracks import Tracks
 
 _LEAST_FITTING = 0.25  # of a pair's matches; below it, those that fit are likely repeats
 _LEAST_ANGLE = np.radians(1)
@@ -29,10 +29,8 @@ def triangulated(model: Model, pixels: float) -> Model:
     more, more_points = _inlier_tracks(
         model, inputs.tracks(pairs, relative, max_error / 2, is_free), max_error
     )
-    keypoint = np.concatenate([tracks.keypoint, more.keypoint])
-    tracks = Tracks(keypoint, np.concatenate([tracks.track, more.track + len(points)]))
-    whole = dataclasses.replace(model, tracks=tracks, points=np.vstack([points, more_points]))
-    return _without_two_view_points(whole)
+    tracks, points = tracks.followed_by(more), np.vstack([points, more_points])
+    return _without_two_view_points(dataclasses.replace(model, tracks=tracks, points=points))
 
 
 def filtered(model: Model, pixels: float) -> Model:
@@ -42,17 +40,18 @@ def filtered(model: Model, pixels: float) -> Model:
 
 def _inlier_tracks(model: Model, tracks: Tracks, max_error: float) -> tuple[Tracks, Floats]:
     """The tracks that give a point, with only their inliers, one a photo; and those points."""
-    inputs = model.inputs
-    photo = inputs.photo_of[tracks.keypoint]
+    inputs, photo, track = model.inputs, tracks.photo, tracks.track
     points, fits = triangulate_tracks(
-        *(photo, tracks.track, inputs.xy.take(tracks.keypoint, axis=0), tracks.count),
+        *(photo, track, tracks.xy, tracks.count),
         *(model.poses, model.cameras, inputs.scene.camera_of),
         max_error=max_error,
         min_angle=_LEAST_ANGLE,
         device=inputs.device,
     )
-    rows = np.flatnonzero(fits)
-    fits[rows[1:][(np.diff(photo[rows]) == 0) & (np.diff(tracks.track[rows]) == 0)]] = False
+    repeats = tracks.repeats()
+    rows = np.union1d(repeats - 1, repeats)
+    rows = rows[fits[rows]]
+    fits[rows[1:][(np.diff(photo[rows]) == 0) & (np.diff(track[rows]) == 0)]] = False
     kept = dataclasses.replace(model, tracks=tracks, points=points).with_observations(fits)
     return kept.tracks, kept.points
 
@@ -62,8 +61,5 @@ def _without_two_view_points(model: Model) -> Model:
 
     No third view checks such a point, and a wrong match along the epipolar line fits it perfectly.
     """
-    track, photo = model.tracks.track, model.observed_photo
-    is_kept = np.bincount(track, minlength=len(model.points)) > 2
-    is_poor = np.bincount(photo[is_kept[track]], minlength=len(model.poses)) < _ENOUGH_POINTS
-    is_kept[track[is_poor[photo]]] = True
-    return model.with_observations(is_kept[track])
+    has_two = model.tracks.lengths == 2
+    return model.with_points(~has_two, model.tracks.counts_without(has_two) < _ENOUGH_POINTS)

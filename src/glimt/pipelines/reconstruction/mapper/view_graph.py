@@ -12,8 +12,10 @@ from scipy.sparse import csr_array
 
 from glimt.estimation.two_view.poses import relative_poses
 from glimt.geometry.poses import Floats, lengths
-from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences, Indices, Mask
+from glimt.pipelines.reconstruction.mapper.correspondences import Correspondences
+from glimt.pipelines.reconstruction.mapper.tracks import Indices, Mask
 from glimt.util.groups import ranks_in_groups
+from glimt.util.threads import meanwhile
 
 FEWEST_INLIERS = 15
 LOOP_ERROR = np.radians(5)
@@ -42,27 +44,38 @@ class ViewGraph(NamedTuple):
 
 
 def view_graph(inputs: Correspondences, pairs: Indices, seed: int) -> ViewGraph:
-    scene, photos = inputs.scene, inputs.scene.pairs[pairs].astype(np.intp)
-    matches = [scene.matches[pair] for pair in pairs.tolist()]
-    sampled = [some[:: len(some) // _SAMPLED_MATCHES + 1] for some in matches]
+    photos, sampled = inputs.scene.pairs[pairs].astype(np.intp), _sampled_matches(inputs, pairs)
+    # If most photos match the next by name, they were taken in that order, and are true neighbours.
+    is_consecutive = abs(photos[:, 0] - photos[:, 1]) == 1
+    is_consecutive &= is_consecutive.sum() > 0.6 * (len(np.unique(photos)) - 1)
+    with meanwhile(lambda: _agreement(inputs, photos, sampled)) as agreement:
+        graph, is_posed = _posed(inputs, pairs, sampled, seed)
+        graph = graph.where(is_posed)
+        distinctness = _distinctness(inputs, graph)
+        trust = graph.inliers * agreement()[is_posed] ** 4
+    trust *= np.where(is_consecutive[is_posed], 30, 1)
+    return _checked_by_triplets(graph._replace(trust=trust * distinctness))
+
+
+def _sampled_matches(inputs: Correspondences, pairs: Indices) -> list[np.ndarray]:
+    matches = (inputs.scene.matches[pair] for pair in pairs.tolist())
+    return [some[:: len(some) // _SAMPLED_MATCHES + 1] for some in matches]
+
+
+def _posed(
+    inputs: Correspondences, pairs: Indices, sampled: list[np.ndarray], seed: int
+) -> tuple[ViewGraph, Mask]:
+    """All the pairs, trusted by their inliers alone; and those whose pose enough matches fit."""
+    photos = inputs.scene.pairs[pairs].astype(np.intp)
     given = inputs.xy_on_device, inputs.starts[photos], sampled, inputs.records[photos]
     fits = relative_poses(*given, threshold=2 * inputs.pixel_scale, seed=seed, iterations=128)
     shares = fits.inliers / np.maximum([len(some) for some in sampled], 1)
     alternatives = np.where(np.isnan(fits.alternative), fits.T_target_source, fits.alternative)
     inliers = shares * inputs.match_counts[pairs]
-    # If most photos match the next by name, they were taken in that order, and are true neighbours.
-    is_consecutive = abs(photos[:, 0] - photos[:, 1]) == 1
-    is_consecutive &= is_consecutive.sum() > 0.6 * (len(np.unique(photos)) - 1)
-    graph = ViewGraph(
-        pairs,
-        photos,
-        np.stack([fits.T_target_source, alternatives], axis=1),
-        inliers,
-        lengths(fits.T_target_source[:, :3, 3]) > 0,
-        inliers * _agreement(inputs, photos, sampled) ** 4 * np.where(is_consecutive, 30, 1),
-    )
-    graph = graph.where((inliers >= FEWEST_INLIERS) & (shares >= _LEAST_SHARE))
-    return _checked_by_triplets(graph._replace(trust=graph.trust * _distinctness(inputs, graph)))
+    poses = np.stack([fits.T_target_source, alternatives], axis=1)
+    has_parallax = lengths(fits.T_target_source[:, :3, 3]) > 0
+    graph = ViewGraph(pairs, photos, poses, inliers, has_parallax, trust=inliers)
+    return graph, (inliers >= FEWEST_INLIERS) & (shares >= _LEAST_SHARE)
 
 
 def _distinctness(inputs: Correspondences, graph: ViewGraph) -> Floats:
@@ -72,14 +85,14 @@ def _distinctness(inputs: Correspondences, graph: ViewGraph) -> Floats:
     """
     if not len(graph.pairs):
         return np.zeros(0)
-    keypoint, track = inputs.tracks(graph.pairs, graph.poses[:, 0], 4 * inputs.pixel_scale)
-    if not len(track):
+    tracks = inputs.tracks(graph.pairs, graph.poses[:, 0], 4 * inputs.pixel_scale)
+    if not tracks.count:
         return np.ones(len(graph.pairs))
-    length_of = np.full(len(inputs.xy), np.inf, np.float32)
-    length_of[keypoint] = np.bincount(track)[track]
-    weights = np.minimum(np.quantile(length_of[keypoint], 0.25) / length_of, 1) ** 4
-    samples = [inputs.scene.matches[pair][:, 0] for pair in graph.pairs.tolist()]
-    samples = [some[:: len(some) // _SAMPLED_MATCHES + 1] for some in samples]
+    sizes = tracks.lengths.astype(np.float32)
+    of_track = np.minimum(np.quantile(sizes.repeat(tracks.lengths), 0.25) / sizes, 1) ** 4
+    weights = np.zeros(len(inputs.xy), np.float32)
+    weights[tracks.keypoint] = of_track.repeat(tracks.lengths)
+    samples = [some[:, 0] for some in _sampled_matches(inputs, graph.pairs)]
     counts = np.array([len(some) for some in samples])
     keypoints = np.concatenate(samples) + inputs.starts[graph.photos[:, 0]].repeat(counts)
     return np.asarray(np.add.reduceat(weights[keypoints], np.cumsum(counts) - counts) / counts)
@@ -134,11 +147,9 @@ def _checked_by_triplets(graph: ViewGraph) -> ViewGraph:
     """
     count = len(graph.pairs)
     pair, sides, is_forward = _triplets(graph)
-    rotations = graph.poses[..., :3, :3]
-    first, second = (
-        np.where(is_forward[:, k, None, None, None], rotations[side], rotations[side].mT)
-        for k, side in enumerate(sides.T)
-    )
+    rotations = graph.poses[..., :3, :3].copy()
+    backward_and_forward = np.concatenate([rotations.mT, rotations])
+    first, second = backward_and_forward.take((sides + count * is_forward).T, axis=0)
     around = (second[:, :, None] @ first[:, None]).reshape(-1, 4, 9)
     traces = (rotations[pair].reshape(-1, 2, 9) @ around.mT).max(axis=2, initial=-1)
     slack = np.maximum(1 - (3 - traces) / LOOP_ERROR**2, 0)  # 3 - trace is the squared angle
