@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from glimt.draw.canvas import BACKGROUND, side_by_side
-from glimt.draw.dots import HEIGHT, WIDTH, dots
+from glimt.draw.dots import HEIGHT, WIDTH, dots, framing
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.spatial.cloud import Cloud
@@ -30,12 +30,7 @@ def _view(cloud: Cloud, positions: Floats, spacing: float, tilt: float, pan: flo
     tilted, panned = poses.from_twist(np.eye(6)[:2] * [[tilt], [pan]])
     points, path = (poses.apply(tilted @ panned, p) for p in (cloud.points, positions))
     shown = np.vstack([np.quantile(points[:, :2], [0.002, 0.998], axis=0), path[:, :2]])
-    low, high = shown.min(axis=0), shown.max(axis=0)
-    zoom = 0.94 * min((WIDTH, HEIGHT) / np.maximum(high - low, 1e-6))
-
-    def pixels(places: Floats) -> Floats:
-        return np.asarray((places[:, :2] - (low + high) / 2) * zoom + (WIDTH / 2, HEIGHT / 2))
-
+    zoom, pixels = framing(shown, 0.94)
     side = int(np.clip(np.ceil(1.3 * spacing * zoom), 1, _LARGEST_DOT))
     picture = dots(pixels(points), points[:, 2], cloud.colors, side)
     pen, track = ImageDraw.Draw(picture), pixels(path)

@@ -1,5 +1,6 @@
 """Point splatting: each point is a square dot, and a depth buffer keeps the nearest."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,14 @@ from glimt.geometry.poses import Floats
 
 WIDTH, HEIGHT = 760, 600
 _NO_POINT = np.iinfo(np.int64).max
+
+
+def framing(shown: Floats, share: float) -> tuple[float, Callable[[Floats], Floats]]:
+    """The zoom at which these (N, 2) fill that share of the picture, and the map to its pixels."""
+    low, high = shown.min(axis=0), shown.max(axis=0)
+    zoom = share * min((WIDTH, HEIGHT) / np.maximum(high - low, 1e-9))
+    middle, centre = (low + high) / 2, (WIDTH / 2, HEIGHT / 2)
+    return zoom, lambda places: np.asarray((places[..., :2] - middle) * zoom + centre)
 
 
 def dots(xy: Floats, depths: Floats, colors: NDArray[Any], side: int) -> Image.Image:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from glimt.draw.canvas import SMOOTHING, marking, side_by_side
-from glimt.draw.dots import HEIGHT, WIDTH, dots
+from glimt.draw.dots import dots, framing
 from glimt.geometry.poses import Floats
 from glimt.geometry.reconstruction import Reconstruction
 
@@ -37,13 +37,7 @@ def _view(model: Reconstruction, slant: float, heading: float) -> Image.Image:
     some = slice(None, None, len(model.points) // _MOST_POINTS + 1)
     points, centers = model.points[some] @ axes, model.centers @ axes
     bulk = np.quantile(points[:: len(points) // 5000 + 1, :2], [_STRAYS, 1 - _STRAYS], axis=0)
-    shown = np.vstack([bulk, centers[:, :2]])
-    low, high = shown.min(axis=0), shown.max(axis=0)
-    zoom = 0.88 * min((WIDTH, HEIGHT) / np.maximum(high - low, 1e-9))
-
-    def pixels(places: Floats) -> Floats:
-        return np.asarray((places[..., :2] - (low + high) / 2) * zoom + (WIDTH / 2, HEIGHT / 2))
-
+    zoom, pixels = framing(np.vstack([bulk, centers[:, :2]]), 0.88)
     side = 1 if len(points) > 150_000 else 2 if len(points) > 5000 else 3
     picture = dots(pixels(points), points[:, 2], model.colors[some], side)
     length = np.clip(120 / np.sqrt(len(centers)), 4, 24) / zoom

@@ -24,6 +24,12 @@ def order_by_group(groups: NDArray[Any], count: int) -> NDArray[np.intp]:
     return np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
 
 
+def rows_of_groups(groups: NDArray[Any], count: int) -> list[NDArray[np.intp]]:
+    """The rows of each of so many groups."""
+    ends = np.cumsum(np.bincount(groups, minlength=count))
+    return np.split(order_by_group(groups, count), ends[:-1])
+
+
 def rows_of_spans(starts: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.intp]:
     """`range(start, start + count)` for each, one after another."""
     ends = np.cumsum(counts)

@@ -7,7 +7,7 @@ import skimage.data
 from PIL import Image
 
 from benchmarks.scene import camera_tags
-from glimt.io.images.photos import read_photo
+from glimt.io.images.photos import read_colors, read_photo
 from glimt.pipelines.collection.cameras import camera_of
 
 PICTURE = Image.fromarray(skimage.data.astronaut()[100:164, 200:283])
@@ -66,3 +66,15 @@ def test_damaged_exif_costs_neither_the_pixels_nor_the_run(tmp_path):
             photo = read_photo(tmp_path / "a.jpg", 6400)
         assert photo.gray.shape == GRAY.shape
         assert 0 < camera_of(photo.tags, photo.size, "SIMPLE_RADIAL").params[0] < np.inf
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize(("least_size", "size"), [(60, (50, 90)), (20, (13, 23))])
+def test_a_jpegs_colours_are_pillows(mode, least_size, size, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (50, 90, 3), np.uint8)
+    Image.fromarray(pixels).convert(mode).save(tmp_path / "a.jpg")
+    photo = read_colors(tmp_path / "a.jpg", least_size)
+    assert (photo.size, photo.pixels.shape) == ((50, 90), (*size, 3))
+    with Image.open(tmp_path / "a.jpg") as picture:
+        picture.draft(mode, (size[1] - 1, size[0] - 1))
+        np.testing.assert_array_equal(photo.pixels, picture.convert("RGB"))

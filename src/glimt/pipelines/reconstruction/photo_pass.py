@@ -21,7 +21,7 @@ from glimt.pipelines.reconstruction import copies
 from glimt.pipelines.reconstruction.names import copy_name
 from glimt.pipelines.reconstruction.undistortion import Pinhole, pinhole_for
 from glimt.runtime.device import Device
-from glimt.util.groups import order_by_group
+from glimt.util.groups import rows_of_groups
 from glimt.util.read_ahead import read_ahead
 from glimt.util.sizes import width_by_height
 from glimt.util.threads import cores
@@ -57,10 +57,8 @@ def view_photos(
     names, sizes = model.names, model.sizes
     assert names is not None
     assert sizes is not None
-    by_photo = order_by_group(model.observed_photo, len(names))
-    ends = np.cumsum(np.bincount(model.observed_photo, minlength=len(names)))
-    rows_of = np.split(by_photo, ends[:-1])
-    seen = np.empty((len(by_photo), 3), np.uint8)
+    rows_of = rows_of_groups(model.observed_photo, len(names))
+    seen = np.empty((len(model.observed_xy), 3), np.uint8)
     tags = [PhotoTags()] * len(names)
 
     def decode(index: int) -> _Decoded:

@@ -15,6 +15,7 @@ from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.geometry.reconstruction import Reconstruction
 from glimt.image.resample.warp.undistortion import undistorted_camera
+from glimt.util.groups import rows_of_groups
 from glimt.util.sizes import Size
 
 REDUCTIONS = (2, 4, 8)
@@ -70,9 +71,7 @@ def undistorted_model(
     rotations = np.array([upright_rotation(orientation) for orientation in orientations])
     upright, xy = [], np.empty_like(model.observed_xy)
     is_inside = np.zeros(len(xy), bool)
-    observed_kind = camera_of[model.observed_photo]
-    by_kind = np.argsort(observed_kind, kind="stable")
-    groups = np.split(by_kind, np.cumsum(np.bincount(observed_kind, minlength=len(kinds)))[:-1])
+    groups = rows_of_groups(camera_of[model.observed_photo], len(kinds))
     for kind, rows in zip(kinds.tolist(), groups, strict=True):
         camera, turns = divmod(kind, 4)
         upright.append(pinhole := pinholes[camera].turned(turns))

@@ -46,3 +46,12 @@ def radix_order(keys: Array, length: int, bits: int, values: Array | None = None
         keys, spare_keys, values, spare_values = spare_keys, keys, moved, values
     assert values is not None
     return values
+
+
+def sorted_by(keys: Array, count: int, values: Array | None = None) -> Array:
+    """`values`, or else the keys' places, in the order of keys below `count`. Both are used up."""
+    length = keys.size
+    bits = max((count - 1).bit_length(), 1)
+    return radix_order(keys.part(0, (1, length), np.uint32), length, bits, values).part(
+        0, (length,)
+    )

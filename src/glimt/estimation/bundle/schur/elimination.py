@@ -5,14 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.bundle.schur.structure import (
-    REAL,
-    Unknowns,
-    Visibility,
-    running_sums,
-    sorted_by,
-)
+from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility, running_sums
 from glimt.primitives.scan.offsets import offsets_of
+from glimt.primitives.sort.radix_sort import sorted_by
 from glimt.runtime.array import Array
 from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Kernel, Launch, ceil_div

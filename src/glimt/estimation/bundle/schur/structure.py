@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.primitives.sort.radix_sort import radix_order
+from glimt.primitives.sort.radix_sort import sorted_by
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import uploaded
@@ -30,15 +30,6 @@ _FIND_STARTS = Kernel(
 
 def running_sums(counts: NDArray[Any]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-
-
-def sorted_by(keys: Array, count: int, values: Array | None = None) -> Array:
-    """`values`, or else the keys' places, in the order of keys below `count`. Both are used up."""
-    length = keys.size
-    bits = max((count - 1).bit_length(), 1)
-    return radix_order(keys.part(0, (1, length), np.uint32), length, bits, values).part(
-        0, (length,)
-    )
 
 
 def _starts_of(keys: Array, order: Array, count: int) -> Array:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.estimation.bundle.schur.structure import sorted_by
 from glimt.geometry.camera import Camera, camera_records
 from glimt.geometry.poses import Floats, lengths
 from glimt.pipelines.reconstruction.mapper.scene import MatchedScene
 from glimt.pipelines.reconstruction.mapper.tracks import Indices, Keypoints, Mask, Tracks
+from glimt.primitives.sort.radix_sort import sorted_by
 from glimt.primitives.union_find.roots import roots_of, singletons
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
