@@ -11,6 +11,9 @@ EXPORT = "__declspec(dllexport)" if sys.platform == "win32" else ""
 DRIVER = """
 EXPORT int cuInit(int flags) { return STATUS; }
 EXPORT int cuDriverGetVersion(int *version) { *version = VERSION; return 0; }
+static int contexts;
+EXPORT int contexts_made(void) { return contexts; }
+EXPORT int cuDevicePrimaryCtxRetain(void **context, int gpu) { contexts += gpu == 7; return 0; }
 EXPORT int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 EXPORT int cuDeviceGet(int *handle, int index) { *handle = 7; return 0; }
 EXPORT int cuGetErrorName(int status, const char **name) { *name = "CUDA_ERROR"; return 0; }

@@ -1,8 +1,11 @@
 """Drivers, GPUs and compilers that do and do not go together."""
 
+import threading
+
 import pytest
 
 import glimt
+from glimt.runtime import discovery
 from glimt.runtime.backends import cuda_driver, cuda_versions
 
 
@@ -10,6 +13,31 @@ def test_the_driver_lists_its_gpus(nvidia_driver):
     nvidia_driver((12, 8), capability=121)
     assert cuda_driver.version() == (12, 8)
     assert cuda_driver.gpus() == [("NVIDIA Toy", 121)]
+
+
+def test_a_context_is_made_if_there_is_a_driver(nvidia_driver):
+    nvidia_driver(None)
+    cuda_driver.make_context(0)
+    nvidia_driver((12, 8), capability=121)
+    before = cuda_driver.library().contexts_made()
+    cuda_driver.make_context(0)
+    assert cuda_driver.library().contexts_made() == before + 1
+
+
+@pytest.mark.parametrize(
+    ("named", "variable", "expected"),
+    [(None, "", [0]), (None, "CUDA:2", [2]), ("cuda:1", "cpu", [1]), (None, "cpu", [])],
+)
+def test_only_the_gpu_that_will_be_tried_starts_early(monkeypatch, named, variable, expected):
+    started, done = [], threading.Event()
+    monkeypatch.setenv("GLIMT_DEVICE", variable)
+    monkeypatch.setattr(cuda_driver, "make_context", lambda i: (started.append(i), done.set()))
+    monkeypatch.setattr(discovery, "is_installed", lambda _: True)
+    monkeypatch.setattr(discovery, "_lister_of", lambda _: list)
+    monkeypatch.setattr(discovery, "_listed", {})
+    with discovery.starting_cuda(named):
+        done.wait(10 if expected else 0.02)
+    assert started == expected
 
 
 @pytest.mark.parametrize(

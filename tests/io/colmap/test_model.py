@@ -3,8 +3,11 @@ import json
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import glimt
+from glimt.geometry import poses
+from glimt.io.colmap.model.encoding import quaternions_of
 from tests import scenes
 from tests.helpers import full_disk, run_python
 
@@ -255,3 +258,14 @@ def test_lenses_that_transforms_json_cannot_hold_are_refused(model, tmp_path):
         with pytest.raises(ValueError, match=message):
             glimt.write_reconstruction(tmp_path / "t.json", model.select(photos=photos))
     assert not list(tmp_path.iterdir())
+
+
+def test_quaternions_are_scipys_up_to_half_a_turn():
+    axes = np.vstack([np.eye(3), np.random.default_rng(0).normal(size=(50, 3))])
+    axes /= poses.lengths(axes)[:, None]
+    turns = Rotation.from_rotvec(np.vstack([axes * angle for angle in (0, 1e-9, 1, 3, np.pi)]))
+    found = quaternions_of(poses.from_parts(turns.as_matrix(), np.zeros((len(turns), 3))))
+    expected = turns.as_quat()[:, [3, 0, 1, 2]]
+    assert (found[:, 0] >= 0).all()
+    signs = np.sign(np.vecdot(found, expected))[:, None]
+    np.testing.assert_allclose(found, signs * expected, atol=1e-14)

@@ -221,6 +221,7 @@ def test_it_needs_no_pycolmap(walk_folder, tmp_path):
     code = """
     import sys
     sys.modules.update(dict.fromkeys(["pycolmap", "av", "cv2", "skimage", "matplotlib", "dask"]))
+    sys.modules["scipy.optimize"] = None  # it is slow to import
     import glimt
     print(glimt.reconstruct(sys.argv[1], out=sys.argv[2], max_features=500))
     """

@@ -58,7 +58,7 @@ class Tracks:
     def repeats(self) -> Indices:
         """The observations that follow another of the same track and photo."""
         rows = np.flatnonzero(self.photo[1:] == self.photo[:-1])
-        return rows.compress(self.track[rows] == self.track[rows + 1]) + 1
+        return np.asarray(rows[self.track[rows] == self.track[rows + 1]] + 1)
 
     def chosen(self, is_kept: Mask) -> "Tracks":
         """Those whole tracks."""
