@@ -23,7 +23,7 @@ from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _LABEL = np.dtype(np.int32)
-_LABEL_COST, _REMOVING_COST, _FILLING_COST = 1.2, 1.4, 0.4  # as `Operation.cost`
+_LABEL_COST, _REMOVING_COST, _FILLING_COST = 0.7, 0.8, 0.4  # as `Operation.cost`
 
 
 def label(
