@@ -126,11 +126,12 @@ def _schur_complement(kept: NDArray[Any], hessian: Hessian) -> Solve:
     blocks, shape = hessian.data[is_coupling], (6 * count, 6 * len(kept))
     coupling = bsr_array((blocks, *layout), shape).T
     response = bsr_array((inverse.data[others] @ blocks, *layout), shape)
-    reduced, inner = -(coupling @ response).toarray(), hessian.data[is_inner]
-    reduced.reshape(len(kept), 6, -1, 6)[ranks[rows[is_inner]], :, ranks[columns[is_inner]]] += (
-        inner
-    )
-    factors, places = lu_factor(reduced.T, True, False), is_kept.repeat(6)
+    reduced, fill = np.zeros((len(kept), 6, len(kept), 6)), coupling @ response
+    fill_rows, fill_columns = _block_places(fill)
+    reduced[fill_rows, :, fill_columns] = -fill.data
+    reduced[ranks[rows[is_inner]], :, ranks[columns[is_inner]]] += hessian.data[is_inner]
+    factors = lu_factor(reduced.reshape(shape[1], -1).T, True, False)
+    places = is_kept.repeat(6)
 
     def solve(right: Floats) -> Floats:
         solution: Floats = inverse @ right

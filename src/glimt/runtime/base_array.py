@@ -96,10 +96,11 @@ class BaseArray:
     def may_overlap(self, other: BaseArray) -> bool:
         if self.buffer is not other.buffer and not (self.buffer.address and other.buffer.address):
             return False
-        (start, end), (other_start, other_end) = self._extent(), other._extent()
+        (start, end), (other_start, other_end) = self.extent(), other.extent()
         return start < other_end and other_start < end
 
-    def _extent(self) -> tuple[int, int]:
+    def extent(self) -> tuple[int, int]:
+        """The addresses of its first byte, and of the one after its last."""
         first = self.buffer.address + self.offset
         if self._strides is None:
             return first, first + self.nbytes

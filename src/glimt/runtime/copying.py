@@ -62,6 +62,8 @@ def copy_into(target: BaseArray, source: BaseArray) -> None:
 
 def _merged_axes(source: BaseArray, target: BaseArray) -> list[tuple[int, int, int]]:
     """The fewest (length, source step, target step) that cover both. The last is a run of bytes."""
+    if source.is_plain and target.is_plain:
+        return [(source.nbytes, 1, 1)]
     axes = [(source.dtype.itemsize, 1, 1)]
     for length, *steps in reversed(
         list(zip(source.shape, source.strides, target.strides, strict=True))

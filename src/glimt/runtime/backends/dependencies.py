@@ -8,7 +8,10 @@ different ways, or both write them.
 from collections.abc import Sequence
 
 from glimt.runtime.base_array import BaseArray
-from glimt.runtime.device import Dispatch
+from glimt.runtime.device import Buffer, Dispatch
+
+# The first byte, the end, the buffer if it has no address, and the access.
+_Use = tuple[int, int, Buffer | None, str]
 
 
 def direct_dependencies(launches: Sequence[Dispatch]) -> list[list[int]]:
@@ -37,14 +40,18 @@ def on_longest_chain(direct: Sequence[Sequence[int]]) -> list[bool]:
     return [b + a == max(before) for b, a in zip(before, after, strict=True)]
 
 
-def _uses(launch: Dispatch) -> list[tuple[BaseArray, str]]:
-    pairs = zip(launch.arguments, launch.variant.parameters, strict=True)
-    return [(array, parameter.access) for array, parameter in pairs if isinstance(array, BaseArray)]
+def _uses(launch: Dispatch) -> list[_Use]:
+    return [
+        (*array.extent(), None if array.buffer.address else array.buffer, parameter.access)
+        for array, parameter in zip(launch.arguments, launch.variant.parameters, strict=True)
+        if isinstance(array, BaseArray)
+    ]
 
 
-def _conflict(first: list[tuple[BaseArray, str]], second: list[tuple[BaseArray, str]]) -> bool:
+def _conflict(first: list[_Use], second: list[_Use]) -> bool:
     return any(
-        (access != other_access or not access) and array.may_overlap(other)
-        for array, access in first
-        for other, other_access in second
+        buffer is other_buffer and (access != other_access or not access)
+        for start, end, buffer, access in first
+        for other_start, other_end, other_buffer, other_access in second
+        if start < other_end and other_start < end
     )
