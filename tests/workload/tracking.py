@@ -46,18 +46,18 @@ def tracking(device, rng):
             keeping_features(views, row, count, features, rig).run()
             if is_first:
                 for launch in signing(
-                    put(descriptors[:3]), put(np.int32([3])), views.part(row, "signature")
+                    put(descriptors[:3]), views.part(row, "signature"), put(np.int32([3]))
                 ):
                     launch.run()
                 views.keep(0, row)
-        scores = views.places.scores(views.part(row, "signature"))
+        scores = views.places.start_scoring(views.part(row, "signature"))
         rest = np.eye(4).ravel(), np.eye(4)[:3].ravel(), 0.01, 0.01
         by_matches = links.WITH_ICP, 0, 0, 0, 1, 20, 1, *rest
         by_shape = links.BY_SHAPE, OWN_SLOT, 0, 0, 0, 0, 0, *rest
         linker.start(np.array([by_matches, by_shape], links.REQUEST))
         found = linker.finish()
         scorer = Scorer(put(color), np.float32([[14, 12, 1, 0], [13, 11, 1, 1]]), camera)
-        results = [found.view(np.uint32), scores.copy()]
+        results = [found.view(np.uint32), scores()]
         return [*results, registered, corrected, scorer.scores(np.eye(4))]
 
 

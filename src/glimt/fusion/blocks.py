@@ -97,7 +97,7 @@ class Blocks:
         self.table = table
 
     def contents(self) -> Contents:
-        """In order, and without the blocks that no frame has a share in."""
+        """In order, and without the blocks whose weights are all 0."""
         coordinates, distances = (self.used(a).numpy() for a in (self.coordinates, self.distances))
         order = np.lexsort(coordinates.T)
         order = order[distances[:, 1].max(axis=1)[order] > 0]

@@ -46,8 +46,8 @@ class TSDFVolume:
     voxel_size : float
         In metres.
     truncation : float, optional
-        How far from a surface a frame has a say, in metres; by default 4 voxels. It should exceed
-        the errors of the depth and the poses.
+        How far from a surface a frame changes voxels, in metres; by default 4 voxels. It should
+        exceed the errors of the depth and the poses.
     device : Device or str, optional
         By default the first frame's, else ``GLIMT_DEVICE``, else the best one found.
 

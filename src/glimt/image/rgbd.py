@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glimt.runtime.interchange import View, view_of
 from glimt.util import arguments
@@ -12,6 +13,7 @@ DEPTH_RANGE = 0.1, 6.0  # the default, in metres
 VOXEL_SIZES = 1e-6, 1e3  # the limits, in metres, for clouds and volumes made from depth
 _COLOR_TYPES = np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)
 _DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
+_SAMPLE_STEP = 8  # pixels
 
 
 def checked_color(given: Any) -> View:
@@ -39,6 +41,13 @@ def checked_depth(given: Any, scale: float | None) -> View:
             "0.001 for millimetres"
         )
     return np.asarray(view, np.float32) if is_wide else view
+
+
+def median_depth(depth: NDArray[Any], scale: float | None) -> float | None:
+    """In metres, of a sample of the readings; None if there is none."""
+    sample = depth[::_SAMPLE_STEP, ::_SAMPLE_STEP]
+    readings = sample[np.isfinite(sample) & (sample > 0) & (sample != 65535)]
+    return float(np.median(readings.astype(np.float64))) * (scale or 1) if len(readings) else None
 
 
 def check_same_view(size: tuple[int, ...], depth_size: tuple[int, ...]) -> None:

@@ -21,8 +21,7 @@ def test_places_are_scored_as_numpy_would(device):
         places = Places(device)
         for slot, signature in enumerate(stored):
             device.upload(places.room_for(slot), signature.ravel().view(np.float32))
-        scores = places.scores(Array.from_host(device, own.ravel()))
-        device.synchronize()
+        scores = places.start_scoring(Array.from_host(device, own.ravel()))()
     distances = np.bitwise_count(stored ^ own).sum(axis=1, dtype=int)
     np.testing.assert_array_equal(scores, ((13 - distances).clip(0) * own.any(axis=0)).sum(axis=1))
 

@@ -4,7 +4,7 @@ with its own. Nothing is copied out, and the host need not wait for the count.""
 import numpy as np
 
 from glimt.features.sift.api import SIFT
-from glimt.features.sift.budget import first_budget, larger_budget
+from glimt.features.sift.budget import budget_for, first_budget, larger_budget
 from glimt.features.sift.detection import BAD_FRAME, CANDIDATES, COUNTERS, FEATURES
 from glimt.features.sift.gate import Gate
 from glimt.features.sift.sources import Frames
@@ -29,9 +29,10 @@ class ResidentSIFT:
     """Run `searching`, then `describing`; then give the downloaded `status` to `count`.
 
     The features are in `workspace.block`. That is None for an image too small to have any.
+    It starts with room for at least `extrema`, since growing means recording the launches again.
     """
 
-    def __init__(self, sift: SIFT, image: Array) -> None:
+    def __init__(self, sift: SIFT, image: Array, extrema: int) -> None:
         self._settings, self._image = sift._settings, image
         self._layout = gray_layout(image.shape, "auto")
         self._source = Frames(image, self._layout)
@@ -39,7 +40,8 @@ class ResidentSIFT:
         self.workspace: Workspace | None = None
         extent = self._source.extent(self._settings)
         if extent.octaves:
-            self._budget = first_budget(extent, self._settings, 1, False)
+            usual = first_budget(extent, self._settings, 1, False).capacity
+            self._budget = budget_for(extent, self._settings, max(usual, extrema))
             self._allocate()
 
     def searching(self) -> list[Launch]:

@@ -104,9 +104,8 @@ _remembered = functools.lru_cache(maxsize=64)(_described)
 
 def warn_of_wrong_unit(depth: NDArray[Any], sensor: Sensor) -> None:
     """For a frame that adds nothing. That is no fault, unless it misses the range by far."""
-    readings = depth[(depth > 0) & (depth != 65535) & np.isfinite(depth)]
     scale, nearest, furthest = (float(sensor.record[k]) for k in ("scale", "nearest", "furthest"))
-    median = scale * float(np.median(readings)) if readings.size else nearest
+    median = rgbd.median_depth(depth, scale) or nearest
     if not nearest / _FAR_OUTSIDE < median < furthest * _FAR_OUTSIDE:
         warnings.warn(
             f"a frame added nothing, since its median depth of {median:.4g} m lies far outside "

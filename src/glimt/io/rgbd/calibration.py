@@ -46,6 +46,7 @@ _SCALE_KEYS = (
     "depthunitscalefactor",
     "integerdepthscale",
 )
+_AZURE_KINECT_PARAMETERS = "cx cy fx fy k1 k2 k3 k4 k5 k6 codx cody p2 p1"
 _MOST_VALUES = 16  # of a matrix or a lens
 
 
@@ -182,23 +183,8 @@ def _azure_kinect(information: Any, size: Size) -> Fields:
     """The factory calibration is in shares of the sensor, which 16:9 modes crop above and below."""
     try:
         camera = next(c for c in information["Cameras"] if c["Location"].endswith("PV0"))
-        names = (
-            "cx",
-            "cy",
-            "fx",
-            "fy",
-            "k1",
-            "k2",
-            "k3",
-            "k4",
-            "k5",
-            "k6",
-            "codx",
-            "cody",
-            "p2",
-            "p1",
-        )
-        values = dict(zip(names, map(float, camera["Intrinsics"]["ModelParameters"]), strict=True))
+        parameters = map(float, camera["Intrinsics"]["ModelParameters"])
+        values = dict(zip(_AZURE_KINECT_PARAMETERS.split(), parameters, strict=True))
         model = camera["Intrinsics"]["ModelType"].removeprefix("CALIBRATION_LensDistortionModel")
         height, width = size
         whole = width * camera["SensorHeight"] / camera["SensorWidth"]

@@ -1,16 +1,9 @@
 """What the tracker says of each frame."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from glimt.geometry.poses import Floats
-from glimt.pipelines.tracking.settings import Settings
 from glimt.util.public import public
-
-_SAMPLE_STEP = 8  # pixels
 
 
 @public
@@ -65,21 +58,3 @@ class TrackedFrame:
     def __repr__(self) -> str:
         state = f"ok, {self.inliers} inliers" if self.ok else f"lost, {self.reason}"
         return f"<glimt.TrackedFrame {self.index}: {state}>"
-
-
-def median_depth(depth: NDArray[Any], scale: float | None) -> float | None:
-    """In metres, of a sample of the readings; None if there is none."""
-    sample = depth[::_SAMPLE_STEP, ::_SAMPLE_STEP]
-    readings = sample[np.isfinite(sample) & (sample > 0) & (sample != 65535)]
-    return float(np.median(readings.astype(np.float64))) * (scale or 1) if len(readings) else None
-
-
-def unit_hint(depth: NDArray[Any], settings: Settings) -> str:
-    """To follow the reason why a frame is lost, if its depth seems to be in another unit."""
-    median, (near, far) = median_depth(depth, settings.depth_scale), settings.depth_range
-    if median is None or near <= median <= far:
-        return ""
-    return (
-        f", and its median depth of {median:.3g} m is outside depth_range ({near:g} to {far:g} m): "
-        "check depth_scale"
-    )

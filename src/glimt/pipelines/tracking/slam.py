@@ -4,6 +4,7 @@ Poses here are the depth camera's, from where it was in the first frame.
 """
 
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +14,18 @@ from glimt.features.sift.sources import note_unused_bits
 from glimt.geometry.camera import Camera
 from glimt.geometry.poses import Floats
 from glimt.geometry.trajectory import Trajectory
-from glimt.pipelines.tracking.frames import median_depth, unit_hint
+from glimt.image.rgbd import median_depth
 from glimt.pipelines.tracking.links.linker import Linker
 from glimt.pipelines.tracking.links.records import FEWEST_INLIERS, FOR_LOOPS, rejection_reason
 from glimt.pipelines.tracking.mapping.atlas import Atlas, Placement
 from glimt.pipelines.tracking.mapping.candidates import Candidates
 from glimt.pipelines.tracking.mapping.odometry import Odometer
-from glimt.pipelines.tracking.mapping.search import Search
+from glimt.pipelines.tracking.mapping.search import Scores, Search
 from glimt.pipelines.tracking.sensor.alignment import Alignment, find_alignment
 from glimt.pipelines.tracking.sensor.rig import Rig, Size, given_rig
 from glimt.pipelines.tracking.sensor.self_calibration import BENDS, TERMS, SensorModel
 from glimt.pipelines.tracking.settings import Settings
-from glimt.pipelines.tracking.views.intake import Intake, kind_of, put
+from glimt.pipelines.tracking.views.intake import Intake, kind_of
 from glimt.pipelines.tracking.views.store import Views
 from glimt.runtime.device import Device
 from glimt.runtime.interchange import View
@@ -117,12 +118,12 @@ class Slam:
         stored = self.refined_views()
         if self.views is None or self.rig is None or not stored["is_key"].any():
             return Outcome(Placement(None), 0, "the map is empty")
-        intake, count = self._take_in(device, color, depth), None
+        intake, count = self._intake_for(device, color, depth), None
+        intake.take(color, depth)
         while count is None:
             intake.finish(self.rig)
             intake.ask_for_count()
-            scores = self.views.places.scores(self._signature)
-            self._linker.finish()  # waits
+            scores = self._start_scoring(intake)()
             if (count := intake.features()) is None:
                 intake.start()
         if count < FEWEST_INLIERS:
@@ -137,21 +138,24 @@ class Slam:
     ) -> Outcome:
         lap, atlas = self.stopwatch.lap, self.atlas
         self.stopwatch.restart()
-        intake = self._take_in(device, color, depth)
+        intake = self._intake_for(device, color, depth)
         assert self.views is not None
-        lap("upload")
-        rig, aligning_at = self._try_aligning(intake)
+        # This comes first, since copying the images empties the host's caches.
         slot = atlas.free_slot()
         search = Search(atlas, atlas.views, self._terms, self._linker, self._settings.icp)
         motions = self._odometer.likely_motions(len(atlas.journal), predicted)
-        count = None
+        requests = search.first_requests(motions[0], self._scores)
+        lap("matching")
+        intake.take(color, depth)
+        lap("upload")
+        (rig, aligning_at), count = self._try_aligning(intake), None
         while count is None:
             intake.finish(rig)
-            lap("features")
-            search.start(motions[0], self._scores)
-            # While the device measures the links.
             intake.ask_for_count()
-            scores = self.views.places.scores(self._signature)
+            lap("features")
+            search.start(requests)
+            # The pose needs none of this, so it is queued while the device measures the links.
+            scores = self._start_scoring(intake)
             self._linker.forget(slot)
             self.views.keep(slot, self._linker.row)
             atlas.file_links()
@@ -159,10 +163,11 @@ class Slam:
             if (count := intake.features()) is None:
                 intake.start()
         self._settle(rig, aligning_at)
-        self._scores, self._terms = scores.copy(), atlas.sensor.terms
-        found = search.completed(found, count, self._scores, motions)
+        self._terms = atlas.sensor.terms
+        found = search.completed(found, count, scores, motions)
         lap("matching")
         placed = self._place(search, found, self.add_frame(timestamp), slot, count, predicted)
+        self._scores = scores()
         lap("placing")
         return Outcome(placed, count, self._why_lost(placed, found, count))
 
@@ -185,8 +190,12 @@ class Slam:
         self._keyframes += placed.is_keyframe
         return placed
 
-    def _take_in(self, device: Device, color: View, depth: View) -> Intake:
-        """Copies the images to the device, and starts on the colour."""
+    def _start_scoring(self, intake: Intake) -> Callable[[], Scores]:
+        assert self.views is not None
+        intake.sign()
+        return self.views.places.start_scoring(self._signature)
+
+    def _intake_for(self, device: Device, color: View, depth: View) -> Intake:
         size, depth_size = (color.shape[0], color.shape[1]), (depth.shape[0], depth.shape[1])
         if self.rig is None:
             self.set_up(device, size, depth_size)
@@ -201,9 +210,6 @@ class Slam:
         kinds, linker = (kind_of(color), kind_of(depth)), self._linker
         if self._intake is None or self._intake.kinds != kinds:
             self._intake = Intake(self.views, self._settings, kinds, linker.row, linker.count)
-        put(self._intake.color, color)
-        self._intake.start()
-        put(self._intake.depth, depth)
         return self._intake
 
     def _try_aligning(self, intake: Intake) -> tuple[Rig, int | None]:
@@ -236,12 +242,18 @@ class Slam:
         return _why_unlinked(found)
 
     def _too_few(self, features: int, of_shape: str = "") -> str:
+        settings = self._settings
         assert self._intake is not None
-        depth = self._intake.depth.numpy()
-        if median_depth(depth, None) is None:
-            of_shape = ""
-        hint = unit_hint(depth, self._settings) or of_shape
-        return f"it has only {features} features with depth{hint}"
+        reason, (near, far) = f"it has only {features} features with depth", settings.depth_range
+        median = median_depth(self._intake.depth.numpy(), settings.depth_scale)
+        if median is None:
+            return reason
+        if near <= median <= far:
+            return reason + of_shape
+        return (
+            f"{reason}, and its median depth of {median:.3g} m is outside depth_range "
+            f"({near:g} to {far:g} m): check depth_scale"
+        )
 
 
 def _why_unlinked(found: Candidates) -> str:

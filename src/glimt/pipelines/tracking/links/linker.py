@@ -80,10 +80,11 @@ class Linker:
         if self._run is None:
             self._run = record(device, self._launches())
         self._run()
+        self._wait = device.start_download(self._arrived_records, self._ranked)
 
     def finish(self) -> Measurements:
-        """Waits for the device's queue. The order is that of rank_links.c."""
-        self._views.device.download(self._arrived_records, self._ranked)
+        """Waits for them, but not for later work. The order is that of rank_links.c."""
+        self._wait()
         return np.frombuffer(self._arrived.copy(), records.MEASUREMENT)
 
     def _gather(self, slots: list[int]) -> list[int]:

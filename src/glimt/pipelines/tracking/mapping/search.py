@@ -7,6 +7,7 @@
 4. The recent frames and the nearest keyframes by depth alone, from each likely motion.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,16 +45,19 @@ class Search:
         self._previous = len(atlas.journal) - 1 if atlas.is_following() else -1
         self._slots: list[int] = []  # of the last attempt
 
-    def start(self, motion: Floats, scores: Scores) -> None:
+    def first_requests(self, motion: Floats, scores: Scores) -> NDArray[np.void]:
         """Step 1. `motion` is the likeliest since the last frame, whose `scores` these are."""
-        slots = self._with_similar(self._atlas.neighbors(motion, _BY_POSE), scores)
-        self._start(self._requests(slots))
+        return self._requests(self._with_similar(self._atlas.neighbors(motion, _BY_POSE), scores))
+
+    def start(self, requests: NDArray[np.void]) -> None:
+        self._slots = requests["slot"].tolist()
+        self._linker.start(requests)
 
     def finish(self) -> Candidates:
         return Candidates(self._linker.finish()[: len(self._slots)], self._views["pose"])
 
     def completed(
-        self, found: Candidates, count: int, scores: Scores, motions: list[Floats]
+        self, found: Candidates, count: int, scores: Callable[[], Scores], motions: list[Floats]
     ) -> Candidates:
         """The other steps, while the frame has no link to a recent one. `scores` are its own."""
         recent = self._atlas.recent_slots()
@@ -61,7 +65,7 @@ class Search:
             return found
         if count >= FEWEST_INLIERS:
             kept = list(dict.fromkeys(recent + [one.slot for one in found.all]))[: PAIRS // 2]
-            slots = self._with_similar(kept, scores)
+            slots = self._with_similar(kept, scores())
             if not set(slots) <= set(self._slots):
                 found = self._measured(self._requests(slots))
             if slots and self._method == WITH_ICP and not found.all:
@@ -106,12 +110,8 @@ class Search:
         others[slots] = False
         return slots + similar_views(scores, others, PAIRS - len(slots))
 
-    def _start(self, requests: NDArray[np.void]) -> None:
-        self._slots = requests["slot"].tolist()
-        self._linker.start(requests)
-
     def _measured(self, requests: NDArray[np.void]) -> Candidates:
-        self._start(requests)
+        self.start(requests)
         return self.finish()
 
     def _requests(self, slots: list[int]) -> NDArray[np.void]:

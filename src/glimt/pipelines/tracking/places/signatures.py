@@ -6,6 +6,7 @@ thousand comparisons, where matching them takes a million, and it needs no train
 """
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ _SCORE = Kernel(
 )
 
 
-def signing(descriptors: Array, count: Array, signature: Array) -> list[Launch]:
+def signing(descriptors: Array, signature: Array, count: Array) -> list[Launch]:
     """The launches that make the signature of the first `count[0]` descriptors."""
     device = descriptors.device
     directions = Array.from_host(device, _directions())
@@ -64,14 +65,20 @@ class Places:
     def clear(self) -> None:
         self._count = 0
 
-    def scores(self, signature: Array) -> NDArray[np.int32]:
-        """Of each slot, once the queue has been waited for. The next call reuses the array."""
+    def start_scoring(self, signature: Array) -> Callable[[], NDArray[np.int32]]:
+        """Until the next start, the result waits for the queue and gives each slot's score."""
         device, count, kernel = self._device, self._count, _SCORE.on(self._device)
+        arriving = self._arrived[:count]
         if count:
             arrays = self._signatures, signature.part(0, (), np.int32), self._scores
             kernel((ceil_div(count, kernel["TILE"]),), *arrays, count).run()
-            device.download(self._arrived[:count], self._scores.part(0, (count,)), wait=False)
-        return self._arrived[:count]
+            device.download(arriving, self._scores.part(0, (count,)), wait=False)
+
+        def scores() -> NDArray[np.int32]:
+            device.marker()()
+            return arriving.copy()
+
+        return scores
 
     def _allocate(self, slots: int) -> None:
         self._signatures = Array.empty(self._device, (slots, SIGNATURE_WORDS), np.int32)

@@ -11,9 +11,9 @@ import numpy as np
 
 from glimt.geometry.camera import Camera, resized_camera
 from glimt.geometry.poses import Floats
+from glimt.image.rgbd import median_depth
 from glimt.io.rgbd.sequences import RGBDFrame, RGBDSequence
 from glimt.pipelines.monitor import Monitor
-from glimt.pipelines.tracking.frames import median_depth
 from glimt.runtime.device import Device
 from glimt.util import arguments
 from glimt.util.read_ahead import read_ahead

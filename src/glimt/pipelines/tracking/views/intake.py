@@ -39,6 +39,7 @@ _SURFACE = Kernel(
     cpu={"TILE": 512},
 )
 _CONTRAST = 0.015  # low, for bare walls and blur; max_features bounds the work in rich views
+_PIXELS_PER_EXTREMUM = 40  # of the finest octave; at that contrast, few frames have more extrema
 _MOST_PIXELS_TO_DOUBLE = 1 << 20  # a larger image has the detail of a doubled 640x480 one as it is
 # Depth that changes by more than this share within 3 x 3 pixels is an edge. With large pixels a
 # slanted wall does so too, so the limit also allows for a slope of 6.
@@ -50,8 +51,7 @@ def kind_of(image: View) -> Kind:
     return image.shape, image.dtype.newbyteorder("=")
 
 
-def put(target: Array, image: View) -> None:
-    """The queue must be waited for before the caller has the image back."""
+def _put(target: Array, image: View) -> None:
     if isinstance(image, Array) and image.device is target.device:
         copy_into(target, image)
     else:
@@ -68,16 +68,25 @@ class Intake:
         self._views, self._settings, self._row, self._count = views, settings, row, count
         self.color, self.depth = (Array.empty(device, *kind) for kind in kinds)
         self.metres = Array.empty(device, kinds[1][0][:2], np.float32)
+        pixels = math.prod(kinds[0][0][:2])
+        doubles = pixels <= _MOST_PIXELS_TO_DOUBLE
         sift = SIFT(
-            first_octave=-1 if math.prod(kinds[0][0][:2]) <= _MOST_PIXELS_TO_DOUBLE else 0,
+            first_octave=-1 if doubles else 0,
             max_features=settings.max_features,
             contrast_threshold=_CONTRAST,
             normalization="root",
         )
-        self._sift = ResidentSIFT(sift, self.color)
+        self._sift = ResidentSIFT(sift, self.color, pixels * 4**doubles // _PIXELS_PER_EXTREMUM)
         self._status = device.pinned_bytes(4 * COUNTERS).view(np.int32)
         self._searching: Callable[[], None] | None = None
+        self._signing: Callable[[], None] | None = None
         self._finishing: dict[Any, Callable[[], None]] = {}  # by the rig's alignment
+
+    def take(self, color: View, depth: View) -> None:
+        """The queue must be waited for before the caller has the images back."""
+        _put(self.color, color)
+        self.start()
+        _put(self.depth, depth)
 
     def start(self) -> None:
         """The work that needs only the colour, so that the depth can be copied meanwhile."""
@@ -92,11 +101,18 @@ class Intake:
             self._finishing[rig.alignment] = record(self._views.device, self._launches(rig))
         self._finishing[rig.alignment]()
 
+    def sign(self) -> None:
+        """Makes the signature. The links do not need it, so it may come after them."""
+        if self._signing is None:
+            parts = (self._views.part(self._row, name) for name in ("descriptors", "signature"))
+            self._signing = record(self._views.device, signing(*parts, self._count))
+        self._signing()
+
     def ask_for_count(self) -> None:
         self._views.device.download(self._status, self._sift.status, wait=False)
 
     def features(self) -> int | None:
-        """Their number, once the queue has been waited for. None: do the frame again."""
+        """Their number, once that download has been waited for. None: do the frame again."""
         count = self._sift.count(self._status.tolist())
         if count is None:
             self._searching, self._finishing = None, {}
@@ -120,8 +136,7 @@ class Intake:
             features = block.descriptors, xy, scale, depth, found
             launches += self._sift.describing(registered)
             launches.append(keeping_features(views, row, self._count, features, rig))
-        descriptors, signature = views.part(row, "descriptors"), views.part(row, "signature")
-        return launches + signing(descriptors, self._count, signature)
+        return launches
 
 
 def keeping_surface(views: Views, row: Array, color: Array, metres: Array, rig: Rig) -> Launch:
