@@ -11,6 +11,7 @@ from glimt.util import arguments
 
 DEPTH_RANGE = 0.1, 6.0  # the default, in metres
 VOXEL_SIZES = 1e-6, 1e3  # the limits, in metres, for clouds and volumes made from depth
+FLOAT32_REACH = 1 << 15  # voxels from the origin; within it, float32 holds 1/256 of a voxel
 _COLOR_TYPES = np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)
 _DEPTH_TYPES = np.dtype(np.uint16), np.dtype(np.float32)
 _SAMPLE_STEP = 8  # pixels

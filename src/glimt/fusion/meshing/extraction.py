@@ -7,6 +7,7 @@ import numpy as np
 
 from glimt.fusion.blocks import SIDE, VOXELS, Blocks
 from glimt.fusion.meshing.cases import case_table
+from glimt.image.rgbd import FLOAT32_REACH
 from glimt.primitives.scan.offsets import offsets_of
 from glimt.primitives.sort.merge_sort import Sorter
 from glimt.runtime.array import Array
@@ -19,7 +20,6 @@ _COUNT = Kernel("fusion/meshing/count_surface.c", "count_surface", gpu={"TEAM_X"
 _EMIT = Kernel("fusion/meshing/emit_surface.c", "emit_surface", gpu={"TEAM_X": 128})
 _ROW_SURFACE = struct_type("fusion/meshing/neighborhood.h", "RowSurface")
 _ROWS, _AROUND = 64, 27  # as in neighborhood.h
-_FLOAT32_REACH = 1 << 15  # voxels from the origin; within it, float32 holds 1/256 of a voxel
 _MOST_VERTICES = 2**31 - 1
 
 
@@ -55,7 +55,7 @@ def extract_mesh(blocks: Blocks, voxel_size: float, with_colors: bool) -> list[A
 
 
 def _position_type(blocks: Blocks) -> np.dtype[np.floating]:
-    if SIDE * (max(map(abs, blocks.lowest + blocks.highest)) + 1) <= _FLOAT32_REACH:
+    if SIDE * (max(map(abs, blocks.lowest + blocks.highest)) + 1) <= FLOAT32_REACH:
         return np.dtype(np.float32)
     if not blocks.device.traits.float64:
         raise DeviceError(

@@ -4,6 +4,7 @@ import numpy as np
 
 from glimt.geometry import poses
 from glimt.geometry.poses import Floats
+from glimt.image.rgbd import FLOAT32_REACH
 from glimt.pipelines.tracking.views.store import Views
 from glimt.runtime.device import Device
 from glimt.spatial.cloud import Cloud
@@ -13,7 +14,6 @@ from glimt.spatial.clouds.voxels import voxel_downsample
 _VIEWS_AT_ONCE = 64  # bounds the memory
 _FEWEST_NEIGHBORS = 4  # within the radius; a point with fewer is an outlier
 _RADIUS = 4  # in voxels, or in the spacing of the furthest samples if that is more
-_FLOAT32_REACH = 1 << 15  # voxels from the origin; within it, float32 holds 1/256 of a voxel
 
 
 def fused_cloud(
@@ -21,7 +21,7 @@ def fused_cloud(
 ) -> Cloud:
     """Its points are float64 if the world's origin is far away, as in map coordinates."""
     first = placements[0, :3, 3]
-    is_far = np.abs(first).max() > _FLOAT32_REACH * voxel_size
+    is_far = np.abs(first).max() > FLOAT32_REACH * voxel_size
     shift = np.rint(first / voxel_size) * voxel_size if is_far else np.zeros(3)
     placements = poses.from_parts(placements[:, :3, :3], placements[:, :3, 3] - shift)
     parts, furthest = [], 0.0
