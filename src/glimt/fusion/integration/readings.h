@@ -28,14 +28,7 @@ FUNC void store_readings(GLOBAL Reading *out, Readings values, int room) {
 #else
 FUNC Readings readings_at(const Reading *readings, const Ints *index) {
   Ints v[4];
-  UNROLLED(k, VECTOR) {
-    const Quad one = *(const Quad *)(readings + ((const u32 *)index)[k]);
-    UNROLLED(field, 4) v[k % 4][k / 4 * 4 + field] = one[field];
-  }
-#ifdef __x86_64__
-  __asm__("" : "+v"(v[0]), "+v"(v[1]), "+v"(v[2]), "+v"(v[3]));  // or clang loads each word apart
-#endif
-  transpose_quads(v);
+  gather_quads(v, readings, *index);
   return (Readings){bits_float(v[0]), bits_float(v[1]), bits_float(v[2]), v[3]};
 }
 

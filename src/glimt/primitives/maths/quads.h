@@ -25,6 +25,18 @@ typedef VECTOR_OF(int, 4) Quad;
   }
 DEFINE_QUAD_TRANSPOSE(transpose_quads, Ints, VECTOR)
 
+// Fills four vectors with the elements of the quads at these indices, which are at least 0.
+FUNC void gather_quads(Ints *v, const void *quads, Ints index) {
+  UNROLLED(k, VECTOR) {
+    const Quad one = ((const Quad *)quads)[(u32)index[k]];
+    UNROLLED(field, 4) v[k % 4][k / 4 * 4 + field] = one[field];
+  }
+#ifdef __x86_64__
+  __asm__("" : "+v"(v[0]), "+v"(v[1]), "+v"(v[2]), "+v"(v[3]));  // or clang loads each word apart
+#endif
+  transpose_quads(v);
+}
+
 // Element k of the four vectors, after transpose_quads.
 FUNC Quad quad_of(const Ints *v, int k) {
   const int first = k / 4 * 4;

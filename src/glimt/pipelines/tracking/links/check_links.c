@@ -9,6 +9,7 @@
 //   contrast       the standard deviation of those levels; the lower of the two frames'
 //   depth          the inliers' mean depth, or without any the agreeing cells'
 //   line_distance  about their distance from the line that fits them best, over their threshold
+#define VECTORIZED 1
 #include "pipelines/tracking/links/link.h"
 
 enum { VALID, AGREE, CONFLICT = AGREE + 2, GRAYS = CONFLICT + 2, GRAY_SQUARES = GRAYS + 2, GRAY_PRODUCT = GRAY_SQUARES + 2,
@@ -16,27 +17,27 @@ enum { VALID, AGREE, CONFLICT = AGREE + 2, GRAYS = CONFLICT + 2, GRAY_SQUARES = 
 
 #define GRAY_NOISE 4.0f  // a variance, added so that two blank walls correlate
 
-FUNC void compare(float *sum, int side, GLOBAL const float *cell, Vec3 point, Grid other, float noise) {
-  if (cell[CELL_POINT + 2] == 0.0f) return;
-  sum[VALID] += 1.0f;
-  GLOBAL const float *seen = cell_showing(other, point);
-  if (!seen || seen[CELL_POINT + 2] == 0.0f) return;
-  const float ahead = seen[CELL_POINT + 2] - point.z, tolerance = depth_tolerance(point.z, noise);
-  if (ahead > tolerance) sum[CONFLICT + side] += 1.0f;
-  if (fabs(ahead) > tolerance) return;
-  sum[AGREE + side] += 1.0f, sum[DEPTHS] += point.z;
-  if (cell[CELL_GRAY] == NO_GRAY || seen[CELL_GRAY] == NO_GRAY) return;
-  const float own = cell[CELL_GRAY] - 128.0f, theirs = seen[CELL_GRAY] - 128.0f;
-  sum[COLORED] += 1.0f, sum[GRAY_PRODUCT] += own * theirs;
+// `point` is a cell's, moved to the other frame.
+FUNC void compare(Real *sum, int side, Truth is_valid, Real gray, Vec3 point, Grid other, float noise) {
+  Cell seen;
+  Truth is_seen = cell_showing(&seen, other, point, is_valid);
+  is_seen &= seen.point.z != 0.0f;
+  const Real ahead = seen.point.z - point.z, tolerance = depth_tolerance(point.z, noise);
+  const Truth agrees = is_seen & (fabs(ahead) <= tolerance), is_colored = agrees & (gray != NO_GRAY) & (seen.gray != NO_GRAY);
+  sum[VALID] += only_if(is_valid, real(1)), sum[CONFLICT + side] += only_if(is_seen & (ahead > tolerance), real(1));
+  sum[AGREE + side] += only_if(agrees, real(1)), sum[DEPTHS] += only_if(agrees, point.z);
+  const Real own = only_if(is_colored, gray - 128.0f), theirs = only_if(is_colored, seen.gray - 128.0f);
+  sum[COLORED] += only_if(is_colored, real(1)), sum[GRAY_PRODUCT] += own * theirs;
   sum[GRAYS + side] += own, sum[GRAY_SQUARES + side] += own * own;
   sum[GRAYS + 1 - side] += theirs, sum[GRAY_SQUARES + 1 - side] += theirs * theirs;
 }
 
-FUNC void add_inlier(float *sum, Motion m, GLOBAL const float *match, int pitch) {
-  const Vec3 p = vec3_at(match + MATCH_TARGET * pitch, pitch), gap = sub3(moved(m, vec3_at(match + MATCH_SOURCE * pitch, pitch)), p);
-  if (!(dot3(gap, gap) < match[MATCH_SQUARED_THRESHOLD * pitch])) return;
-  const float at[3] = {p.x, p.y, p.z};
-  sum[INLIERS] += 1.0f, sum[THRESHOLDS] += match[MATCH_SQUARED_THRESHOLD * pitch];
+FUNC void add_inlier(Real *sum, Motion m, GLOBAL const float *match, int pitch) {
+  const Vec3 target = match_points(match, MATCH_TARGET, pitch), gap = sub3(moved(m, match_points(match, MATCH_SOURCE, pitch)), target);
+  const Real threshold = load_reals(match + MATCH_SQUARED_THRESHOLD * pitch);
+  const Truth is_inlier = squared3(gap) < threshold;
+  const Real at[3] = {only_if(is_inlier, target.x), only_if(is_inlier, target.y), only_if(is_inlier, target.z)};
+  sum[INLIERS] += only_if(is_inlier, real(1)), sum[THRESHOLDS] += only_if(is_inlier, threshold);
   UNROLLED(a, 3) sum[POINTS + a] += at[a], sum[SQUARES + a] += at[a] * at[a], sum[PRODUCTS + a] += at[a] * at[(a + 1) % 3];
 }
 
@@ -54,13 +55,15 @@ KERNEL(check_links)(GLOBAL const float *restrict sets, GLOBAL const int *restric
   const Motion m = motion_at(fitted[TILE_X].motion);
   const Grid view = grid_of(views, TILE_X, layout), frame = grid_of(views, TILES_X, layout);
   FOR_STRANDS(strand) {
-    float sum[SUMS];
+    Real sum[SUMS];
     clear_sums(sum, SUMS);
     for (int i = strand; i < count; i += STRANDS) add_inlier(sum, m, sets + (i64)TILE_X * MATCH_ROWS * pitch + i, pitch);
     for (int i = strand; i < cells; i += STRANDS) {
-      GLOBAL const float *earlier = view.cells + i * CELL_FIELDS, *later = frame.cells + i * CELL_FIELDS;
-      compare(sum, 0, earlier, moved(m, vec3_at(earlier + CELL_POINT, 1)), frame, noise);
-      compare(sum, 1, later, moved_back(m, vec3_at(later + CELL_POINT, 1)), view, noise);
+      const Index index = min(i + WIDTH_RAMP, (Index)(cells - 1));
+      const Truth is_inside = i + WIDTH_RAMP < cells;
+      const Cell earlier = cell_at(view, index), later = cell_at(frame, index);
+      compare(sum, 0, is_inside & (earlier.point.z != 0.0f), earlier.gray, moved(m, earlier.point), frame, noise);
+      compare(sum, 1, is_inside & (later.point.z != 0.0f), later.gray, moved_back(m, later.point), view, noise);
     }
     store_strand(strands, strand, sum, SUMS);
   }

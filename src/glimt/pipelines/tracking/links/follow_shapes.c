@@ -20,7 +20,7 @@ FUNC void add_relief(float *sum, CellResidual r, Motion m, Grid view, int index,
   if (residual * residual > CLOSE * CLOSE * 2.0f * cell_variance(r.point, noise)) return;
   sum[CLOSE_CELLS] += 1.0f;
   if (index % view.columns + 2 >= view.columns || index / view.columns + 1 >= view.rows) return;
-  const Vec3 beside = rotated(m, vec3_at(view.cells + (index + view.columns + 2) * CELL_FIELDS + CELL_NORMAL, 1));
+  const Vec3 beside = rotated(m, cell_at(view, index + view.columns + 2).normal);
   if (!(dot3(beside, r.along) > 0.8f)) return;
   // ((a + b)^2 - (a - b)^2) / 4 is the symmetric part of a b'.
   add_twist_equation(sum, r.point, add3(r.along, beside), 0.0f, 0.25f);
@@ -44,7 +44,7 @@ KERNEL(follow_shapes)(GLOBAL const float *restrict views, GLOBAL const Request *
       CellResidual r;
       clear_sums(sum, CELL_SUMS);
       ROLLED for (int i = strand; i < cells; i += STRANDS) {
-        if (!cell_residual(&r, m, view.cells + i * CELL_FIELDS, frame, layout.noise, slack)) continue;
+        if (!cell_residual(&r, m, view, i, cells, frame, layout.noise, slack)) continue;
         if (step < STEPS) add_cell(sum, r);
         else add_relief(sum, r, m, view, i, layout.noise);
       }

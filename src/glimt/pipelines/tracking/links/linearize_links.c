@@ -1,5 +1,6 @@
 // Self-calibration: linearizes each link's residuals in its motion and the sensor's terms, and sums their equations.
 // A team takes the part TILE_Y of the link TILE_X. The sums of more strands would not fit in one team's memory.
+#define VECTORIZED 1
 #include "pipelines/tracking/links/derivatives.h"
 
 #define CELL_STEP 3  // derivatives need only a sample of the cells
@@ -9,33 +10,33 @@ typedef struct { Vec3 turn, shift; } Velocity;
 // A point as one of the two cameras sees it, and the speed at which that camera's motion carries it.
 typedef struct {
   Vec3 point, flow;
-  float u, v;
+  Real u, v;
 } Sighting;
 
 FUNC Sighting sighting(Camera camera, Vec3 point, Velocity velocity) {
   Vec2 pixel;
-  const bool is_seen = project(camera, point, &pixel);
-  const float u = (2.0f * pixel.x + 1.0f) / camera.width - 1.0f, v = (2.0f * pixel.y + 1.0f) / camera.height - 1.0f;
-  const Sighting found = {point, add3(cross3(velocity.turn, point), velocity.shift), is_seen ? u : 0.0f, is_seen ? v : 0.0f};
+  const Truth is_seen = project(camera, point, &pixel);
+  const Real u = (2.0f * pixel.x + 1.0f) / camera.width - 1.0f, v = (2.0f * pixel.y + 1.0f) / camera.height - 1.0f;
+  const Sighting found = {point, add3(cross3(velocity.turn, point), velocity.shift), only_if(is_seen, u), only_if(is_seen, v)};
   return found;
 }
 
 // Adds how far a unit of each term moves the point along a direction.
-FUNC void add_shifts(float *row, Sighting s, Vec3 along, bool is_color) {
-  const float shapes[BENDS] = BEND_SHAPES(s.u, s.v);
-  const float outwards = dot3(along, s.point) * s.point.z, carried = dot3(along, s.flow);
+FUNC void add_shifts(Real *row, Sighting s, Vec3 along, bool is_color) {
+  const Real shapes[BENDS] = BEND_SHAPES(s.u, s.v);
+  const Real outwards = dot3(along, s.point) * s.point.z, carried = dot3(along, s.flow);
   UNROLLED(k, BENDS) row[k] += outwards * shapes[k];
   row[READOUT] += carried * 0.5f * s.v;
-  row[LAG] += is_color ? carried : 0.0f;
+  row[LAG] += is_color ? carried : real(0);
 }
 
 // Both sightings are of the point midway between the pair. Were each its own, their noise would
 // correlate with the residual's, and bias the terms.
-FUNC void add_residual(float *sum, Motion m, Sighting in_view, Sighting in_frame, Vec3 along, Vec3 gap, float weight, bool is_color) {
+FUNC void add_residual(Real *sum, Motion m, Sighting in_view, Sighting in_frame, Vec3 along, Vec3 gap, Real weight, bool is_color) {
   const Vec3 lever = cross3(in_frame.point, along);
-  float row[UNKNOWNS] = {lever.x, lever.y, lever.z, along.x, along.y, along.z};
+  Real row[UNKNOWNS] = {lever.x, lever.y, lever.z, along.x, along.y, along.z};
   add_shifts(row + 6, in_view, vec_mat(along, m.rotation), is_color);
-  add_shifts(row + 6, in_frame, scale3(along, -1.0f), is_color);
+  add_shifts(row + 6, in_frame, scale3(along, real(-1)), is_color);
   add_equation(sum, UNKNOWNS, row, dot3(along, gap), weight);
 }
 
@@ -45,8 +46,8 @@ FUNC Velocity frame_velocity(GLOBAL const Request *requests, GLOBAL const Fitted
   for (int i = 0; i < count; i++) if (requests[i].is_previous && fitted[i].is_found) {
     const Motion m = motion_at(fitted[i].motion);
     const Mat3 r = m.rotation;
-    velocity.turn = scale3(vec3(r.y.z - r.z.y, r.z.x - r.x.z, r.x.y - r.y.x), 0.5f);
-    velocity.shift = scale3(m.translation, -1.0f);
+    velocity.turn = scale3(vec3(r.y.z - r.z.y, r.z.x - r.x.z, r.x.y - r.y.x), real(0.5));
+    velocity.shift = scale3(m.translation, real(-1));
   }
   return velocity;
 }
@@ -65,13 +66,13 @@ KERNEL(linearize_links)(GLOBAL const float *restrict sets, GLOBAL const int *res
   const Velocity of_frame = frame_velocity(requests, fitted, TILES_X);
   Velocity of_view = {vec3_at(request->velocity, 1), vec3_at(request->velocity + 3, 1)};
   if (request->is_previous) {  // the host knows only the step to that frame, and this is the step from it
-    const float share = squared3(of_view.turn) > 0.0f ? 0.5f : 1.0f;
+    const Real share = squared3(of_view.turn) > 0.0f ? real(0.5) : real(1);
     of_view.turn = add_scaled3(of_view.turn, share, sub3(of_frame.turn, of_view.turn));
     of_view.shift = add_scaled3(of_view.shift, share, sub3(of_frame.shift, of_view.shift));
   }
 
   FOR_STRANDS(strand) {
-    float sum[SUMS];
+    Real sum[SUMS];
     clear_sums(sum, SUMS);
     ROLLED for (int i = first + strand; i < end; i += STRANDS) {
       MatchResidual r;
@@ -79,11 +80,11 @@ KERNEL(linearize_links)(GLOBAL const float *restrict sets, GLOBAL const int *res
       if (is_color) {
         if (!match_residual(&r, m, sets + (i64)TILE_X * MATCH_ROWS * pitch + i, pitch, layout.noise)) continue;
       } else {
-        if (!cell_residual(&c, m, view.cells + i * CELL_STEP * CELL_FIELDS, frame, layout.noise, 0.0f)) continue;
+        if (!cell_residual(&c, m, view, (i + WIDTH_RAMP) * CELL_STEP, end * CELL_STEP, frame, layout.noise, 0.0f)) continue;
         r.point = c.point, r.gap = c.gap, r.along = mat3(c.along, c.along, c.along), r.weight = c.weight * CELL_STEP;
         add_spread(sum + SPREAD, r.point, r.weight);
       }
-      const Vec3 middle = add_scaled3(r.point, -0.5f, r.gap);
+      const Vec3 middle = add_scaled3(r.point, real(-0.5), r.gap);
       const Sighting in_view = sighting(layout.camera, moved_back(m, middle), of_view), in_frame = sighting(layout.camera, middle, of_frame);
       ROLLED for (int k = 0; k < (is_color ? 3 : 1); k++) add_residual(sum, m, in_view, in_frame, row_of(r.along, k), r.gap, r.weight, is_color);
     }

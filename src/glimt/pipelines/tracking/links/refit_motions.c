@@ -1,6 +1,7 @@
 // Joint refinement on feature matches and projective point-to-plane ICP (Chen and Medioni 1992; Henry et al. 2012).
 // Refits each set's best motion from RANSAC to its matches, by robust Gauss-Newton steps. With ICP, further steps
 // also lay the view's cells on the frame's. The motion is found if it has `fewest` inliers.
+#define VECTORIZED 1
 #include "estimation/ransac/fits.h"
 #include "pipelines/tracking/links/residuals.h"
 
@@ -10,9 +11,9 @@
 
 enum { INLIERS = EQUATIONS, MATCH_SUMS };
 
-FUNC void add_match(float *sum, MatchResidual r) {
+FUNC void add_match(Real *sum, MatchResidual r) {
   UNROLLED(k, 3) add_twist_equation(sum, r.point, row_of(r.along, k), dot3(row_of(r.along, k), r.gap), r.weight);
-  sum[INLIERS] += r.is_inlier ? 1.0f : 0.0f;
+  sum[INLIERS] += only_if(r.is_inlier, real(1));
 }
 
 KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restrict counts, GLOBAL const Fit *restrict fits,
@@ -31,7 +32,7 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
   Motion m = motion_at(best->model);
   GLOBAL const float *matches = sets + (i64)TILE_X * MATCH_ROWS * pitch;
   const Grid view = grid_of(views, TILE_X, layout), frame = grid_of(views, TILES_X, layout);
-  float sum[CELL_SUMS];
+  Real sum[CELL_SUMS];
   const int steps = MATCH_STEPS + (requests[TILE_X].method == WITH_ICP ? ICP_STEPS : 0);
   ROLLED for (int step = 0; step < steps; step++) {
     const int stride = step < steps - 1 ? CELL_STEP : 1, cells = step < MATCH_STEPS ? 0 : view.columns * view.rows;
@@ -46,16 +47,16 @@ KERNEL(refit_motions)(GLOBAL const float *restrict sets, GLOBAL const int *restr
       CellResidual r;
       clear_sums(sum, CELL_SUMS);
       ROLLED for (int i = strand * stride; i < cells; i += STRANDS * stride)
-        if (cell_residual(&r, m, view.cells + i * CELL_FIELDS, frame, layout.noise, 0.0f)) add_cell(sum, r);
+        if (cell_residual(&r, m, view, i + WIDTH_RAMP * stride, cells, frame, layout.noise, 0.0f)) add_cell(sum, r);
       store_strand(strands, strand, sum, CELL_SUMS);
     }
     add_strands(of_cells, strands, CELL_SUMS);
-    UNROLLED(s, CELL_SUMS) sum[s] = stride * of_cells[s];
+    UNROLLED(s, CELL_SUMS) sum[s] = real(stride * of_cells[s]);
     damp_degenerate_directions(sum);
     UNROLLED(s, EQUATIONS) sum[s] += of_matches[s];
-    if (LANE == 0) UNROLLED(i, TRIANGLE(6)) found->information[i] = sum[i];
-    float twist[6];
-    if (gauss_newton_step(sum, 6, twist)) m = after_twist(m, twist);  // else a direction is open, and m stays
+    if (LANE == 0) UNROLLED(i, TRIANGLE(6)) found->information[i] = real_at(sum[i], 0);
+    Real twist[6];
+    if (any_true(gauss_newton_step(sum, 6, twist))) m = after_twist(m, twist);  // else a direction is open, and m stays
   }
   if (LANE != 0) return;
   store_motion(found->motion, m);

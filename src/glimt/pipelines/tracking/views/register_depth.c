@@ -40,6 +40,8 @@ KERNEL(register_depth)(GLOBAL const float *restrict depth, GLOBAL float *restric
       z = (z == 0.0f) & is_reading & (fabs(next - nearness) * parallax <= 0.5f) ? 1.0f / next : z;
       nearness = is_reading ? next : nearness + 1.0f;
     }
-    for (int k = 0; k < min(WIDTH, width - x); k++) registered[(i64)y * width + x + k] = real_at(z, k);
+    GLOBAL float *out = registered + (i64)y * width + x;
+    if (x + WIDTH <= width) store_reals(out, z);
+    else for (int k = 0; k < width - x; k++) out[k] = real_at(z, k);
   }
 }

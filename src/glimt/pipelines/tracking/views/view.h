@@ -19,7 +19,7 @@ enum { CELL_POINT = 0, CELL_GRAY = 3, CELL_NORMAL, CELL_FIELDS = 8 };
 enum { MATCH_SOURCE = 0, MATCH_TARGET = 3, MATCH_SQUARED_THRESHOLD = 6, MATCH_VARIANCE, MATCH_ROWS };
 
 // Triangulated depth has an error that grows with its square. `noise` is that error at 1 m.
-FUNC float depth_variance(float z, float noise) {
-  const float deviation = noise * (1.0f + z * z) * 0.5f;
+FUNC Real depth_variance(Real z, float noise) {
+  const Real deviation = noise * (1.0f + z * z) * 0.5f;
   return deviation * deviation;
 }
