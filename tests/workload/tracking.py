@@ -46,7 +46,7 @@ def tracking(device, rng):
             keeping_features(views, row, count, features, rig).run()
             if is_first:
                 for launch in signing(
-                    put(descriptors[:3]), views.part(row, "signature"), put(np.int32([3]))
+                    put(descriptors[:3]), put(np.int32([3])), views.part(row, "signature")
                 ):
                     launch.run()
                 views.keep(0, row)

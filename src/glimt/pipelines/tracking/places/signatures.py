@@ -33,7 +33,7 @@ _SCORE = Kernel(
 )
 
 
-def signing(descriptors: Array, signature: Array, count: Array) -> list[Launch]:
+def signing(descriptors: Array, count: Array, signature: Array) -> list[Launch]:
     """The launches that make the signature of the first `count[0]` descriptors."""
     device = descriptors.device
     directions = Array.from_host(device, _directions())

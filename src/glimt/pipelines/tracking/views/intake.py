@@ -104,8 +104,9 @@ class Intake:
     def sign(self) -> None:
         """Makes the signature. The links do not need it, so it may come after them."""
         if self._signing is None:
-            parts = (self._views.part(self._row, name) for name in ("descriptors", "signature"))
-            self._signing = record(self._views.device, signing(*parts, self._count))
+            views, row = self._views, self._row
+            descriptors, signature = views.part(row, "descriptors"), views.part(row, "signature")
+            self._signing = record(views.device, signing(descriptors, self._count, signature))
         self._signing()
 
     def ask_for_count(self) -> None:
