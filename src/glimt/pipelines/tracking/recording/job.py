@@ -81,13 +81,13 @@ def follow(feed: Feed, log: TrackingLog, odometry: Floats | None) -> None:
         odometry = optional_poses("odometry", feed.recording.odometry)
     with closing(feed.frames(range(len(files)), "Tracking")) as frames:
         for number, frame in frames:
-            predicted = None
-            if odometry is not None and np.isfinite(odometry[number]).all():
-                predicted = odometry[number]
+            is_predicted = odometry is not None and np.isfinite(odometry[number]).all()
+            hint = {"predicted": odometry[number]} if odometry is not None and is_predicted else {}
             try:
                 if frame is not None:
-                    images = frame.color, frame.depth
-                    log.note(tracker.track(*images, timestamp=frame.timestamp, predicted=predicted))
+                    log.note(
+                        tracker.track(frame.color, frame.depth, timestamp=frame.timestamp, **hint)
+                    )
                     continue
             except FRAME_ERRORS as error:
                 if not number:  # probably the same for every frame
