@@ -42,36 +42,52 @@ def run_elementwise(
     **defines: int | np.dtype[Any],
 ) -> None:
     """Fill a plain `target` by the header's COMBINE, from up to three operands."""
-    if not target.size:
-        return
-    device = target.device
+    if target.size:
+        prepare(header, target, operands, option, **defines).run(target, operands)
+
+
+def prepare(
+    header: str,
+    target: BaseArray,
+    operands: Sequence[Operand],
+    option: int,
+    **defines: int | np.dtype[Any],
+) -> "Prepared":
+    """`run_elementwise` for any device arrays of these shapes and types, none of them empty."""
     kinds = tuple([(x.shape, x.dtype, isinstance(x, np.ndarray)) for x in operands])
-    job = _job(device, header, target.shape, target.dtype, kinds, *defines.items())
-    arrays: list[BaseArray | None] = [None] * 3
-    addresses, pixels = [0] * 3, [b""] * 3
+    job = _job(target.device, header, target.shape, target.dtype, kinds, *defines.items())
+    pixels = [b""] * 3
     for number, operand in enumerate(operands):
-        if (shape := job.shapes[number]) is None:
+        if job.shapes[number] is None:
             pixels[number] = np.asarray(operand).tobytes()
-        else:
-            arrays[number] = array = _spread(device, operand, shape)
-            addresses[number] = array.buffer.address + array.offset
-    # The job has fixed the types, so the launch needs no checks.
-    constants, packed = _constants(job, option, *pixels)
-    packed = job.kernel.layout.pack(
-        *addresses, target.buffer.address + target.offset, *job.sizes, packed
-    )
-    Launch(job.kernel, job.tiles, (*arrays, target, *job.sizes, constants), packed).run()
+    return _prepared(job, option, *pixels)
 
 
-@functools.lru_cache(maxsize=256)
-def _constants(job: "_Job", option: int, *pixels: bytes) -> tuple[NDArray[np.void], bytes]:
-    """elementwise.c's `Constants`, also as bytes. A pixel has one value, or one a channel."""
-    constants = np.zeros((), job.kernel.parameters[-1].dtype)
-    constants["option"] = option
-    for name, data, dtype in zip("abc", pixels, job.types, strict=True):
-        pixel = np.frombuffer(data, constants[name].dtype.newbyteorder(dtype.byteorder))
-        constants[name][: None if pixel.size == 1 else pixel.size] = pixel
-    return constants, constants.tobytes()
+class Prepared:
+    """A job with elementwise.c's `Constants`. A pixel has one value, or one for each channel."""
+
+    def __init__(self, job: "_Job", option: int, *pixels: bytes) -> None:
+        constants = np.zeros((), job.kernel.parameters[-1].dtype)
+        constants["option"] = option
+        for name, data, dtype in zip("abc", pixels, job.types, strict=True):
+            pixel = np.frombuffer(data, constants[name].dtype.newbyteorder(dtype.byteorder))
+            constants[name][: None if pixel.size == 1 else pixel.size] = pixel
+        self._kernel, self._tiles = job.kernel, job.tiles
+        self._arrays = [(n, shape) for n, shape in enumerate(job.shapes) if shape is not None]
+        self._arguments: list[Any] = [None] * 4 + [*job.sizes, constants]
+        self._values: list[Any] = [0] * 4 + [*job.sizes, constants.tobytes()]
+
+    def run(self, target: BaseArray, operands: Sequence[Operand]) -> None:
+        """The job has fixed the types, so the launch needs no checks."""
+        kernel, arguments, values = self._kernel, self._arguments.copy(), self._values.copy()
+        for number, shape in self._arrays:
+            arguments[number] = array = _spread(target.device, operands[number], shape)
+            values[number] = array.buffer.address + array.offset
+        arguments[3], values[3] = target, target.buffer.address + target.offset
+        Launch(kernel, self._tiles, arguments, kernel.layout.pack(*values)).run()
+
+
+_prepared = functools.lru_cache(maxsize=256)(Prepared)
 
 
 def _spread(device: Device, operand: Operand, shape: Shape) -> BaseArray:

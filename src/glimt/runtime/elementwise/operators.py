@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from glimt.runtime.base_array import AnyArray, BaseArray
 from glimt.runtime.copying import copy_into, downloaded, plain
-from glimt.runtime.elementwise.launch import Operand, run_elementwise
+from glimt.runtime.device import Buffer, Device
+from glimt.runtime.elementwise.launch import Operand, Prepared, prepare, run_elementwise
 from glimt.runtime.foreign import home_of, require_numbers, shared_as
 from glimt.runtime.kernel import Kernel, ceil_div
 
@@ -18,6 +19,7 @@ LESS, EQUAL, GREATER, UNORDERED = 1, 2, 4, 8  # compare.h's outcomes
 AND, XOR, OR = range(3)  # logic.h's options
 
 _NUMBERS = int, float, np.bool_, numbers.Real  # the quick checks first
+_BOOL = np.dtype(bool)
 _FOLDER = "runtime/elementwise/"
 _FIND_TRUTH = Kernel(
     _FOLDER + "find_truth.c", "find_truth", gpu={"TEAM_X": 256, "TILE": 8192}, cpu={"TILE": 1 << 18}
@@ -40,16 +42,28 @@ def compare(array: AnyArray, other: Any, outcomes: int) -> AnyArray:
     with array.device.scope():
         if is_number(other):
             number: Any = other[()] if isinstance(other, np.ndarray) else other
-            operand, outcomes = _in_own_type(array.dtype, number, outcomes)
-        else:
-            operand = _operand(array, other)
-        result = array.empty(array.device, _common_shape(array, operand), bool)
+            result = array.empty(array.device, array.shape, _BOOL)
+            if 0 not in array.shape:
+                launch = _with_number(array.device, array.shape, array.dtype, number, outcomes)
+                launch.run(result, (array,))
+            return result
+        operand = _operand(array, other)
+        result = array.empty(array.device, _common_shape(array, operand), _BOOL)
         defines = _comparing(array.dtype, operand.dtype)
         run_elementwise(_FOLDER + "compare.h", result, (array, operand), outcomes, **defines)
         return result
 
 
 @functools.lru_cache(maxsize=64, typed=True)
+def _with_number(
+    device: Device, shape: tuple[int, ...], dtype: np.dtype[Any], number: Any, outcomes: int
+) -> Prepared:
+    operand, outcomes = _in_own_type(dtype, number, outcomes)
+    array, result = (BaseArray(device, Buffer(None, 0), shape, own) for own in (dtype, _BOOL))
+    defines = _comparing(dtype, operand.dtype)
+    return prepare(_FOLDER + "compare.h", result, (array, operand), outcomes, **defines)
+
+
 def _in_own_type(dtype: np.dtype[Any], number: Any, outcomes: int) -> tuple[Operand, int]:
     """The same comparison, with the largest value of the type that is not above the number."""
     is_python = type(number) in (bool, int, float)
