@@ -107,6 +107,6 @@ def _launches(
         source.device, whole, (height, width), size, filter, antialias, sums_bytes(*ends)
     )
     halves = (height, width) == (2 * size[0], 2 * size[1]) and filter in (LINEAR, AREA)
-    if halves and source.device.traits.kind == "cpu" and source.dtype == target.dtype == np.uint8:
+    if halves and source.dtype == target.dtype == np.uint8:
         return [halving_launch(source, target, taps, 4 if filter == LINEAR and antialias else 2)]
     return [resize_launch(source.device, [source], target, *ends, taps, frames)]

@@ -1,10 +1,6 @@
-// Halves frames of bytes on the CPU, to the bytes of resize.cpu.c, in 16-bit integers. TAPS is 2 for weights of
-// (1, 1) / 2, or 4 for (1, 3, 3, 1) / 8; with those, sums in floats are exact too. The edges cut the second filter
-// short, so the outermost pixels follow the table of taps.h. A team makes TILE_W x TILE_H pixels of frame TILE_Z.
-#include "image/resample/resize/taps.h"
+// Halves frames of bytes on the CPU, as halving.h describes, in 16 bits. A team makes TILE_W x TILE_H pixels of frame TILE_Z.
+#include "image/resample/resize/halving.h"
 
-#define EDGE (TAPS / 2 - 1)
-#define SHIFT (TAPS == 2 ? 2 : 6)               // the sums are this many bits too large
 #define HALVES (2 * VECTOR)                     // u16 in a register
 #define PICKED ((16 + CHANNELS) / (2 * CHANNELS))  // even pixels within 16 bytes
 #define LINE ((2 * TILE_W + 2) * CHANNELS + 4 * HALVES)
@@ -21,21 +17,19 @@ typedef u8 Sixteen __attribute__((ext_vector_type(16), aligned(1)));
 #define HALVES_AT(p) (*(const Halves *)(p))
 
 // Hides a value from clang, which would make two additions of a product by 3, and miss the saturating pack.
-FUNC Halves unseen(Halves v) {
+FUNC Halves opaque(Halves v) {
 #ifdef __x86_64__
   __asm__("" : "+v"(v));
 #endif
   return v;
 }
 
-FUNC Halves levels_of(Halves sum) { return (sum + (sum >> SHIFT & 1) + (u16)((1 << (SHIFT - 1)) - 1)) >> SHIFT; }  // halves to even
-
 // `count` pixels, from the rows whose first taps are at `row`.
 FUNC void halve_row(u8 *out, const u8 *row, i64 pitch, int count) {
   SHARED u16 sums[LINE];
   SHARED u8 levels[LINE];
   const i64 length = (2 * count + 2 * EDGE) * CHANNELS;
-  const Halves three = unseen((Halves)3);
+  const Halves three = opaque((Halves)3);
   i64 i = 0;
   for (; i + 2 * HALVES <= length; i += 2 * HALVES) {
     __builtin_prefetch(row + TAPS * pitch + i);  // the first of the next result's two new rows
@@ -47,7 +41,10 @@ FUNC void halve_row(u8 *out, const u8 *row, i64 pitch, int count) {
   for (i = 0; i < 2 * count * CHANNELS; i += 2 * HALVES) {
     __builtin_prefetch(row + (TAPS + 1) * pitch + i);  // the second, so that memory is busy in this pass too
     union { Halves each[2]; TwiceHalves both; } found;
-    UNROLLED(k, 2) found.each[k] = unseen(levels_of(WEIGHTED(HALVES_AT, sums + i + k * HALVES, CHANNELS, three)));
+    UNROLLED(k, 2) {
+      const Halves sum = WEIGHTED(HALVES_AT, sums + i + k * HALVES, CHANNELS, three);
+      found.each[k] = opaque(level_of(sum));
+    }
     // Saturating changes nothing, and lets one instruction narrow both.
     const TwiceHalves clamped = __builtin_elementwise_min(__builtin_elementwise_max(found.both, (TwiceHalves)0), (TwiceHalves)255);
     *(TwiceBytes *)(levels + i) = __builtin_convertvector(clamped, TwiceBytes);
@@ -61,23 +58,6 @@ FUNC void halve_row(u8 *out, const u8 *row, i64 pitch, int count) {
   ROLLED for (; i < count * CHANNELS; i++) out[i] = levels[i + i / CHANNELS * CHANNELS];
 }
 
-FUNC void follow_table(u8 *out, const u8 *frame, i64 pitch, const Window *windows, const float *weights, TableShape shape, int y, int x) {
-  const Window down = windows[y], across = windows[shape.rows + x];
-  const int rows = min(down.count, 2 * shape.rows - down.first);
-  Floats totals = splat(0);  // an element for each channel
-  ROLLED for (int t = 0; t < across.count; t++) {
-    Floats column = splat(0);
-    const u8 *pixel = frame + down.first * pitch + (across.first + t) * CHANNELS;
-    ROLLED for (int r = 0; r < rows; r++, pixel += pitch) {
-      int word = 0;
-      __builtin_memcpy(&word, pixel, CHANNELS);
-      column = fma(splat(weights[(i64)y * shape.most_down + r]), to_floats(splat_int(word) >> RAMP % 4 * 8 & 255), column);
-    }
-    totals = fma(splat(weights[weights_down(shape) + (i64)t * shape.columns + x]), column, totals);
-  }
-  UNROLLED(c, CHANNELS) out[x * CHANNELS + c] = to_ints(rint(totals))[c];
-}
-
 KERNEL(halve)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, GLOBAL const Window *restrict windows,
               GLOBAL const float *restrict weights, TableShape shape) {
   const i64 pitch = 2 * shape.columns * CHANNELS;
@@ -89,7 +69,9 @@ KERNEL(halve)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, GLOBAL con
     if (end > first) halve_row(out + first * CHANNELS, src + (2 * y - EDGE) * pitch + (2 * first - EDGE) * CHANNELS, pitch, end - first);
     for (int x = x0; x < x1; x++) {
       if (x == first) x = end;
-      if (x < x1) follow_table(out, src, pitch, windows, weights, shape, y, x);
+      if (x == x1) break;
+      const Ints pixel = follow_table(src, windows, weights, shape, y, x);
+      UNROLLED(c, CHANNELS) out[x * CHANNELS + c] = pixel[c];
     }
   }
 }

@@ -24,7 +24,10 @@ _YUV_ON_GPU = Kernel(
     gpu={"TEAM_X": 128, "TILE_H": 2, "PIECES": 1, "GROUP": 1},
 )
 _ON_CPU = Kernel(f"{_FOLDER}/resize.cpu.c", "resize", gpu={}, cpu={"TILE_H": 16, "COLUMNS": 128})
-_HALVE = Kernel(f"{_FOLDER}/halve.cpu.c", "halve", gpu={}, cpu={"TILE_W": 2048, "TILE_H": 16})
+_HALVE = {
+    "gpu": Kernel(f"{_FOLDER}/halve.c", "halve", gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE_H": 8}),
+    "cpu": Kernel(f"{_FOLDER}/halve.cpu.c", "halve", gpu={}, cpu={"TILE_W": 2048, "TILE_H": 16}),
+}
 ALIGNMENT = 16  # bytes: the widest load
 # In longer windows plain sums could lose half a level: of uint8, and of uint16.
 _MOST_PLAIN_TAPS = 32768, 256
@@ -145,11 +148,17 @@ def resize_launch(
 
 
 def halving_launch(source: Array, target: Array, taps: Taps, count: int) -> Launch:
-    """For the CPU, bytes, and a filter of `count` taps: the mean of 2, or a triangle over 4."""
+    """For bytes, and a filter of `count` taps: the mean of 2, or a triangle over 4."""
     frames, rows, columns, channels = target.shape
-    kernel = _HALVE.on(source.device, CHANNELS=channels, TAPS=count)
+    kind = source.device.traits.kind
+    shape = _halving_shape(channels) if kind == "gpu" else {}
+    kernel = _HALVE[kind].on(source.device, CHANNELS=channels, TAPS=count, **shape)
     tiles = ceil_div(columns, kernel["TILE_W"]), ceil_div(rows, kernel["TILE_H"]), frames
     return kernel(tiles, source, target, taps.windows, taps.weights, taps.shape)
+
+
+def _halving_shape(channels: int) -> dict[str, int]:
+    return {"TILE_W": 32 * (8 if channels == 1 else 4)}
 
 
 def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
