@@ -17,6 +17,14 @@ def test_integers_are_rounded_exactly(device, dtype):
     )
 
 
+def test_every_colour_of_bytes_is_rounded_exactly(device):
+    colors = np.arange(1 << 24, dtype="<u4").view(np.uint8).reshape(4096, 4096, 4)
+    levels = np.arange(256, dtype=np.int32)
+    thousandths = np.add.outer(np.add.outer(114 * levels, 587 * levels), 299 * levels)
+    expected = np.rint(np.arange(255_001) / 1000).astype(np.uint8)[thousandths]
+    assert_same_bytes(glimt.to_gray(colors, device=device), expected.reshape(4096, 4096))
+
+
 def test_a_photo_agrees_with_opencv(device):
     photo = skimage.data.astronaut() / np.float32(255)
     expected = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)

@@ -14,7 +14,7 @@ from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _TO_GRAY = Kernel(
-    "image/color/gray.c", "to_gray", gpu={"TEAM_X": 256, "TILE": 1024}, cpu={"TILE": 65536}
+    "image/color/gray.c", "to_gray", gpu={"TEAM_X": 256, "TILE": 4096}, cpu={"TILE": 65536}
 )
 
 
@@ -79,4 +79,7 @@ def gray_launch(source: Array, target: Array, layout: Layout, is_bgr: bool = Fal
         BGR=is_bgr,
     )
     pixels = layout.height * layout.width
-    return kernel((ceil_div(pixels, kernel["TILE"]), layout.frames), source, target, pixels)
+    frames = layout.frames
+    if not layout.planar:  # as one frame, whose tiles all start on a word
+        frames, pixels = 1, frames * pixels
+    return kernel((ceil_div(pixels, kernel["TILE"]), frames), source, target, pixels)

@@ -1,10 +1,9 @@
-// What the YUV kernels share. Samples are read as type IN (loading.h) and written as OUT (storing.h).
+// What the colour kernels share. Samples are read as type IN (loading.h) and written as OUT (storing.h).
+#include "primitives/maths/elementary.h"
+
 #define IN_BYTES ((int)sizeof(IN))
 #define OUT_BYTES ((int)sizeof(OUT))
 #define IN_IS_FLOAT (IN_BYTES == 4)
-
-// A sum with this has the rounded number in its low bits. Stores ignore the rest.
-#define ROUNDER 12582912.0f
 
 // One half of even[0], odd[0], even[1], odd[1], ...
 #if VECTOR == 1

@@ -66,6 +66,13 @@ typedef VECTOR_OF(int, VECTOR) Ints;
 #define to_floats(v) __builtin_convertvector(v, Floats)
 #define to_ints(v) __builtin_convertvector(v, Ints)
 
+// The vector v, with its origin hidden from clang, where rearranging the steps around it would cost more on x86.
+#ifdef __x86_64__
+#define opaque(v) ({ __auto_type hidden_ = v; __asm__("" : "+v"(hidden_)); hidden_; })
+#else
+#define opaque(v) (v)
+#endif
+
 #define STORED_AT(p) typedef __typeof_unqual__(*(p)) Stored __attribute__((ext_vector_type(VECTOR), aligned(1)))
 #define load_floats(p) ({ STORED_AT(p); to_floats(*(const Stored *)(p)); })
 #define load_ints(p) ({ STORED_AT(p); to_ints(*(const Stored *)(p)); })

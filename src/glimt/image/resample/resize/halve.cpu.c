@@ -16,20 +16,12 @@ typedef u8 Sixteen __attribute__((ext_vector_type(16), aligned(1)));
 #define BYTES_AT(p) __builtin_convertvector(*(const Bytes *)(p), Halves)
 #define HALVES_AT(p) (*(const Halves *)(p))
 
-// Hides a value from clang, which would make two additions of a product by 3, and miss the saturating pack.
-FUNC Halves opaque(Halves v) {
-#ifdef __x86_64__
-  __asm__("" : "+v"(v));
-#endif
-  return v;
-}
-
 // `count` pixels, from the rows whose first taps are at `row`.
 FUNC void halve_row(u8 *out, const u8 *row, i64 pitch, int count) {
   SHARED u16 sums[LINE];
   SHARED u8 levels[LINE];
   const i64 length = (2 * count + 2 * EDGE) * CHANNELS;
-  const Halves three = opaque((Halves)3);
+  const Halves three = opaque((Halves)3);  // or a product becomes two additions
   i64 i = 0;
   for (; i + 2 * HALVES <= length; i += 2 * HALVES) {
     __builtin_prefetch(row + TAPS * pitch + i);  // the first of the next result's two new rows
@@ -43,7 +35,7 @@ FUNC void halve_row(u8 *out, const u8 *row, i64 pitch, int count) {
     union { Halves each[2]; TwiceHalves both; } found;
     UNROLLED(k, 2) {
       const Halves sum = WEIGHTED(HALVES_AT, sums + i + k * HALVES, CHANNELS, three);
-      found.each[k] = opaque(level_of(sum));
+      found.each[k] = opaque(level_of(sum));  // or clang drops the saturation below
     }
     // Saturating changes nothing, and lets one instruction narrow both.
     const TwiceHalves clamped = __builtin_elementwise_min(__builtin_elementwise_max(found.both, (TwiceHalves)0), (TwiceHalves)255);

@@ -68,9 +68,7 @@ FUNC void load_row(Floats *values, const u8 *image, Ints offsets) {
     // Plain loads beat the gather instructions. This order leaves each word in its own 128 bits.
     VECTOR_OF(u64, VECTOR / 2) halves[2];
     UNROLLED(i, VECTOR) halves[i / 2 % 2][i / 4 * 2 + i % 2] = *(const Unaligned *)(image + 8 * pair + (u32)offsets[i]);
-#ifdef __x86_64__
-    __asm__("" : "+v"(halves[0]), "+v"(halves[1]));  // or clang loads each word apart
-#endif
+    UNROLLED(h, 2) halves[h] = opaque(halves[h]);  // or clang loads each word apart
     UNROLLED(w, 2) UNROLLED(i, VECTOR) words[2 * pair + w][i] = __builtin_bit_cast(Ints, halves[i / 2 % 2])[i / 4 * 4 + i % 2 * 2 + w];
   }
   UNROLLED(k, ROW_VALUES) {
