@@ -18,7 +18,17 @@ from glimt.runtime.source import Parameter
 from glimt.util.public import public
 
 DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_CUDA_MANAGED = 1, 2, 4, 13
-_NO_SCOPE = nullcontext()
+NO_SCOPE = nullcontext()
+
+
+class _Forks:
+    """How many forks lie between this process and its first ancestor: quicker than `os.getpid`."""
+
+    count = 0
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: setattr(_Forks, "count", _Forks.count + 1))
 
 
 @dataclass(frozen=True)
@@ -113,7 +123,7 @@ class Device(ABC):
         self.name = name
         self.description = description
         self.traits = traits
-        self._process = os.getpid()
+        self._forks = _Forks.count
 
     def __str__(self) -> str:
         return self.name
@@ -164,7 +174,7 @@ class Device(ABC):
         """Enter this around all use of the device."""
         if stream is not None:
             raise ValueError(f"stream={stream!r} needs a CUDA device, but this call runs on {self}")
-        return _NO_SCOPE
+        return NO_SCOPE
 
     def queue_id(self) -> int:
         """Tells apart the queues that work may be put on."""
@@ -172,7 +182,7 @@ class Device(ABC):
 
     def side_queue(self) -> AbstractContextManager[Any]:
         """A reusable scope whose work may overlap other queues', if the back end has several."""
-        return _NO_SCOPE
+        return NO_SCOPE
 
     def marker(self) -> Callable[[], None]:
         """A function that waits for what is on the current queue now."""
@@ -193,7 +203,7 @@ class Device(ABC):
         self.synchronize()
 
     def refuse_after_fork(self) -> None:
-        if os.getpid() != self._process:
+        if _Forks.count != self._forks:
             raise forked_error(self.name)
 
 

@@ -202,7 +202,7 @@ class _Job:
         return plan
 
 
-_FLOATS = frozenset((float, np.float16, np.float32, np.float64, np.longdouble))
+_FLOATS_AND_VALUES = frozenset((float, np.float16, np.float32, np.float64, np.longdouble, Values))
 _cached_job = functools.lru_cache(maxsize=128, typed=True)(_Job)
 _cached_large_job = functools.lru_cache(maxsize=2, typed=True)(_Job)
 
@@ -211,9 +211,11 @@ def _job(describe: Callable[..., Operation], options: tuple[Any, ...], *image: A
     cache = _cached_job
     zero_signs: tuple[bool, ...] = ()
     for option in options:
-        if (kind := type(option)) in _FLOATS and not option:
-            zero_signs += (math.copysign(1, option) < 0,)
-        elif kind is Values and len(option.data) > _MOST_SMALL_BYTES:
+        if type(option) not in _FLOATS_AND_VALUES:
+            continue
+        if type(option) is not Values:
+            zero_signs += () if option else (math.copysign(1, option) < 0,)
+        elif len(option.data) > _MOST_SMALL_BYTES:
             cache = _cached_large_job
     return remembered(cache, (describe, *image, zero_signs, *options))
 

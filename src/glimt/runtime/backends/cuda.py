@@ -22,6 +22,7 @@ from glimt.runtime.backends import cuda_driver, cuda_versions
 from glimt.runtime.backends.cuda_launch import ArgumentBlock, Graph, failure, grids
 from glimt.runtime.device import (
     DLPACK_CUDA,
+    NO_SCOPE,
     Buffer,
     Candidate,
     Device,
@@ -71,7 +72,7 @@ class CudaDevice(Device):
         self.refuse_after_fork()
         is_ready = self._thread.has_context and runtime.getDevice() == self.index
         if stream is None and is_ready and _current_stream().ptr != runtime.streamPerThread:
-            return super().scope()
+            return NO_SCOPE
         return self._switched(stream)
 
     @contextmanager
@@ -176,14 +177,16 @@ class CudaDevice(Device):
 
     def launch(self, launch: Dispatch) -> None:
         stream = _current_stream()
-        variant, block = launch.variant, self._thread.arguments
-        arrays = compress(launch.arguments, variant.is_pointer)
-        borrowed = self._take_over([a.buffer for a in arrays if a is not None], stream)
-        for grid, packed in grids(launch):
+        variant, block, borrowed = launch.variant, self._thread.arguments, []
+        for array in compress(launch.arguments, variant.is_pointer):
+            if array is not None and (array.buffer.stream is not stream or array.buffer.borrowed):
+                borrowed += self._take_over([array.buffer], stream)
+        team_x, team_y = variant.team
+        for (x, y, z), packed in grids(launch):
             extra = block.holding(packed)
             try:
                 driver.launchKernel(
-                    variant.program, *grid, *variant.team, 1, 0, stream.ptr, 0, extra
+                    variant.program, x, y, z, team_x, team_y, 1, 0, stream.ptr, 0, extra
                 )
             except driver.CUDADriverError as error:
                 raise failure(f"launching {variant.name}", error) from None

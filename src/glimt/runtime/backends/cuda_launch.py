@@ -3,7 +3,7 @@
 import ctypes
 import struct
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint64, c_void_p
 
 from glimt.runtime.backends import cuda_driver
@@ -36,16 +36,19 @@ class ArgumentBlock:
         return self._address
 
 
-def grids(launch: Dispatch) -> Iterator[tuple[tuple[int, ...], bytes]]:
+def grids(launch: Dispatch) -> list[tuple[tuple[int, ...], bytes]]:
     """Grids within CUDA's limits that cover the launch, each with its arguments."""
     across, down, deep = launch.tiles
     if down <= _GRID_LIMIT and deep <= _GRID_LIMIT:
-        yield launch.tiles, launch.packed + _NO_OFFSET
-        return
-    for z in range(0, deep, _GRID_LIMIT):
-        for y in range(0, down, _GRID_LIMIT):
-            grid = (across, min(down - y, _GRID_LIMIT), min(deep - z, _GRID_LIMIT))
-            yield grid, launch.packed + _FIRST_TILE.pack(y, z)
+        return [(launch.tiles, launch.packed + _NO_OFFSET)]
+    return [
+        (
+            (across, min(down - y, _GRID_LIMIT), min(deep - z, _GRID_LIMIT)),
+            launch.packed + _FIRST_TILE.pack(y, z),
+        )
+        for z in range(0, deep, _GRID_LIMIT)
+        for y in range(0, down, _GRID_LIMIT)
+    ]
 
 
 class Graph:
