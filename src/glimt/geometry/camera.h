@@ -71,13 +71,13 @@ FUNC Vec3 ray_of(Camera c, Real column, Real row) {
   const Real x = (column - c.cx) / c.fx, y = (row - c.cy) / c.fy, seen = sqrt(x * x + y * y);
   Vec3 ray = vec3(x, y, 1);
   if (c.model == IDEAL_PINHOLE) return ray;
-  Real miss = real(0), reach;
+  Real residual = real(0), reach;
   if (c.model == FISHEYE) {
     Real angle = min(seen, real(0.9) * sqrt(real(c.widest))), slope, sine;
     ROLLED for (int step = 0; step < UNDISTORTING_STEPS; step++) {
       const Real factor = radial_factor(c, angle * angle, &slope);
-      miss = angle * factor - seen;
-      angle -= miss / (factor + 2 * slope * angle * angle);
+      residual = angle * factor - seen;
+      angle -= residual / (factor + 2 * slope * angle * angle);
     }
     sine_and_cosine(angle, &sine, &ray.z);
     const Real gain = seen > 0 ? sine / seen : real(1);
@@ -91,11 +91,11 @@ FUNC Vec3 ray_of(Camera c, Real column, Real row) {
       const Vec2 at = distorted(c, ray.x, ray.y, &j);
       const Real dx = at.x - x, dy = at.y - y, gain = 1 / (j.x * j.z - j.y * j.y);
       ray.x -= gain * (j.z * dx - j.y * dy), ray.y -= gain * (j.x * dy - j.y * dx);
-      miss = fabs(dx) + fabs(dy);
+      residual = fabs(dx) + fabs(dy);
     }
     reach = ray.x * ray.x + ray.y * ray.y;
   }
-  return select3((fabs(miss) < real(1e-4)) & (reach <= c.widest), ray, vec3(NOT_A_NUMBER, NOT_A_NUMBER, NOT_A_NUMBER));
+  return select3((fabs(residual) < real(1e-4)) & (reach <= c.widest), ray, vec3(NOT_A_NUMBER, NOT_A_NUMBER, NOT_A_NUMBER));
 }
 
 // The point that a pixel sees at this z.

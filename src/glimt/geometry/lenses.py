@@ -13,7 +13,7 @@ from numpy.polynomial import Polynomial
 from glimt.geometry.poses import Floats, lengths
 
 _UNDISTORTING_STEPS = 12  # Newton's, as in camera.h
-_LARGEST_MISS = 1e-4
+_LARGEST_RESIDUAL = 1e-4
 _NO_FOLD = 1e30
 
 
@@ -63,7 +63,9 @@ class Pinhole(Lens):
                 dx, dy = np.moveaxis(at - seen, -1, 0)
                 step = np.stack([yy * dx - xy * dy, xx * dy - xy * dx], axis=-1)
                 plane = plane - step / (xx * yy - xy * xy)[..., None]
-            exists = (abs(dx) + abs(dy) < _LARGEST_MISS) & (np.vecdot(plane, plane) <= self.widest)
+            exists = (abs(dx) + abs(dy) < _LARGEST_RESIDUAL) & (
+                np.vecdot(plane, plane) <= self.widest
+            )
             plane = np.where(exists[..., None], plane, np.nan)
         return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)
 
@@ -95,9 +97,9 @@ class Fisheye(Lens):
         angle = np.minimum(radius, 0.9 * math.sqrt(self.widest))
         for _ in range(_UNDISTORTING_STEPS):
             factor, slope = self._radial(angle**2)
-            miss = angle * factor - radius
-            angle = angle - miss / (factor + 2 * slope * angle**2)
-        exists = (abs(miss) < _LARGEST_MISS) & (angle >= 0) & (angle**2 <= self.widest)
+            residual = angle * factor - radius
+            angle = angle - residual / (factor + 2 * slope * angle**2)
+        exists = (abs(residual) < _LARGEST_RESIDUAL) & (angle >= 0) & (angle**2 <= self.widest)
         angle = np.where(exists, angle, np.nan)
         gain = np.sin(angle) / np.where(radius > 0, radius, 1)
         return np.concatenate([seen * gain[..., None], np.cos(angle)[..., None]], axis=-1)

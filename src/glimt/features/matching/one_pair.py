@@ -10,12 +10,12 @@ from glimt.features.matching.nearest import find_nearest, suits_tensor_cores
 from glimt.features.matching.pairs import Tests, select
 from glimt.runtime.array import Array
 from glimt.runtime.device import Buffer, Device
-from glimt.runtime.kernel import Launch, round_up
+from glimt.runtime.kernel import Launch
 from glimt.runtime.plan import OpenLaunch, stand_in
 
-_SIZE_STEP = 512
+_LEAST_COUNT = 1024
 _MOST_KEPT_COUNT = 1 << 15  # beyond, the planning is a small part of the time
-_MATCHERS_KEPT = 8  # of at most 12 MB each
+_MATCHERS_KEPT = 16  # of at most 12 MB each
 _BYTE, _INDEX, _DISTANCE = map(np.dtype, (np.uint8, np.int32, np.float32))
 
 
@@ -69,13 +69,18 @@ def _suits_matcher(descriptors: Array) -> bool:
 def match_ready_pair(a: Array, b: Array, tests: Tests) -> list[Array]:
     """`match_one_pair` for sets that `are_ready`."""
     (rows, length), columns = a.shape, b.shape[0]
-    key = a.device, round_up(rows, _SIZE_STEP), round_up(columns, _SIZE_STEP), length
+    key = a.device, _room_for(rows), _room_for(columns), length
     matcher = _idle.pop(key, None) or _Matcher(*key)  # no other thread can have it meanwhile
     found = matcher(a, b, tests)
     if len(_idle) >= _MATCHERS_KEPT:
-        _idle.clear()
+        _idle.pop(next(iter(_idle.copy()), key), None)  # the least recently used
     _idle[key] = matcher
     return found
+
+
+def _room_for(count: int) -> int:
+    """A power of 2, so that a few matchers serve a stream of frames whose counts vary widely."""
+    return max(1 << (count - 1).bit_length(), _LEAST_COUNT)
 
 
 def match_one_pair(a: Array, b: Array, tests: Tests) -> list[Array]:

@@ -3,6 +3,7 @@
 import functools
 from typing import Any, NamedTuple, cast
 
+from glimt.features.sift.detection import CANDIDATES, FEATURES
 from glimt.features.sift.pyramid import Extent
 from glimt.features.sift.settings import Settings
 from glimt.features.sift.workspace import Buffers
@@ -44,6 +45,13 @@ def first_budget(extent: Extent, settings: Settings, most_frames: int, may_skip:
     if settings.memory_limit:
         frames = min(frames, int(settings.memory_limit - TABLE_BYTES) // budget.nbytes)
     return budget_for(extent._replace(frames=frames), settings)
+
+
+def capacity_needed(counters: list[list[int]], capacity: int, settings: Settings) -> int:
+    """By each frame's counters. If that is over `capacity`, the work must be redone, since what a
+    full buffer drops depends on timing. So does the count of features after too many extrema."""
+    extrema = max(row[CANDIDATES] % 2**32 for row in counters)
+    return extrema if extrema > capacity else settings.capped(max(r[FEATURES] for r in counters))
 
 
 def larger_budget(extent: Extent, needed: int, settings: Settings, may_skip: bool) -> Budget:

@@ -6,8 +6,15 @@ from typing import Any
 import numpy as np
 
 from glimt.features.sift.block import no_features
-from glimt.features.sift.budget import TABLE_BYTES, Budget, budget_for, first_budget, larger_budget
-from glimt.features.sift.detection import BAD_FRAME, CANDIDATES, COUNTERS, FEATURES
+from glimt.features.sift.budget import (
+    TABLE_BYTES,
+    Budget,
+    budget_for,
+    capacity_needed,
+    first_budget,
+    larger_budget,
+)
+from glimt.features.sift.detection import BAD_FRAME, COUNTERS, FEATURES
 from glimt.features.sift.gate import Gate
 from glimt.features.sift.pyramid import Extent
 from glimt.features.sift.results import Features
@@ -127,11 +134,7 @@ class Extractor:
             if describes:
                 _run(workspace, (DESCRIBING,), stopwatch)
             counters = self._read_counts(source, first, workspace, wait)
-            found = [row[FEATURES] for row in counters]
-            counts = [settings.capped(count) for count in found]
-            # What a full buffer drops depends on timing, so after an overflow the work is redone.
-            needed = max(row[CANDIDATES] % 2**32 for row in counters)
-            needed = needed if needed > workspace.capacity else max(counts)
+            needed = capacity_needed(counters, workspace.capacity, settings)
             if needed <= workspace.capacity:
                 break
             budget = larger_budget(budget.extent, needed, settings, self._may_skip(source))
@@ -139,6 +142,8 @@ class Extractor:
                 alone = budget.extent._replace(frames=1)
                 budget = budget_for(alone, settings, budget.capacity)
 
+        found = [row[FEATURES] for row in counters]
+        counts = [settings.capped(count) for count in found]
         copies = workspace.block.copies(call, workspace.status, counts, *kind)
         if stopwatch:
             stopwatch.lap("download")

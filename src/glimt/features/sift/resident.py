@@ -4,8 +4,8 @@ with its own. Nothing is copied out, and the host need not wait for the count.""
 import numpy as np
 
 from glimt.features.sift.api import SIFT
-from glimt.features.sift.budget import budget_for, first_budget, larger_budget
-from glimt.features.sift.detection import BAD_FRAME, CANDIDATES, COUNTERS, FEATURES
+from glimt.features.sift.budget import budget_for, capacity_needed, first_budget, larger_budget
+from glimt.features.sift.detection import BAD_FRAME, COUNTERS, FEATURES
 from glimt.features.sift.gate import Gate
 from glimt.features.sift.sources import Frames
 from glimt.features.sift.workspace import (
@@ -66,10 +66,10 @@ class ResidentSIFT:
         if status[BAD_FRAME] == _STAMP:
             self.status.device.upload(self.status, np.zeros(self.status.shape, np.int32))
             raise self._source.out_of_range(0)
-        count = self._settings.capped(status[FEATURES])
-        needed = max(status[CANDIDATES] % 2**32, count)
-        if self.workspace is None or needed <= self.workspace.capacity:
-            return count
+        capacity = self.workspace.capacity if self.workspace else 0
+        needed = capacity_needed([status], capacity, self._settings)
+        if needed <= capacity:
+            return self._settings.capped(status[FEATURES])
         self._budget = larger_budget(self._budget.extent, needed, self._settings, False)
         self._allocate()
         return None

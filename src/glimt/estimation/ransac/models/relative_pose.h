@@ -44,11 +44,11 @@ FUNC Model pose_of_essential(Mat3 essential, const Match *sample, int n) {
 #if FROM_PLANE
 #define SAMPLE_SIZE 2
 #define SOLUTIONS 1
-enum { BY_PARALLAX, FIRST_TWIN, SECOND_TWIN, ONLY_TURNED };  // the values of `way`
+enum { BY_PARALLAX, FIRST_OF_PLANE, SECOND_OF_PLANE, PURE_ROTATION };  // the values of `way`
 
 // Two poses give the same homography of a plane (Faugeras and Lustman 1988). With its middle singular value at 1,
 // h h' - I is the symmetric product of their two translations.
-FUNC Vec3 twin_epipole(Mat3 h, bool is_second) {
+FUNC Vec3 epipole_of_plane(Mat3 h, bool is_second) {
   Real a[9], vectors[9];
   flatten(a, mat_mat(h, transposed(h)));
   diagonalize(a, vectors, 3);
@@ -59,10 +59,10 @@ FUNC Vec3 twin_epipole(Mat3 h, bool is_second) {
 }
 
 FUNC int solve(Model *found, const Match *s, Mat3 h, int way) {
-  if (way == ONLY_TURNED) {
+  if (way == PURE_ROTATION) {
     found[0] = model(mat_mat(transposed(axes_of(s[0].target, s[1].target)), axes_of(s[0].source, s[1].source)), zero3());
   } else {
-    const Vec3 epipole = way == BY_PARALLAX ? epipole_from_parallax(h, s) : twin_epipole(h, way == SECOND_TWIN);
+    const Vec3 epipole = way == BY_PARALLAX ? epipole_from_parallax(h, s) : epipole_of_plane(h, way == SECOND_OF_PLANE);
     found[0] = pose_of_essential(mat_mat(cross_matrix(unit3(epipole)), h), s, 2);
   }
   return 1;

@@ -45,10 +45,10 @@ FUNC bool has_room(Frames frames, int end, int end_row) {
 #define CHROMA_BYTES (CHROMA_PIECE * CHROMA_STEP * IN_BYTES)
 
 FUNC bool is_aligned(Planes planes, Frames frames) {
-  u32 misses = ((u32)(u64)planes.at[0] | frames.pitch[0]) & (LUMA_BYTES - 1);
-  if (CHROMA_STEP) misses |= ((u32)(u64)planes.at[1] | frames.pitch[1]) & (CHROMA_BYTES - 1);
-  if (CHROMA_STEP == 1) misses |= ((u32)(u64)planes.at[2] | frames.pitch[2]) & (CHROMA_BYTES - 1);
-  return !misses;
+  u32 low_bits = ((u32)(u64)planes.at[0] | frames.pitch[0]) & (LUMA_BYTES - 1);
+  if (CHROMA_STEP) low_bits |= ((u32)(u64)planes.at[1] | frames.pitch[1]) & (CHROMA_BYTES - 1);
+  if (CHROMA_STEP == 1) low_bits |= ((u32)(u64)planes.at[2] | frames.pitch[2]) & (CHROMA_BYTES - 1);
+  return !low_bits;
 }
 
 FUNC void fetch_aligned(Strip *strip, GLOBAL const IN *start, int bytes) {
@@ -97,17 +97,17 @@ FUNC Floats chroma_of(const Strip *strips, Frames frames, int v, int which) {
 }
 
 // What chroma adds to one of the PARTS of the piece's vector number v.
-FUNC Floats tint_of(const Strip *strips, Frames frames, int v, int part) {
+FUNC Floats chroma_term(const Strip *strips, Frames frames, int v, int part) {
   if (!CHROMA_STEP) return splat(0);
   const Floats cb = chroma_of(strips, frames, v, V_FIRST), cr = chroma_of(strips, frames, v, !V_FIRST);
-  const Floats tint = part == 0 ? cr * frames.red_by_v : part == 2 ? cb * frames.blue_by_u : fma(cb, splat(frames.green_by_u), cr * frames.green_by_v);
-  return HALF_X ? zip(tint, tint, v % 2) : tint;
+  const Floats term = part == 0 ? cr * frames.red_by_v : part == 2 ? cb * frames.blue_by_u : fma(cb, splat(frames.green_by_u), cr * frames.green_by_v);
+  return HALF_X ? zip(term, term, v % 2) : term;
 }
 
-FUNC Floats tinted(const Strip *luma, Frames frames, int v, Floats tint) {
-  return saturate(fma(samples(luma, v * VECTOR, LUMA_STEP, 0, frames.luma_zero), splat(frames.luma_gain), tint));
+FUNC Floats color_of(const Strip *luma, Frames frames, int v, Floats term) {
+  return saturate(fma(samples(luma, v * VECTOR, LUMA_STEP, 0, frames.luma_zero), splat(frames.luma_gain), term));
 }
 
 FUNC Floats piece_value(const Strip *strips, Frames frames, int v, int part) {
-  return YUV ? tinted(strips, frames, v, tint_of(strips, frames, v, part)) : samples(strips, v * VECTOR, 1, 0, 0.0f);
+  return YUV ? color_of(strips, frames, v, chroma_term(strips, frames, v, part)) : samples(strips, v * VECTOR, 1, 0, 0.0f);
 }

@@ -31,15 +31,15 @@ FUNC void sum_down(float *line, Planes planes, Frames frames, Window window, con
   for (int x = from; x < to; x += PIECE) {
     Sum sums[PARTS][RUN];
     UNROLLED(part, PARTS) UNROLLED(v, RUN) sums[part][v] = empty_sum();
-    ROLLED for (int t = -(window.first & HALF_Y); t < window.count; t += 1 + HALF_Y) {  // two rows of 4:2:0 share their tints
+    ROLLED for (int t = -(window.first & HALF_Y); t < window.count; t += 1 + HALF_Y) {  // two rows of 4:2:0 share their chroma_terms
       STRIPS(strips, 3);
-      Floats tints[PARTS][RUN];
+      Floats chroma_terms[PARTS][RUN];
       UNROLLED(r, 1 + HALF_Y) {
         load_piece(strips, planes, frames, min(window.first + t + r, frames.height - 1), x, 0, how);
         if (how == INSIDE) __builtin_prefetch(strips[0].start + SPAN * LUMA_STEP);  // too many rows for the hardware to follow
-        if (r == 0) UNROLLED(part, PARTS) UNROLLED(v, RUN) tints[part][v] = tint_of(strips, frames, v, part);
+        if (r == 0) UNROLLED(part, PARTS) UNROLLED(v, RUN) chroma_terms[part][v] = chroma_term(strips, frames, v, part);
         if (t + r >= 0 && t + r < window.count) UNROLLED(part, PARTS) UNROLLED(v, RUN) {
-          const Floats value = YUV ? tinted(strips, frames, v, tints[part][v]) : piece_value(strips, frames, v, part);
+          const Floats value = YUV ? color_of(strips, frames, v, chroma_terms[part][v]) : piece_value(strips, frames, v, part);
           add_tap(&sums[part][v], weights[t + r], value, t + r == 0);
         }
       }

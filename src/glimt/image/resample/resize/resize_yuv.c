@@ -13,7 +13,7 @@
 typedef struct {
   int y;
   Strip luma[BOTH], ahead[BOTH][3];
-  float tints[VALUES];
+  float chroma_terms[VALUES];
   Sum sums[1][VALUES], later[VALUES];  // of this window, and of the next
 } Walk;
 
@@ -26,7 +26,7 @@ FUNC void load_ahead(Walk *walk, Column column, int y, int end) {
 
 FUNC void next_chroma_row(Walk *walk, Column column, int end) {
   UNROLLED(r, BOTH) walk->luma[r] = walk->ahead[r][0];
-  UNROLLED(k, VALUES) walk->tints[k] = tint_of(walk->ahead[0], column.frames, k / PARTS, k % PARTS);
+  UNROLLED(k, VALUES) walk->chroma_terms[k] = chroma_term(walk->ahead[0], column.frames, k / PARTS, k % PARTS);
   load_ahead(walk, column, (walk->y | HALF_Y) + 1, end);
 }
 
@@ -40,7 +40,7 @@ FUNC void add_row(Walk *walk, const Strip *luma, Frames frames, RowWeights weigh
   const float weight = *advance(weights.own, walk->y, 4);
   const float later_weight = walk->y >= weights.overlap ? *advance(weights.next, walk->y, 4) : 0.0f;
   UNROLLED(k, VALUES) {
-    const float value = tinted(luma, frames, k / PARTS, walk->tints[k]);
+    const float value = color_of(luma, frames, k / PARTS, walk->chroma_terms[k]);
     add_tap(&walk->sums[0][k], weight, value, false);
     add_tap(&walk->later[k], later_weight, value, false);  // a weight of 0 leaves it empty
   }

@@ -37,9 +37,9 @@ FUNC void put_pixels(Tile tile, int frame, int x, int y, const float *pixel, boo
 // In the widest units that the rows' alignment allows.
 FUNC void write_tile(Tile tile, int frames) {
   team_sync();
-  const u32 bytes = tile.width * PIXEL_BYTES, misses = (u32)(u64)tile.corner | tile.pitch * (u32)sizeof(OUT) | bytes;
-  if (misses % 16 == 0) COPY_OUT(uint4)
-  else if (misses % 4 == 0) COPY_OUT(u32)
+  const u32 bytes = tile.width * PIXEL_BYTES, low_bits = (u32)(u64)tile.corner | tile.pitch * (u32)sizeof(OUT) | bytes;
+  if (low_bits % 16 == 0) COPY_OUT(uint4)
+  else if (low_bits % 4 == 0) COPY_OUT(u32)
   else COPY_OUT(OUT)
 }
 
