@@ -31,9 +31,7 @@ FUNC void gather_quads(Ints *v, const void *quads, Ints index) {
     const Quad one = ((const Quad *)quads)[(u32)index[k]];
     UNROLLED(field, 4) v[k % 4][k / 4 * 4 + field] = one[field];
   }
-#ifdef __x86_64__
-  __asm__("" : "+v"(v[0]), "+v"(v[1]), "+v"(v[2]), "+v"(v[3]));  // or clang loads each word apart
-#endif
+  UNROLLED(k, 4) v[k] = opaque(v[k]);  // or clang loads each word apart
   transpose_quads(v);
 }
 

@@ -1,6 +1,5 @@
 // Halves frames of bytes on a GPU, as halving.h describes. A team makes TILE_W x TILE_H pixels of frame TILE_Z, and a
-// lane RUN pixels of ROWS rows; both are powers of 2. It filters along each source row by dot products of whole words,
-// so it unpacks nothing.
+// lane RUN pixels of ROWS rows. It filters along each source row by dot products of whole words, so it unpacks nothing.
 #define IN u8
 #define OUT u8
 #define RUN (TILE_W / TEAM_X)
@@ -31,8 +30,8 @@ FUNC int source_row(TableShape shape, int y, int tap) { return min(max(2 * y - E
 
 // Whether the strips of the lane that makes pixel (x, y) lie within the frame. They may spill over a row's ends.
 FUNC bool has_room(TableShape shape, int x, int y) {
-  const i64 pitch = 2 * shape.columns * CHANNELS, start = (2 * (x & -RUN) - EDGE) * CHANNELS;
-  const int first = source_row(shape, y & -ROWS, 0), last = source_row(shape, y & -ROWS, SOURCE_ROWS - 1);
+  const i64 pitch = 2 * shape.columns * CHANNELS, start = (2 * (x - x % RUN) - EDGE) * CHANNELS;
+  const int first = source_row(shape, y - y % ROWS, 0), last = source_row(shape, y - y % ROWS, SOURCE_ROWS - 1);
   return first * pitch + start >= 4 && last * pitch + start + STRIP_LENGTH + 8 <= 2 * shape.rows * pitch;
 }
 

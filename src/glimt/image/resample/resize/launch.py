@@ -151,14 +151,11 @@ def halving_launch(source: Array, target: Array, taps: Taps, count: int) -> Laun
     """For bytes, and a filter of `count` taps: the mean of 2, or a triangle over 4."""
     frames, rows, columns, channels = target.shape
     kind = source.device.traits.kind
-    shape = _halving_shape(channels) if kind == "gpu" else {}
+    # A lane makes 12 bytes. With 8 or 16, more of the lanes' loads would fall in the same banks.
+    shape = {"TILE_W": 32 * 12 // channels} if kind == "gpu" else {}
     kernel = _HALVE[kind].on(source.device, CHANNELS=channels, TAPS=count, **shape)
     tiles = ceil_div(columns, kernel["TILE_W"]), ceil_div(rows, kernel["TILE_H"]), frames
     return kernel(tiles, source, target, taps.windows, taps.weights, taps.shape)
-
-
-def _halving_shape(channels: int) -> dict[str, int]:
-    return {"TILE_W": 32 * (8 if channels == 1 else 4)}
 
 
 def _defines(source: Source, result: Result, taps: int) -> dict[str, Any]:
