@@ -45,6 +45,23 @@ def test_launches_wait_only_for_what_they_touch():
     assert on_longest_chain(direct) == [True, False, True, True, False]
 
 
+@pytest.mark.parametrize("has_direct_call", [True, False])  # Windows has none
+def test_opencl_launches_or_says_why_not(device, monkeypatch, has_direct_call):
+    if not device.name.startswith("opencl"):
+        pytest.skip("it is about OpenCL")
+    from glimt.runtime.backends import opencl_launch
+
+    if not has_direct_call:
+        monkeypatch.setattr(opencl_launch, "_enqueue_without_event", None)
+    rows = glimt.asarray(np.uint8([[1, 2, 3], [0, 0, 0]]), device=device)
+    launch = copier(device)((1,), rows[0], rows[1], 2)
+    launch.run()
+    assert rows.numpy().tolist() == [[1, 2, 3], [1, 2, 0]]
+    unset = opencl_launch.Entry(device._queue, launch.variant.program.program, launch.variant)
+    with pytest.raises(glimt.DeviceError, match=r"cannot run \w+ .*INVALID_KERNEL_ARGS"):
+        unset.enqueue(opencl_launch.lanes_of(launch))
+
+
 def test_a_recording_equals_its_launches_in_order(device):
     rng = np.random.default_rng(0)
     length = 300_000

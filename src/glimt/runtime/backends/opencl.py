@@ -12,8 +12,8 @@ import pyopencl as cl
 import pyopencl.tools
 from numpy.typing import NDArray
 
-from glimt.runtime import source
 from glimt.runtime.backends.cache import compile_log
+from glimt.runtime.backends.opencl_launch import Entry, lanes_of, with_offsets
 from glimt.runtime.base_array import BaseArray
 from glimt.runtime.copying import copy_into, downloaded
 from glimt.runtime.device import (
@@ -156,8 +156,15 @@ class OpenCLDevice(Device):
             self._copies = [*self._copies[-_COPIES_IN_FLIGHT:], event]
 
     def marker(self) -> Callable[[], None]:
-        copies, self._copies = self._copies, []
-        events = [*copies, cl.enqueue_marker(self._queue)]
+        return self._waiting_for(cl.enqueue_marker(self._queue))
+
+    def start_download(self, target: NDArray[Any], source: Region) -> Callable[[], None]:
+        where = {"src_offset": source.offset, "is_blocking": False}
+        return self._waiting_for(cl.enqueue_copy(self._queue, target, source.buffer.owner, **where))
+
+    def _waiting_for(self, event: Any) -> Callable[[], None]:
+        """The result also holds the earlier copies' arrays."""
+        events, self._copies = [*self._copies, event], []
         self._queue.flush()
         return lambda: cl.wait_for_events(events)
 
@@ -171,8 +178,8 @@ class OpenCLDevice(Device):
             # Drivers fill the build log with chatter, even under -w.
             quiet = warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
             with self._compiler_lock, quiet:
-                program = cl.Program(self._context, _with_offsets(variant)).build(self._options)
-                return _Entry(program, variant)
+                program = cl.Program(self._context, with_offsets(variant)).build(self._options)
+                return Entry(self._queue, program, variant)
         except cl.Error as error:
             raise DeviceError(
                 f"the driver cannot compile {variant.name}; update it, "
@@ -182,80 +189,26 @@ class OpenCLDevice(Device):
             notice.cancel()
 
     def launch(self, launch: Dispatch) -> None:
+        entry = launch.variant.program
         with self._lock:
-            self._enqueue(launch.variant.program.given(launch.arguments), *_sizes(launch))
+            entry.set_arguments(launch.arguments)
+            entry.enqueue(lanes_of(launch))
         self._queue.flush()
 
     def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
-        """Each launch gets a kernel object of its own, whose arguments are set once."""
+        """Each launch gets a kernel object of its own, whose arguments are set once.
+
+        They run in order: on NVIDIA's driver, the events between branches cost more than they save.
+        """
         steps = []
         for launch in launches:
-            kernel = _Entry(launch.variant.program.program, launch.variant).given(launch.arguments)
-            steps.append((kernel, *_sizes(launch), launch))  # the launch keeps its arrays alive
+            entry = Entry(self._queue, launch.variant.program.program, launch.variant)
+            entry.set_arguments(launch.arguments)
+            steps.append((entry, lanes_of(launch), launch))  # the launch keeps its arrays alive
 
         def replay() -> None:
-            for kernel, lanes, team, _ in steps:
-                self._enqueue(kernel, lanes, team)
+            for entry, lanes, _ in steps:
+                entry.enqueue(lanes)
             self._queue.flush()
 
         return replay
-
-    def _enqueue(self, kernel: Any, lanes: tuple[int, ...], team: tuple[int, ...]) -> None:
-        try:
-            cl.enqueue_nd_range_kernel(self._queue, kernel, lanes, team)
-        except cl.Error as error:
-            raise DeviceError(
-                f"{self} cannot run {kernel.function_name} ({error}): choose another device"
-            ) from None
-
-
-def _with_offsets(variant: Program) -> str:
-    """OpenCL has no pointers into a buffer, so each pointer gets an offset to add on entry."""
-    text = variant.text()
-    signature = source.find_signature(text, variant.name)
-    pointers = [p for p in variant.parameters if p.is_pointer]
-    declared = "".join(f", i64 {p.name}_offset" for p in pointers)
-    applied = "".join(
-        f" {p.name} = (GLOBAL {p.c_type} *)((GLOBAL u8 *){p.name} + {p.name}_offset);"
-        if p.dtype.names
-        else f" {p.name} += {p.name}_offset;"
-        for p in pointers
-    )
-    body = signature.end()
-    return text[: signature.end(1)] + declared + ") {" + applied + text[body:]
-
-
-class _Entry:
-    """A kernel object, which holds its arguments."""
-
-    def __init__(self, program: Any, variant: Program) -> None:
-        self.program, self.kernel = program, cl.Kernel(program, variant.name)
-        numbered = list(enumerate(variant.parameters))
-        self._structs = [i for i, p in numbered if p.dtype.names and not p.is_pointer]
-        # A struct's offset is in bytes, since it need not be a multiple of its size.
-        self._units = [
-            (i, 1 if p.dtype.names else p.dtype.itemsize) for i, p in numbered if p.is_pointer
-        ]
-        # Structs need their type too: PyOpenCL takes 10 microseconds or more to guess at each.
-        types = [None if p.is_pointer else p.dtype for p in variant.parameters]
-        self.kernel.set_scalar_arg_dtypes(types + [np.dtype(np.int64)] * len(self._units))
-
-    def given(self, arguments: Sequence[Any]) -> Any:
-        """The kernel, with these arguments."""
-        values = list(arguments)
-        for index, unit in self._units:
-            array = values[index]
-            if array is None:
-                values.append(0)
-            else:
-                values[index] = array.buffer.owner
-                values.append(array.offset // unit)
-        for index in self._structs:
-            values[index] = values[index].tobytes()
-        self.kernel.set_args(*values)
-        return self.kernel
-
-
-def _sizes(launch: Dispatch) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    (across, down, deep), (team_x, team_y) = launch.tiles, launch.variant.team
-    return (across * team_x, down * team_y, deep), (team_x, team_y, 1)

@@ -43,7 +43,7 @@ _FOLLOW = _per_link("follow_shapes", 256)
 _CHECK = _per_link("check_links", 256)
 _LINEARIZE = _per_link("linearize_links", 64)
 _DIFFERENTIATE = _per_link("differentiate_links", 128)
-_RANK = Kernel("pipelines/tracking/links/rank_links.c", "rank_links", gpu={"TEAM_X": 128})
+_RANK = Kernel("pipelines/tracking/links/rank_links.c", "rank_links", gpu={"TEAM_X": 256})
 
 
 class Linker:

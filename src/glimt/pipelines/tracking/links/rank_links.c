@@ -51,9 +51,11 @@ FUNC void store_pose(GLOBAL float *pose, Motion m) {
   UNROLLED(i, 4) pose[12 + i] = i == 3;
 }
 
-FUNC void add_proposal(float *sum, Motion gap, GLOBAL const Fitted *fitted) {
-  const Vec3 turn = sine_vector(gap.rotation);
-  const float twist[6] = {turn.x, turn.y, turn.z, gap.translation.x, gap.translation.y, gap.translation.z};
+FUNC void store_twist(IN_SHARED float *twist, Motion m) {
+  UNROLLED(a, 3) twist[a] = component(sine_vector(m.rotation), a), twist[3 + a] = component(m.translation, a);
+}
+
+FUNC void add_proposal(float *sum, IN_SHARED const float *twist, GLOBAL const Fitted *fitted) {
   UNROLLED(i, TRIANGLE(6)) sum[i] += fitted->information[i];
   UNROLLED(a, 6) UNROLLED(b, 6) sum[TRIANGLE(6) + a] -= fitted->information[SYMMETRIC(a, b)] * twist[b];
 }
@@ -73,6 +75,8 @@ KERNEL(rank_links)(GLOBAL const Request *restrict requests, GLOBAL const Fitted 
   SHARED float merits[MOST_PAIRS], view_changes[MOST_PAIRS];  // the merit of a link that passes is its strength
   SHARED int places[MOST_PAIRS], slots[MOST_PAIRS];
   SHARED Motion steps[MOST_PAIRS], proposals[MOST_PAIRS];
+  SHARED float twists[MOST_PAIRS][MOST_PAIRS][6];  // from one proposal to another
+  SHARED int agrees[MOST_PAIRS][MOST_PAIRS];
   FOR_TEAM(i, pairs) {
     const float strength = fitted[i].inliers > 0.0f ? fitted[i].inliers : FULL_OVERLAP * comparisons[i].overlap;
     merits[i] = requests[i].method == UNUSED ? -2.0f : verdict_on(fitted + i, comparisons[i]) == REJECTED ? -1.0f : strength;
@@ -90,7 +94,14 @@ KERNEL(rank_links)(GLOBAL const Request *restrict requests, GLOBAL const Fitted 
   const float depth = comparisons[places[0]].depth;
   FOR_TEAM(i, pairs) view_changes[i] = merits[i] > 0.0f ? separation(steps[i], depth) : 0.0f;
   team_sync();
-
+  FOR_TEAM(task, MOST_PAIRS * MOST_PAIRS) {
+    const int i = task / MOST_PAIRS, j = task % MOST_PAIRS;
+    if (max(i, j) >= pairs || !(merits[i] > 0.0f && merits[j] > 0.0f)) continue;
+    const Motion gap = between(proposals[i], proposals[j]);
+    const bool is_near = separation(gap, depth) <= TOLERANCE + DRIFT * (view_changes[i] + view_changes[j]);
+    agrees[i][j] = j == i || (is_near && requests[j].submap == requests[i].submap);
+    store_twist(twists[i][j], gap);
+  }
   FOR_TEAM(task, pairs * EVIDENCE) {
     const int rank = task / EVIDENCE, k = task % EVIDENCE, i = places[rank];
     if (!fitted[i].is_found) continue;
@@ -100,6 +111,8 @@ KERNEL(rank_links)(GLOBAL const Request *restrict requests, GLOBAL const Fitted 
     if (k < TRIANGLE(6)) out->link.information[k] = fitted[i].information[k];
     if (k < 12) out->link.motion[k] = fitted[i].motion[k];
   }
+  team_sync();
+
   // From the last lane down, so that on a GPU these are other lanes than those of the last loop.
   FOR_TEAM(task, 8 * MOST_PAIRS) {
     const int row = 8 * MOST_PAIRS - 1 - task, i = places[min(row / 6, pairs - 1)];
@@ -112,18 +125,16 @@ KERNEL(rank_links)(GLOBAL const Request *restrict requests, GLOBAL const Fitted 
     int agreeing = 0, anchors = 0, strongest = rank;
     ROLLED for (int other = 0; other < pairs && merits[i] > 0.0f && merits[places[other]] > 0.0f; other++) {
       const int j = places[other];
-      const Motion gap = between(proposals[i], proposals[j]);
-      const bool is_near = separation(gap, depth) <= TOLERANCE + DRIFT * (view_changes[i] + view_changes[j]);
-      if (j != i && !(is_near && requests[j].submap == requests[i].submap)) continue;
+      if (!agrees[i][j]) continue;
       agreeing |= 1 << other, strongest = min(strongest, other);
       if (!requests[j].is_key) continue;
       anchors |= 1 << other, best_keyframe = max(best_keyframe, merits[j]);
-      add_proposal(sum, gap, fitted + j);
+      add_proposal(sum, twists[i][j], fitted + j);
     }
     const int best = places[strongest];
     if (best_keyframe < min(ENOUGH_INLIERS, 0.5f * merits[best])) {
       anchors |= 1 << strongest;
-      add_proposal(sum, between(proposals[i], proposals[best]), fitted + best);
+      add_proposal(sum, twists[i][best], fitted + best);
     }
     const bool has_mean = gauss_newton_step(sum, 6, mean);
     const Motion fused = composed(steps[i], motion(small_rotation(vec3_at(mean, 1)), vec3_at(mean + 3, 1)));
