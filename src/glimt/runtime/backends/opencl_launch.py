@@ -56,6 +56,8 @@ class Entry:
         ]
         # Structs need their type too: PyOpenCL takes 10 microseconds or more to guess at each.
         types = [None if p.is_pointer else p.dtype for p in variant.parameters]
+        for index in self._structs:
+            types[index] = np.dtype(np.void)  # its cache warns of two structs of one size
         self._kernel.set_scalar_arg_dtypes(types + [np.dtype(np.int64)] * len(self._units))
 
     def set_arguments(self, arguments: Sequence[Any]) -> None:
