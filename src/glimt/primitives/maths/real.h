@@ -19,6 +19,7 @@ typedef Ints Truth;
 #define load_reals(p) load_floats(p)
 #define store_reals(p, v) store_floats(p, v)
 #define any_true(truth) any_of(truth)
+#define WIDTH_RAMP RAMP
 #else
 #define WIDTH 1
 typedef REAL Real;
@@ -27,6 +28,7 @@ typedef int Truth;
 #define load_reals(p) (*(p))
 #define store_reals(p, v) (*(p) = (v))
 #define any_true(truth) (truth)
+#define WIDTH_RAMP 0
 #endif
 
 #if IS_DOUBLE
