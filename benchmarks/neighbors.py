@@ -34,6 +34,21 @@ def depth():
 
 
 @functools.cache
+def uneven(flaw):
+    """The uniform cloud, changed so that many points would share a median's bin."""
+    points, queries, radius = uniform()
+    points = points.copy()
+    if flaw == "one far outlier":
+        points += 1
+        points[0] = -1e9
+    elif flaw == "a quarter at one place":
+        points[::4] = 0
+    else:
+        points[:] = np.tile(points[:2], (len(points) // 2, 1))
+    return points, queries, radius
+
+
+@functools.cache
 def reference(cloud):
     return cKDTree(cloud()[0])
 
@@ -56,7 +71,7 @@ def checker(cloud, k, bound):
     return check
 
 
-def build(cloud, devices):
+def build(cloud, devices, with_peers=True):
     points, queries, _ = cloud()
     check = checker(cloud, 1, np.inf)
     for device in devices:
@@ -64,7 +79,7 @@ def build(cloud, devices):
         yield Contender(
             f"glimt {device}", run, lambda t: check(t.query(queries)), device.synchronize
         )
-    if len(points) > 2 * MILLION:
+    if len(points) > 2 * MILLION or not with_peers:
         return
     if cupy := peers.on_gpu("cupy"):
         from cupyx.scipy.spatial import KDTree
@@ -116,6 +131,12 @@ def swept(count, dimensions=3, dtype="float32"):
     return Case(name, "ms", functools.partial(build, cloud))
 
 
+def flawed(flaw):
+    """The peers' searches, which check their trees, would compare a query with every copy."""
+    job = functools.partial(build, functools.partial(uneven, flaw), with_peers=False)
+    return Case(f"kd-tree sweep: build, {flaw}", "ms", job)
+
+
 CASES = [
     *cases("uniform", uniform),
     *cases("depth", depth),
@@ -124,4 +145,5 @@ CASES = [
     *map(swept, (10_000, 100_000, 2**20, 2**20 + 1, 3 * MILLION)),
     *(swept(MILLION, dimensions) for dimensions in (2, 4, 6)),
     swept(MILLION, 3, "float64"),
+    *map(flawed, ("one far outlier", "a quarter at one place", "copies of two points")),
 ]

@@ -23,3 +23,12 @@ FUNC Real real_of(Bits bits) {
   both.bits = bits;
   return both.real;
 }
+
+// Floats that are not negative are ordered as their bits are, and a GPU may compare three integers in one instruction.
+#if IS_DOUBLE || TEAM == 1
+FUNC Real greatest_or_zero(Real a, Real b) { return max(max(a, b), (Real)0); }
+FUNC Real lesser_distance(Real a, Real b) { return min(a, b); }
+#else
+FUNC Real greatest_or_zero(Real a, Real b) { return bits_float(max(max(float_bits(a), float_bits(b)), 0)); }
+FUNC Real lesser_distance(Real a, Real b) { return bits_float(min(float_bits(a), float_bits(b))); }
+#endif

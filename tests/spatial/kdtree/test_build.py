@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 import glimt
-from tests.spatial.kdtree.test_kdtree import KINDS
+from glimt.spatial.kdtree.build import sampled_splitters
+from glimt.spatial.points import axis_keys
+from tests.helpers import assert_same_bytes
+from tests.spatial import reference
+from tests.spatial.kdtree.test_kdtree import KINDS, random_points
 
 
 def leaves_of(points, rows, places, leaf_size):
@@ -31,3 +35,29 @@ def test_every_node_is_split_at_its_median(device, dtype, dimensions, kind):
         found = [sorted(order[i : i + leaf_size]) for i in range(0, len(rows), leaf_size)]
         assert found == leaves_of(points, rows, 1 << (len(rows) - 1).bit_length(), leaf_size)
         np.testing.assert_array_equal(tree.data[rows], points[rows])
+        lowest, expected = tree._tree.lowest.numpy(), [leaf[0] for leaf in found]
+        for level in range(tree._tree.depth, -1, -1):
+            assert lowest[1 << level :][: len(expected)].tolist() == expected
+            expected = [min(expected[i : i + 2]) for i in range(0, len(expected), 2)]
+
+
+def test_a_leaf_may_be_larger_than_a_teams_subtree(device):
+    points = random_points(5000, 8)
+    found = glimt.KDTree(points, leaf_size=4096, device=device).query(points[::500], 7)
+    assert_same_bytes(list(found), reference.nearest(points, points[::500], 7, np.inf))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_bin_is_crowded(device, kind):
+    """One team selects among the points of a median's bin, so their number bounds its time."""
+    if device.traits.kind == "cpu":
+        pytest.skip("the CPU's bins are of equal width")
+    points = KINDS[kind](np.random.default_rng(0), (1 << 17, 3)).astype(np.float32)
+    points[0], points[1::64] = -1e9, 0
+    with device.scope():
+        keys, _ = axis_keys(glimt.asarray(points, device=device), range(3))
+        splitters = sampled_splitters(keys, len(points), points.dtype).numpy()
+    for along, edges in zip(points.T, splitters[:, 1:], strict=True):
+        ranks = np.argsort(np.argsort(along, kind="stable"))[edges["tied_from"]]
+        sizes = np.diff(np.sort(ranks), prepend=0, append=len(points))
+        assert sizes.max() < 8 * sizes.mean()

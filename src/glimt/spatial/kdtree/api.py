@@ -31,7 +31,7 @@ from glimt.spatial.points import (
 from glimt.util import arguments
 from glimt.util.public import public
 
-DEFAULT_LEAF_SIZE = 32
+_DEFAULT_LEAF_SIZE = {"gpu": 16, "cpu": 32}
 LARGEST_LEAF = 4096
 _PICKLE_FORMAT = 1
 
@@ -97,7 +97,8 @@ class KDTree:
         D is 1 to 8. float32 and float64 are kept, float16 becomes float32, and integers float64.
         The tree keeps a copy.
     leaf_size : int, optional
-        Points in a leaf, at most 4096, rounded up to a power of two of at least 8.
+        Points in a leaf, at most 4096, rounded up to a power of two of at least 8. By default 16 on
+        a GPU, and 32 on ``cpu``.
     skip_invalid : bool
         Leave out rows that hold NaN or infinity, in place of an error. The rest keep their indices.
     device, stream : optional
@@ -342,7 +343,7 @@ class KDTree:
 
 
 def tree_of(points: Array, name: str, skip_invalid: bool, leaf_size: int | None = None) -> Tree:
-    wanted = leaf_size or DEFAULT_LEAF_SIZE
+    wanted = leaf_size or _DEFAULT_LEAF_SIZE[points.device.traits.kind]
     return build(points, max(1 << (wanted - 1).bit_length(), GROUP), name, skip_invalid)
 
 

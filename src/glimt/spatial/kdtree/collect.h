@@ -1,6 +1,7 @@
-// A query's result set: a count, a sorted list or a bounded max-heap, as KEEP says. Only a neighbour that
-// precedes `worst` may be given to `keep`. After `finish`, a heap has the nearest first.
+// A query's result set: a count, a sorted list or a bounded max-heap, as KEEP says. `collect` offers it a group of
+// points, by their squared distances and indices, and it takes those that precede `worst`.
 #include "spatial/kdtree/neighbor.h"
+#include "spatial/kdtree/tree.h"
 
 #define ONLY_COUNT 0
 #define IN_REGISTERS 1    // a sorted list of SLOTS
@@ -30,20 +31,44 @@ FUNC void start(ResultSet *results, int k, Real limit) {
 #endif
 }
 
-#if KEEP == IN_REGISTERS
-FUNC void keep(ResultSet *results, Neighbor found) {
-  bool moves = 1;
-  UNROLLED(j, SLOTS - 1) {
-    const int i = SLOTS - 1 - j;
-    const bool previous_moves = precedes(found, results->list[i - 1]);
-    results->list[i] = previous_moves ? results->list[i - 1] : moves ? found : results->list[i];
-    moves = previous_moves;
-  }
-  if (moves) results->list[0] = found;
-  results->worst = results->list[SLOTS - 1];
+FUNC Real least_of(const Real *squared) {
+  Real least = squared[0];
+  UNROLLED(i, GROUP) least = lesser_distance(least, squared[i]);
+  return least;
 }
 
-#elif KEEP != ONLY_COUNT
+#if KEEP == ONLY_COUNT
+FUNC void collect(ResultSet *results, const Real *squared, GLOBAL const GroupIndices *indices) {
+  UNROLLED(i, GROUP) results->size += squared[i] <= squared_of(results->worst);
+}
+
+#elif KEEP == IN_REGISTERS
+// A GPU pays for its busiest lane, so merging the whole group is quicker than inserting the points that are near enough.
+FUNC void collect(ResultSet *results, const Real *squared, GLOBAL const GroupIndices *indices) {
+  const Real least = least_of(squared);
+  if (least > squared_of(results->worst)) return;
+  const GroupIndices group = *indices;
+  Neighbor *list = results->list;
+#if SLOTS == 1
+  int index = LARGEST_INT;
+  UNROLLED(i, GROUP) index = min(index, squared[i] == least ? group.at[i] : LARGEST_INT);
+  Neighbor nearest = neighbor(least, index);
+  put_in_order(list, &nearest);
+#else
+  Neighbor offered[GROUP];
+  UNROLLED(i, GROUP) offered[i] = neighbor(squared[i], group.at[i]);
+  sort_by_network(offered, GROUP);
+  // These exchanges leave the nearest SLOTS in the list, rising and then falling, which a bitonic merge sorts.
+  UNROLLED(i, GROUP) put_in_order(list + SLOTS - 1 - i, offered + i);
+  UNROLLED(step, 5) UNROLLED(i, SLOTS) {
+    const int gap = SLOTS / 2 >> step;
+    if (gap && !(i & gap)) put_in_order(list + i, list + i + gap);
+  }
+#endif
+  results->worst = list[SLOTS - 1];
+}
+
+#else
 #if KEEP == IN_TEAM_MEMORY
 FUNC Neighbor get(const ResultSet *results, int i) { return results->column[i * TEAM]; }
 FUNC void put(ResultSet *results, int i, Neighbor n) { results->column[i * TEAM] = n; }
@@ -69,17 +94,41 @@ FUNC void make_heap(ResultSet *results) {
   for (int i = results->size / 2 - 1; i >= 0; i--) sift_down(results, i, results->size, get(results, i));
 }
 
-FUNC void keep(ResultSet *results, Neighbor found) {
-  if (results->size == results->k) {
-    sift_down(results, 0, results->size, found);
-  } else {
-    put(results, results->size++, found);
-    if (results->size < results->k) return;  // until it is full, its order does not matter
-    make_heap(results);
-  }
-  results->worst = get(results, 0);
+// The first of the group's points that are `near`.
+FUNC Neighbor first_of(u32 near, const Real *squared, GLOBAL const GroupIndices *indices) {
+  const int i = lowest_bit(near);
+  Real chosen = squared[TEAM == 1 ? i : 0];
+  if (TEAM > 1) UNROLLED(j, GROUP) chosen = i == j ? squared[j] : chosen;  // constant indices keep them in registers
+  return neighbor(chosen, indices->at[i]);
 }
 
+FUNC void collect(ResultSet *results, const Real *squared, GLOBAL const GroupIndices *indices) {
+  u32 near = 0;
+  UNROLLED(i, GROUP) near |= (u32)(squared[i] <= squared_of(results->worst)) << i;
+  if (near && results->size < results->k) {  // until it is full, its order does not matter
+#if TEAM == 1
+    for (; near && results->size < results->k; near &= near - 1) put(results, results->size++, first_of(near, squared, indices));
+#else
+    const GroupIndices group = *indices;
+    UNROLLED(i, GROUP) if (near >> i & 1 && results->size < results->k) {
+      put(results, results->size++, neighbor(squared[i], group.at[i]));
+      near ^= 1 << i;
+    }
+#endif
+    if (results->size < results->k) return;
+    make_heap(results);
+    results->worst = get(results, 0);
+  }
+  // Lanes take their own next point together, so a GPU loops as often as its busiest lane needs.
+  for (; near; near &= near - 1) {
+    const Neighbor found = first_of(near, squared, indices);
+    if (!precedes(found, results->worst)) continue;
+    sift_down(results, 0, results->k, found);
+    results->worst = get(results, 0);
+  }
+}
+
+// Sorts the heap, nearest first.
 FUNC void finish(ResultSet *results) {
   if (results->size < results->k) make_heap(results);
   for (int last = results->size - 1; last > 0; last--) {

@@ -16,21 +16,44 @@ typedef int Sum;
 #if TEAM == 1
 #define KEYS (4 * VECTOR / (int)sizeof(Bits))
 typedef Bits Keys __attribute__((ext_vector_type(KEYS), aligned(1)));
+#else
+typedef struct ALIGNED { Bits at[GROUP]; } GroupKeys;
 #endif
 
+// Points with a higher key go right of it, and those with this key from the place or index `tied_from` on.
+typedef struct { KEY key; int tied_from; } Pivot;
+
+FUNC Pivot pivot_at(Bits key, int tied_from) {
+  const Pivot pivot = {key, tied_from};
+  return pivot;
+}
+
+FUNC bool goes_right(Bits key, int place, Pivot pivot) {
+  return (key > pivot.key) | ((key == pivot.key) & (place >= pivot.tied_from));
+}
+
 typedef struct {
-  KEY low;          // along `axis`, a key is in bin (key - low) >> shift
-  KEY bin_start;    // the first key of the median's bin
-  KEY pivot;        // the median
-  int pivot_place;  // keys that equal the median go right from this place on
+  KEY low;                // the node's keys along `axis` lie from here up to `low` + (BINS << shift)
+  KEY bin_low, bin_high;  // bounds on the keys in the median's bin
+  KEY median;
+  int tied_from;          // the place from which keys that equal the median go right
   int axis, shift;
-  int candidates;   // keys in the median's bin
-  int rank;         // the median's among them
+  int candidates;         // points in the median's bin
+  int rank;               // the median's among them
 } Cut;
 
-FUNC bool goes_right(Bits key, int place, Bits pivot, int pivot_place) {
-  return (key > pivot) | ((key == pivot) & (place >= pivot_place));
+// The least shift that brings 0 to `range` below BINS.
+FUNC int shift_for(Bits range) {
+  int shift = 0;
+  for (int step = 16 << IS_DOUBLE; step; step /= 2) shift += range / BINS >> shift >> (step - 1) ? step : 0;
+  return shift;
 }
+
+#if TEAM == 1
+#include "spatial/kdtree/bins.cpu.h"
+#else
+#include "spatial/kdtree/bins.h"
+#endif
 
 // The boxes of two children: at[side][axis] holds the lowest key, and the complement of the highest.
 // So all are minima.
@@ -71,7 +94,7 @@ FUNC Bits joined_bound(IN_SHARED const u32 *words, int b) {
 
 // A lane's share of a histogram is LANE_BINS consecutive bins.
 #define LANE_BINS (BINS / TEAM)
-typedef struct __attribute__((aligned(16))) { int at[LANE_BINS]; } LaneBins;
+typedef struct __attribute__((aligned(LANE_BINS < 4 ? 4 * LANE_BINS : 16))) { int at[LANE_BINS]; } LaneBins;
 
 // found[0] gets the bin of the key of this rank, if there is one, and found[1] its rank within that bin.
 // Every lane must call it.

@@ -3,11 +3,13 @@
 #include "spatial/kdtree/tree.h"
 
 #define LAST_KEY (~(Bits)0)  // that of an unusable point
+#define ZERO_KEY (~(LAST_KEY >> 1))
 
-FUNC Real value_of(Bits key) {
-  const Bits sign = ~(LAST_KEY >> 1);
-  return real_of(key & sign ? key ^ sign : ~key);
-}
+FUNC Real value_of(Bits key) { return real_of(key & ZERO_KEY ? key ^ ZERO_KEY : ~key); }
+
+// The extent of the keys from `low` to `high`, which is inside out if there are none.
+FUNC Real lower_bound(Bits low, Bits high) { return low <= high ? value_of(low) : INFINITE; }
+FUNC Real upper_bound(Bits low, Bits high) { return low <= high ? value_of(high) : -INFINITE; }
 
 // The first among equals.
 FUNC int widest_axis(const Real *low, const Real *high) {

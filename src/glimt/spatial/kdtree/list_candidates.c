@@ -6,10 +6,11 @@
 #if TEAM == 1
 #include "spatial/kdtree/candidates.cpu.h"
 #else
-#define measure_registers(bounds, left, listed, keys, along, stride, length, last_left, span) 0
+#include "spatial/kdtree/candidates.h"
 #endif
 
-KERNEL(list_candidates)(GLOBAL const KEY *restrict keys, GLOBAL const int *restrict histograms, GLOBAL Cut *cuts,
+KERNEL(list_candidates)(GLOBAL const KEY *restrict keys, GLOBAL const int *restrict indices,
+                        GLOBAL const Pivot *restrict splitters, GLOBAL const int *restrict histograms, GLOBAL Cut *cuts,
                         GLOBAL KEY *restrict candidates, GLOBAL int *restrict candidate_places,
                         GLOBAL int *restrict lefts, GLOBAL KEY *restrict tile_bounds,
                         int count, int stride, int first_node, int bits, int drops) {
@@ -27,31 +28,20 @@ KERNEL(list_candidates)(GLOBAL const KEY *restrict keys, GLOBAL const int *restr
   if (has_right) bins = ((GLOBAL const LaneBins *)(histograms + (tile >> bits) * BINS))[LANE];
   find_rank(found, scratch, &bins, child);
 
-  // The candidates are the `span` keys after last_left.
-  const Bits last_left = has_right ? cut->low + ((Bits)found[0] << cut->shift) - 1 : LAST_KEY - drops;
-  const Bits span = has_right ? (Bits)1 << cut->shift : 0;
-  if (has_right && tile == start && LANE == 0) cut->bin_start = last_left + 1, cut->rank = found[1];
-  Bounds bounds = no_bounds();
-  int left = 0, listed = 0;
-  const int measured = measure_registers(&bounds, &left, &listed, keys + tile, along, stride, length, last_left, span);
-  IN_FLIGHT for (int i = measured + LANE; i < length; i += TEAM) {
-    const bool is_left = along[i] <= last_left, is_candidate = !is_left & (along[i] - last_left <= span);
-    left += is_left, listed += is_candidate;
-    UNROLLED(axis, DIM) widen(&bounds, axis, keys[(i64)axis * stride + tile + i], is_left, !is_left & !is_candidate);
-  }
-  shared_add(&total_left, left);
-  shared_add(&total_listed, listed);
-  int slot = sum_of_earlier_lanes(scratch, listed);
+  // With no right child, all points go left, but for the unusable ones that it drops.
+  const Pivot end = pivot_at(LAST_KEY - drops, LARGEST_INT);
+  const Pivot low = has_right ? start_of_bin(splitters, cut, found[0]) : end;
+  const Pivot high = has_right ? start_of_bin(splitters, cut, found[0] + 1) : end;
+  if (has_right && tile == start && LANE == 0) cut->bin_low = low.key, cut->bin_high = high.key, cut->rank = found[1];
+  const Share share = classify(keys + tile, along, has_right ? indices + tile : 0, stride, length, low, high);
+  shared_add(&total_left, share.left);
+  shared_add(&total_listed, share.listed);
+  const int earlier = sum_of_earlier_lanes(scratch, share.listed);
   if (LANE == 0) first_slot = total_listed ? global_add(&cut->candidates, total_listed) : 0;
-  join_bounds(words, &bounds);
+  join_bounds(words, &share.bounds);
 
   if (LANE == 0) lefts[TILE_X] = total_left;
   FOR_TEAM(b, BOUNDS) tile_bounds[b * TILES_X + TILE_X] = joined_bound(words, b);
-  slot += start + first_slot;
-  if (listed) IN_FLIGHT FOR_TEAM(i, length) {
-#if TEAM == 1
-    if (i % KEYS == 0 && (i = skip_to_candidates(along, i, length, last_left, span)) == length) break;
-#endif
-    if (along[i] - last_left - 1 < span && along[i] > last_left) candidates[slot] = along[i], candidate_places[slot++] = tile + i;
-  }
+  const int slot = start + first_slot + earlier;
+  list_share(candidates + slot, candidate_places + slot, &share, along, tile, low, high);
 }

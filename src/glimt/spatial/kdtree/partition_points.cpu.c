@@ -9,10 +9,10 @@ FUNC Ints load_present(const void *values, int r, int length) {
   return __builtin_ia32_loaddqusi512_mask((const int *)values + 16 * r, splat_int(0), present(r, length));
 }
 
-FUNC void find_sides(u16 *sides, const Bits *along, int length, int going_left, Bits pivot, int pivot_place) {
+FUNC void find_sides(u16 *sides, const Bits *along, int length, int going_left, Pivot pivot) {
   for (int r = 0; 16 * r < length; r++) {
     const Keys keys = (Keys)load_present(along, r, length);
-    const Ints is_right = (keys > pivot) | ((keys == pivot) & (RAMP + 16 * r >= pivot_place));
+    const Ints is_right = (keys > pivot.key) | ((keys == pivot.key) & (RAMP + 16 * r >= pivot.tied_from));
     sides[r] = __builtin_ia32_cvtd2mask512(is_right);
   }
 }
@@ -30,9 +30,9 @@ FUNC void move_array(void *left, void *right, const void *from, int size, const 
 #else
 // Here `sides` lists the tile's places, those that go left first.
 #define SIDES TILE
-FUNC void find_sides(u16 *sides, const Bits *along, int length, int going_left, Bits pivot, int pivot_place) {
+FUNC void find_sides(u16 *sides, const Bits *along, int length, int going_left, Pivot pivot) {
   for (int i = 0, left = 0, right = going_left; i < length; i++) {
-    const int side = goes_right(along[i], i, pivot, pivot_place);
+    const int side = goes_right(along[i], i, pivot);
     sides[left + ((right - left) & -side)] = i;  // a branch would be mispredicted half the time
     right += side, left += 1 - side;
   }
@@ -48,13 +48,13 @@ FUNC void move_array(u8 *left, u8 *right, const u8 *from, i64 size, const u16 *s
 FUNC void count_into(int *histogram, const Bits *keys, int length, Cut cut) {
   SHARED int bins[2][BINS];  // two, so that equal neighbours do not wait for each other
   for (int b = 0; b < BINS; b++) bins[0][b] = bins[1][b] = 0;
-  _Pragma("unroll 4") for (int i = 0; i < length; i++) bins[i & 1][(keys[i] - cut.low) >> cut.shift]++;
+  _Pragma("unroll 4") for (int i = 0; i < length; i++) bins[i & 1][bin_of(&cut, keys[i])]++;
   for (int b = 0; b < BINS; b++) if (bins[0][b] + bins[1][b]) global_add(histogram + b, bins[0][b] + bins[1][b]);
 }
 
 KERNEL(partition_arrays)(GLOBAL const KEY *restrict keys, GLOBAL const int *restrict indices,
-                         GLOBAL const Cut *restrict cuts, GLOBAL const int *restrict lefts,
-                         GLOBAL KEY *restrict moved_keys, GLOBAL int *restrict moved_indices,
+                         GLOBAL const Pivot *restrict splitters, GLOBAL const Cut *restrict cuts,
+                         GLOBAL const int *restrict lefts, GLOBAL KEY *restrict moved_keys, GLOBAL int *restrict moved_indices,
                          GLOBAL int *restrict histograms, int count, int stride, int first_node, int bits) {
   SHARED u16 sides[SIDES];
   SHARED Bits dropped[TILE];
@@ -65,7 +65,8 @@ KERNEL(partition_arrays)(GLOBAL const KEY *restrict keys, GLOBAL const int *rest
   for (int t = start / TILE; t < TILE_X; t++) earlier += lefts[t];
   const int left = start + earlier, right = tile - earlier + (1 << (bits - 1));
   const Cut cut = cuts[node];
-  find_sides(sides, keys + (i64)(node ? cut.axis : 0) * stride + tile, length, going_left, cut.pivot, cut.pivot_place - tile);
+  find_sides(sides, keys + (i64)(node ? cut.axis : 0) * stride + tile, length, going_left,
+             pivot_at(cut.median, cut.tied_from - tile));
 
   for (int axis = 0; axis < DIM; axis++) {
     Bits *moved = moved_keys + (i64)axis * stride;

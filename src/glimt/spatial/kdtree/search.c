@@ -83,8 +83,8 @@ KERNEL(search)(GLOBAL const REAL *restrict coordinates, GLOBAL const int *restri
 #if KEEP == IN_TEAM_MEMORY
   SHARED Neighbor heaps[SLOTS * TEAM];
 #endif
-  const Tree tree = {(GLOBAL const Group *)coordinates, indices, (GLOBAL const Extents *)boxes, lowest,
-                     count, depth, leaf_bits};
+  const Tree tree = {(GLOBAL const Group *)coordinates, (GLOBAL const GroupIndices *)indices,
+                     (GLOBAL const Extents *)boxes, lowest, count, depth, leaf_bits};
   const int length = min(TILE, items - TILE_X * TILE);
   FOR_TEAM_UP_TO(j, length, TILE) {
     const int item = TILE_X * TILE + j;

@@ -22,7 +22,10 @@ _MOST_SORTED_LEVELS = 16
 PATCH = (4, 8)  # search.c's cells down and across
 
 _SEARCH = Kernel(
-    "spatial/kdtree/search.c", "search", gpu={"TEAM_X": 64, "TILE": 64}, cpu={"TILE": 128}
+    "spatial/kdtree/search.c",
+    "search",
+    gpu={"TEAM_X": 64, "TILE": 64, "PATIENCE": 6},
+    cpu={"TILE": 128, "PATIENCE": 0},
 )
 _LOCATE = Kernel(
     "spatial/kdtree/locate.c",
@@ -53,7 +56,7 @@ def spatial_order(tree: Tree, points: Array, count: int) -> Array:
     keys = Array.empty(points.device, (1, count), np.uint32)
     levels = min(tree.depth, _MOST_SORTED_LEVELS)
     locate = typed(_LOCATE, points, tree.dimensions)
-    locate(tiles(locate, count), points, tree.splits, tree.axes, keys, count, levels).run()
+    locate(tiles(locate, count), points, tree.splits, keys, count, levels).run()
     return radix_order(keys, count, levels)
 
 

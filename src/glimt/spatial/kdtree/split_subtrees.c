@@ -1,6 +1,7 @@
 // All the lower levels of the build, from presorted lists (Brown 2015). A team takes one node of 2^bits places, at
 // most TILE, and sorts its points along every axis. Within each node below, the lists' ends then give its box and
-// their middles its medians, and a stable partition keeps them sorted. order[i] gets the place of the tree's point i.
+// their middles its medians, and a stable partition keeps them sorted. Last, it fills the leaves.
+// A node that is one leaf needs no lists, and may have more than TILE places.
 //
 // The lists are padded with places past the end, which stay last, so that every node is full.
 #include "spatial/kdtree/keys.h"
@@ -9,17 +10,20 @@
 #else
 #include "spatial/kdtree/lists.h"
 #endif
+#include "spatial/kdtree/leaves.h"
 
-KERNEL(split_subtrees)(GLOBAL const KEY *restrict keys, GLOBAL REAL *restrict boxes, GLOBAL REAL *restrict splits,
-                       GLOBAL u8 *restrict axes, GLOBAL int *restrict order,
+KERNEL(split_subtrees)(GLOBAL const REAL *restrict points, GLOBAL const KEY *restrict keys, GLOBAL const int *restrict rows,
+                       GLOBAL REAL *restrict coordinates, GLOBAL int *restrict indices, GLOBAL REAL *restrict boxes,
+                       GLOBAL int *lowest, GLOBAL REAL *restrict splits,
                        int count, int stride, int first_node, int bits, int leaf_bits) {
   SHARED int room[ROOM_WORDS];
   SHARED Sum scratch[TEAM_SCAN_SCRATCH];
   SHARED u8 widest[TILE / (2 * GROUP)];
   IN_SHARED u16 *lists = (IN_SHARED u16 *)room;
   const int first = TILE_X << bits, length = min(1 << bits, count - first), root = first_node + TILE_X;
-  keys += first;
-  sort_lists(room, scratch, keys, stride, length, 1 << bits);
+  const int levels = bits - leaf_bits;
+  keys += first, rows += first;
+  if (levels) sort_lists(room, scratch, keys, stride, length, 1 << bits);
 
   for (int leftmost = root; bits > leaf_bits; leftmost *= 2, bits--) {
     FOR_TEAM(n, ((length - 1) >> bits) + 1) {
@@ -34,9 +38,9 @@ KERNEL(split_subtrees)(GLOBAL const KEY *restrict keys, GLOBAL REAL *restrict bo
       }
       const int chosen = widest_axis(low, high);
       const bool has_empty_sibling = node % 2 == 0 && first + last == count - 1;
-      axes[node] = widest[n] = chosen;
+      widest[n] = chosen;
       UNROLLED(axis, DIM) {
-        if (axis == chosen) splits[node] = median[axis];
+        if (axis == chosen) store_split(splits, node, axis, median[axis]);
         store_extent(boxes, node, axis, low[axis], high[axis]);
         if (has_empty_sibling) store_extent(boxes, node + 1, axis, INFINITE, -INFINITE);
       }
@@ -44,5 +48,8 @@ KERNEL(split_subtrees)(GLOBAL const KEY *restrict keys, GLOBAL REAL *restrict bo
     team_sync();
     partition_lists(lists, scratch, widest, length, bits);
   }
-  FOR_TEAM(i, length) order[first + i] = first + lists[i];
+
+  const Leaves leaves = {lists, levels > 0, root << levels, 1 << levels, leaf_bits, length};
+  fill_coordinates(&leaves, points, keys, rows, stride, (GLOBAL Group *)(coordinates + (i64)first * DIM), boxes);
+  fill_indices(&leaves, rows, (GLOBAL GroupIndices *)(indices + first), lowest);
 }

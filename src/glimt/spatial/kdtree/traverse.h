@@ -5,20 +5,19 @@
 // as that to a point, and rounding never reverses an order. So it is at most the computed distance of
 // every point inside. At an equal distance only a lower index can still win, so `lowest`, the least index
 // under the node, decides.
-#include "spatial/kdtree/tree.h"
 #include "spatial/kdtree/collect.h"
 
 typedef struct {
   GLOBAL const Group *coordinates;
-  GLOBAL const int *indices;
+  GLOBAL const GroupIndices *indices;
   GLOBAL const Extents *boxes;
   GLOBAL const int *lowest;
   int count, depth, leaf_bits;
 } Tree;
 
 FUNC bool may_improve(const Tree *tree, const ResultSet *results, int node, Real squared) {
-  if (squared > squared_of(results->worst)) return 0;
-  return squared < squared_of(results->worst) || tree->lowest[node] < index_of(results->worst);
+  if (squared != squared_of(results->worst)) return squared < squared_of(results->worst);
+  return tree->lowest[node] < index_of(results->worst);
 }
 
 FUNC void search_leaf(const Tree *tree, ResultSet *results, const Real *query, int leaf) {
@@ -32,20 +31,7 @@ FUNC void search_leaf(const Tree *tree, ResultSet *results, const Real *query, i
         squared[i] = axis ? squared[i] + gap * gap : gap * gap;
       }
     }
-    u32 candidates = 0;
-    UNROLLED(i, GROUP) candidates |= (u32)(squared[i] <= squared_of(results->worst)) << i;
-#if KEEP == ONLY_COUNT
-    UNROLLED(i, GROUP) results->size += candidates >> i & 1;
-#else
-    // Lanes take their own next point together, so a GPU loops as often as its busiest lane needs.
-    for (; candidates; candidates &= candidates - 1) {
-      const int i = lowest_bit(candidates);
-      Real chosen = squared[TEAM == 1 ? i : 0];
-      if (TEAM > 1) UNROLLED(j, GROUP) chosen = i == j ? squared[j] : chosen;
-      const Neighbor found = neighbor(chosen, tree->indices[g * GROUP + i]);
-      if (precedes(found, results->worst)) keep(results, found);
-    }
-#endif
+    collect(results, squared, tree->indices + g);
   }
 }
 
@@ -56,7 +42,7 @@ FUNC void measure_children(const Tree *tree, ResultSet *results, const Real *que
     const Extents extents = tree->boxes[(i64)node * DIM + axis];
     UNROLLED(side, 2) {
       const Real below = extents.low[side] - query[axis], above = query[axis] - extents.high[side];
-      const Real gap = max(max(below, above), (Real)0), reach = min(below, above);
+      const Real gap = greatest_or_zero(below, above), reach = min(below, above);
       squared[side] = axis ? squared[side] + gap * gap : gap * gap;
       farthest[side] = axis ? farthest[side] + reach * reach : reach * reach;
     }
@@ -71,31 +57,58 @@ FUNC void measure_children(const Tree *tree, ResultSet *results, const Real *que
 #endif
 }
 
+// A node's number spells the path to it, so no stack of nodes is needed. Bit h of `pending` says that the sibling at
+// height h is still to be visited, and `pending_squared[h]` is then the squared distance to its box.
+typedef struct {
+  int node, height;
+  u32 pending;
+} Walk;
+
+// Goes to the nearer child, and returns whether that may improve the results.
+FUNC bool descend(const Tree *tree, ResultSet *results, const Real *query, Walk *walk, Real *pending_squared) {
+  Real squared[2];
+  measure_children(tree, results, query, walk->node, --walk->height, squared);
+  walk->node = 2 * walk->node + (squared[1] < squared[0]);
+  const Real farther = max(squared[0], squared[1]);
+  const bool is_pending = farther <= squared_of(results->worst);
+  if (TEAM == 1 || is_pending) pending_squared[walk->height] = farther;  // a GPU saves a store, and the CPU a branch
+  walk->pending |= (u32)is_pending << walk->height;
+  return may_improve(tree, results, walk->node, min(squared[0], squared[1]));
+}
+
+// Goes to the lowest pending node that may still improve the results, and returns whether there is one.
+FUNC bool backtrack(const Tree *tree, const ResultSet *results, Walk *walk, const Real *pending_squared) {
+  while (walk->pending) {
+    const int height = lowest_bit(walk->pending);
+    walk->pending &= walk->pending - 1;
+    walk->node = walk->node >> (height - walk->height) ^ 1;
+    walk->height = height;
+    if (may_improve(tree, results, walk->node, pending_squared[height])) return 1;
+  }
+  return 0;
+}
+
+// The first leaf rules out most of the nodes that were passed on the way down. A GPU's lanes drop those together here.
+// Otherwise each would backtrack over them in its own time, while all the others waited.
+FUNC void drop_distant(const Tree *tree, const ResultSet *results, Walk *walk, const Real *pending_squared) {
+  u32 distant = 0;
+  _Pragma("unroll 4") for (int height = 0; height < tree->depth; height++) {
+    const Real squared = walk->pending >> height & 1 ? pending_squared[height] : 0;
+    distant |= (u32)(squared > squared_of(results->worst)) << height;
+  }
+  walk->pending &= ~distant;
+}
+
 FUNC void traverse(const Tree *tree, ResultSet *results, const Real *query) {
-  // A node's number spells the path to it, so no stack of nodes is needed. Bit h of `pending` says that the
-  // sibling at height h is still to be visited, and `pending_distance` holds the distance to its box.
-  Real pending_distance[28];
-  u32 pending = 0;
-  int node = 1, height = tree->depth;
-  for (bool wanted = 1;; wanted = 0) {
-    // Lanes leave this loop only with a leaf, and so search their leaves together.
-    while (height || !wanted) {
-      while (!wanted) {
-        if (!pending) return;
-        const int next = lowest_bit(pending);
-        pending &= pending - 1;
-        node = node >> (next - height) ^ 1;
-        height = next;
-        wanted = may_improve(tree, results, node, pending_distance[height]);
-      }
-      if (!height) break;
-      Real squared[2];
-      measure_children(tree, results, query, node, --height, squared);
-      node = 2 * node + (squared[1] < squared[0]);
-      pending_distance[height] = max(squared[0], squared[1]);
-      pending |= (u32)(pending_distance[height] <= squared_of(results->worst)) << height;
-      wanted = may_improve(tree, results, node, min(squared[0], squared[1]));
-    }
-    search_leaf(tree, results, query, node - (1 << tree->depth));
+  Real pending_squared[28];
+  Walk walk = {1, tree->depth, 0};
+  for (bool is_first = 1;; is_first = 0) {
+    // A GPU's lanes search their leaves together. Those that have one wait for the others, for at most PATIENCE steps.
+    for (int step = is_first ? -tree->depth : 0; walk.height && (!PATIENCE || step < PATIENCE); step++)
+      if (!descend(tree, results, query, &walk, pending_squared) && !backtrack(tree, results, &walk, pending_squared)) return;
+    if (walk.height) continue;
+    search_leaf(tree, results, query, walk.node - (1 << tree->depth));
+    if (TEAM > 1 && is_first) drop_distant(tree, results, &walk, pending_squared);
+    if (!backtrack(tree, results, &walk, pending_squared)) return;
   }
 }
