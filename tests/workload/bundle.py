@@ -9,7 +9,12 @@ from glimt.estimation.bundle.schur import solvers
 from glimt.estimation.bundle.schur.levenberg_marquardt import Minimizer
 from glimt.estimation.bundle.schur.structure import Visibility
 from glimt.estimation.bundle.triangulation import triangulate_tracks
+from glimt.geometry.reconstruction import observations_on_device
+from glimt.primitives.maths.cholesky import Cholesky
+from glimt.runtime.call import Call
+from glimt.runtime.copying import copy_into
 from glimt.runtime.interchange import uploaded
+from glimt.runtime.kernel import run_all
 from tests import scenes
 
 
@@ -33,8 +38,8 @@ def adjustment(device, rng):
     model, positions = small_model(rng), np.full((6, 3), np.nan)
     positions[2] = model.centers[2]
     objective = checked_objective(model, fixed_points=[1], positions=positions, position_sigma=0.1)
-    with device.scope():
-        residual = Reprojection(device, model, objective)
+    with Call(device, None) as call:
+        residual = Reprojection(model, observations_on_device(call, model), objective)
         dense = one_step(residual, residual.first_state())
         with mock.patch.multiple(solvers, _MOST_PAIRS=0, _MOST_PRODUCTS=4):
             iterative = one_step(residual, residual.first_state())
@@ -42,10 +47,21 @@ def adjustment(device, rng):
             return dense + iterative + one_step(residual, residual.first_state())
 
 
+def substitution(device, rng):
+    """With more unknowns than a GPU's strip, and a made-up factor."""
+    with device.scope():
+        cholesky = Cholesky(device, 130)
+        copy_into(cholesky._factor, uploaded(device, rng.random(cholesky.matrix.shape) / 10))
+        given, solution = (uploaded(device, rng.random(130)) for _ in range(2))
+        run_all(cholesky.solving(given, solution))
+        return [solution.numpy()]
+
+
 def global_positioning(device, rng):
     photo, point, rays, _ = scenes.rays_of_a_path(rng, "orbit", 4, 8)
     with device.scope():
-        residual = positioning.Directions(Visibility(device, photo, point, 4, 8), rays)
+        seen = Visibility(*(uploaded(device, each, np.int32) for each in (photo, point)), 4, 8)
+        residual = positioning.Directions(seen, rays)
         return one_step(residual, tuple(uploaded(device, rng.random((n, 3))) for n in (4, 8)))
 
 
@@ -56,4 +72,4 @@ def triangulation(device, rng):
     return list(triangulate_tracks(*seen, 11, *views, device=device))
 
 
-PARTS = [reprojection, adjustment, global_positioning, triangulation]
+PARTS = [reprojection, adjustment, substitution, global_positioning, triangulation]

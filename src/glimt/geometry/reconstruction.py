@@ -1,11 +1,12 @@
 """`glimt.Reconstruction`: the result of structure from motion."""
 
+import copy
 import dataclasses
 import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -132,17 +133,7 @@ class Reconstruction:
         """
         model = checked_reconstruction("self", self)
         with Call(with_float64(device), None) as call:
-            kernel = _ERRORS.on(call.device, REAL=np.dtype(np.float64))
-            count = len(model.observed_xy)
-            errors = Array.empty(call.device, (count,), np.float64)
-            inputs = (
-                camera_records(model.cameras, np.float64),
-                *(model.camera_of, model.T_camera_world, model.points),
-                *(model.observed_photo, model.observed_point, model.observed_xy),
-            )
-            tiles = (ceil_div(count, kernel["TILE"]),)
-            kernel(tiles, *map(call.input, inputs), errors, count).run()
-            return call.to_host(errors)
+            return call.to_host(errors_on_device(call, model, observations_on_device(call, model)))
 
     def transformed(self, matrix: Any) -> "Reconstruction":
         """The same scene in another world frame. No reprojection error changes.
@@ -218,6 +209,42 @@ def checked_reconstruction(name: str, given: object) -> Reconstruction:
             "read_reconstruction"
         )
     return dataclasses.replace(given)
+
+
+def with_geometry(
+    model: Reconstruction, cameras: Sequence[Camera], transforms: Floats, points: Floats
+) -> Reconstruction:
+    """As many others in place of those. The observations are not checked again."""
+    moved = copy.copy(model)
+    vars(moved).update(
+        cameras=checked_cameras("cameras", cameras),
+        T_camera_world=checked_poses("T_camera_world", transforms),
+        points=finite_rows("points", points, 3),
+    )
+    return moved
+
+
+class Observations(NamedTuple):
+    photo: Array
+    point: Array
+    xy: Array
+
+
+def observations_on_device(call: Call, model: Reconstruction) -> Observations:
+    """They may share the model's memory, so do not write to them."""
+    columns: list[NDArray[Any]] = [model.observed_photo, model.observed_point, model.observed_xy]
+    return Observations._make(map(call.input, columns))
+
+
+def errors_on_device(call: Call, model: Reconstruction, observed: Observations) -> Array:
+    """`reprojection_errors`, of a model that has been checked."""
+    kernel, count = _ERRORS.on(call.device, REAL=np.dtype(np.float64)), len(observed.xy)
+    errors = Array.empty(call.device, (count,), np.float64)
+    cameras = camera_records(model.cameras, np.float64)
+    given: list[NDArray[Any]] = [cameras, model.camera_of, model.T_camera_world, model.points]
+    scene = map(call.input, given)
+    kernel((ceil_div(count, kernel["TILE"]),), *scene, *observed, errors, count).run()
+    return errors
 
 
 def _names(given: Any, photos: int) -> tuple[str, ...]:

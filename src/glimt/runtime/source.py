@@ -99,11 +99,21 @@ def _expand(path: str, seen: set[str]) -> list[str]:
     if path in seen:
         return []
     seen.add(path)
-    label = Path(path).name
+    lines = []
+    for text, included in _sections(path):
+        lines += [text, *(_expand(included, seen) if included else ())]
+    return lines
+
+
+@functools.cache
+def _sections(path: str) -> list[tuple[str, str | None]]:
+    """The file cut at its includes: each part's lines, and the file that is included after them."""
+    label, sections = Path(path).name, list[tuple[str, str | None]]()
     lines = [f'#line 1 "{label}"']
     for number, line in enumerate(_read(path).splitlines(), start=1):
         if included := _INCLUDE.fullmatch(line):
-            lines += [*_expand(included[1], seen), f'#line {number + 1} "{label}"']
+            sections.append(("\n".join(lines), included[1]))
+            lines = [f'#line {number + 1} "{label}"']
         else:
             lines.append(line)
-    return lines
+    return [*sections, ("\n".join(lines), None)]

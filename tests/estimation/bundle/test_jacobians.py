@@ -6,7 +6,9 @@ import pytest
 from glimt.estimation.bundle.objective import checked_objective
 from glimt.estimation.bundle.reprojection import Reprojection
 from glimt.estimation.bundle.schur.structure import REAL
+from glimt.geometry.reconstruction import observations_on_device
 from glimt.runtime.array import Array
+from glimt.runtime.call import Call
 from glimt.runtime.discovery import with_float64
 from glimt.runtime.interchange import uploaded
 from tests import scenes
@@ -20,9 +22,9 @@ STEP = 1e-6
 def test_against_finite_differences(device, lens):
     rng, device = np.random.default_rng(0), with_float64(device)
     model = scenes.with_noise(scenes.orbit(rng, 4, 30, 3, [scenes.CAMERAS[lens]]), rng, 2)
-    with device.scope():
+    with Call(device, None) as call:
         objective = checked_objective(model, loss="squared", refine=EVERY_TERM)
-        residual = Reprojection(device, model, objective)
+        residual = Reprojection(model, observations_on_device(call, model), objective)
         system, state = residual.system, residual.first_state()
         residual.linearizing(state, Array.empty(device, (residual.cost_count,), REAL)).run()
         equations = system.equations.numpy()[np.argsort(system.seen.source.numpy())]

@@ -40,7 +40,7 @@ def photo(tmp_path):
 
 def chosen(photos, **settings):
     chooser = CameraChooser(PhotoSettings(**settings), None)
-    found = [PhotoFeatures("a.jpg", p.fingerprint, p.size, p.tags, None, None) for p in photos]
+    found = [PhotoFeatures("a.jpg", None, p.size, p.tags, None, None) for p in photos]
     return [*map(chooser.with_camera, found)], " ".join(chooser.doubts())
 
 

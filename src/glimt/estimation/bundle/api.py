@@ -14,8 +14,15 @@ from glimt.estimation.bundle.schur.solvers import inverse_diagonal
 from glimt.estimation.bundle.schur.structure import REAL
 from glimt.estimation.bundle.terms import TERMS
 from glimt.geometry.checks import mask_of
-from glimt.geometry.reconstruction import Reconstruction, checked_reconstruction
+from glimt.geometry.reconstruction import (
+    Observations,
+    Reconstruction,
+    checked_reconstruction,
+    errors_on_device,
+    observations_on_device,
+)
 from glimt.runtime.array import Array
+from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import with_float64
 from glimt.util import arguments
@@ -114,7 +121,7 @@ def bundle_adjust(
     max_iterations = arguments.integer("max_iterations", max_iterations, 0)
     tolerance = arguments.number("tolerance", tolerance, 0, 1)
     chosen = with_float64(device)
-    model = _visible_part(whole, chosen)
+    model, observed = _visible_part(whole, chosen)
     left_out = len(whole.observed_xy) - len(model.observed_xy)
     if not len(model.observed_xy) and np.isnan(objective.positions).all():
         return Adjustment(
@@ -131,7 +138,7 @@ def bundle_adjust(
         whole, model = whole.transformed(similarity), model.transformed(similarity)
         gained -= prior_cost(whole, objective)
     with chosen.scope():
-        residual = Reprojection(chosen, model, objective)
+        residual = Reprojection(model, observed, objective)
         found = Minimizer(residual).minimize(residual.first_state(), max_iterations, tolerance)
         return Adjustment(
             reconstruction=residual.model_at(found.state, whole),
@@ -160,14 +167,14 @@ def camera_deviations(
     whole = checked_reconstruction("reconstruction", reconstruction)
     objective = checked_objective(whole, **options)
     chosen = with_float64(device)
-    model = _visible_part(whole, chosen)
+    model, observed = _visible_part(whole, chosen)
     is_wanted = objective.is_free_term & mask_of("cameras", cameras, len(whole.cameras))[:, None]
     deviations = np.full(is_wanted.shape, math.inf)
     is_observed = np.zeros(len(whole.cameras), bool)
     is_observed[model.camera_of[np.bincount(model.observed_photo).nonzero()]] = True
     if (is_solved := is_wanted & is_observed[:, None]).any():
         with chosen.scope():
-            residual = Reprojection(chosen, model, objective)
+            residual = Reprojection(model, observed, objective)
             costs = Array.empty(chosen, (residual.cost_count,), REAL)
             residual.linearizing(residual.first_state(), costs).run()
             wanted = residual.layout.unknown_of_term[is_solved].tolist()
@@ -183,11 +190,13 @@ def camera_deviations(
     ]
 
 
-def _visible_part(model: Reconstruction, device: Device) -> Reconstruction:
+def _visible_part(model: Reconstruction, device: Device) -> tuple[Reconstruction, Observations]:
     """Without the observations whose camera cannot see their point."""
-    is_seen = np.isfinite(model.reprojection_errors(device=device))
-    if is_seen.all():
-        return model
-    rows = np.flatnonzero(is_seen)
-    names = "observed_photo", "observed_point", "observed_xy"
-    return replace(model, **{name: getattr(model, name).take(rows, axis=0) for name in names})
+    with Call(device, None) as call:
+        observed = observations_on_device(call, model)
+        is_seen = call.to_host(errors_on_device(call, model, observed) < math.inf)
+        if is_seen.all():
+            return model, observed
+        rows, names = np.flatnonzero(is_seen), ("observed_photo", "observed_point", "observed_xy")
+        part = replace(model, **{name: getattr(model, name).take(rows, axis=0) for name in names})
+        return part, observations_on_device(call, part)

@@ -89,7 +89,7 @@ def position_globally(
 
     chosen = with_float64(device)
     with chosen.scope():
-        seen = Visibility(chosen, photo, point, n_photos, n_points)
+        seen = Visibility(uploaded(chosen, photo), uploaded(chosen, point), n_photos, n_points)
         residual = Directions(seen, rays / sizes[:, None])
         minimizer = Minimizer(residual)
         state: State = uploaded(chosen, centers), uploaded(chosen, points)

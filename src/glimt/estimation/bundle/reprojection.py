@@ -1,6 +1,5 @@
 """The residual of bundle adjustment: reprojection errors, and priors on the photos' centres."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,8 @@ from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility
 from glimt.estimation.bundle.terms import Layout, camera_from
 from glimt.estimation.bundle.views import view_records
 from glimt.geometry import poses
-from glimt.geometry.reconstruction import Reconstruction
+from glimt.geometry.reconstruction import Observations, Reconstruction, with_geometry
 from glimt.runtime.array import Array
-from glimt.runtime.device import Device
 from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
@@ -39,11 +37,11 @@ _UNLIMITED = 1e300
 class Reprojection:
     """For a model with at least one observation or prior. A state is its views and its points."""
 
-    def __init__(self, device: Device, model: Reconstruction, objective: Objective) -> None:
-        self._model, self._objective = model, objective
-        photo, point, xy, self._points = _with_priors(model, objective)
-        seen = Visibility(device, photo, point, len(model.camera_of), len(self._points))
-        self._xy = uploaded(device, xy)[seen.source]
+    def __init__(self, model: Reconstruction, observed: Observations, objective: Objective) -> None:
+        self._model, self._objective, device = model, objective, observed.xy.device
+        (photo, point, xy), self._points = _with_priors(model, observed, objective)
+        seen = Visibility(photo, point, len(model.camera_of), len(self._points))
+        self._xy = xy[seen.source]
 
         self._is_free_photo = ~objective.is_fixed_photo & (seen.photo_counts > 0)
         self.layout = Layout(model.camera_of, self._is_free_photo, objective.is_free_term)
@@ -71,14 +69,8 @@ class Reprojection:
             cameras[camera] = camera_from(views["camera"][photo], cameras[camera])
         rotations = views["rotation"].reshape(-1, 3, 3)
         moved = poses.from_parts(rotations, -(rotations @ views["center"][..., None])[..., 0])
-        return dataclasses.replace(
-            whole,
-            cameras=cameras,
-            T_camera_world=np.where(
-                self._is_free_photo[:, None, None], moved, whole.T_camera_world
-            ),
-            points=state[1].numpy()[: len(whole.points)],
-        )
+        transforms = np.where(self._is_free_photo[:, None, None], moved, whole.T_camera_world)
+        return with_geometry(whole, cameras, transforms, state[1].numpy()[: len(whole.points)])
 
     def linearizing(self, state: State, costs: Array) -> Launch:
         system, seen, objective = self.system, self.system.seen, self._objective
@@ -103,12 +95,14 @@ class Reprojection:
         )
 
 
-def _with_priors(model: Reconstruction, objective: Objective) -> tuple[NDArray[Any], ...]:
+def _with_priors(
+    model: Reconstruction, observed: Observations, objective: Objective
+) -> tuple[Observations, NDArray[Any]]:
     """Each known coordinate of a centre becomes an observation of a point of its own."""
     plain = model.observed_photo, model.observed_point, model.observed_xy, model.points
     photo, axis = np.nonzero(~np.isnan(objective.positions))
     if not len(photo):
-        return plain
+        return observed, model.points
     priors = (
         photo,
         len(model.points) + np.arange(len(photo)),
@@ -116,4 +110,5 @@ def _with_priors(model: Reconstruction, objective: Objective) -> tuple[NDArray[A
         np.nan_to_num(objective.positions[photo]),
     )
     both: Any = zip(plain, priors, strict=True)
-    return tuple(np.concatenate([a, b], dtype=a.dtype) for a, b in both)
+    *columns, points = (np.concatenate([a, b], dtype=a.dtype) for a, b in both)
+    return Observations._make(uploaded(observed.xy.device, each) for each in columns), points

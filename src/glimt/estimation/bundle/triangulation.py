@@ -133,7 +133,9 @@ def triangulate_tracks(
     if not len(xy):
         return np.full((n_points, 3), np.nan), np.zeros(0, bool)
     with chosen.scope():
-        seen = Visibility(chosen, photo, point, len(transforms), n_points)
+        seen = Visibility(
+            uploaded(chosen, photo), uploaded(chosen, point), len(transforms), n_points
+        )
         rays, points, is_inlier = Array.empty_together(
             chosen, ((len(xy), 3), REAL), ((n_points, 3), REAL), ((len(xy),), np.uint8)
         )

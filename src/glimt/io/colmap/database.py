@@ -137,6 +137,7 @@ class Database(DatabaseFile):
         _insert(sql, "keypoints", {"image_id": image_id, **rows.array_row(photo.keypoints)})
         descriptors = {"type": rows.SIFT_DESCRIPTORS, **rows.array_row(photo.descriptors)}
         _insert(sql, "descriptors", {"image_id": image_id, **descriptors})
+        assert photo.fingerprint is not None
         sql.execute(
             "REPLACE INTO glimt_photos VALUES (?, ?, ?, ?)", (name, *photo.fingerprint, key)
         )
@@ -146,6 +147,7 @@ class Database(DatabaseFile):
         """The one that the user calibrated for this photo or its like, else one to share."""
         calibrated = """camera_id FROM glimt_reserved AS r JOIN cameras USING (camera_id)
             WHERE height = ? AND width = ? AND """
+        assert photo.fingerprint is not None
         size, key = photo.camera.size, photo.camera_key
         shared = "camera_id FROM glimt_photos JOIN images USING (name) WHERE camera = ?"
         return (

@@ -48,7 +48,7 @@ class ExtractedPhoto(NamedTuple):
     """A photo on its way into a store."""
 
     name: str
-    fingerprint: Fingerprint
+    fingerprint: Fingerprint | None  # a database needs it
     camera: CameraRecord
     camera_key: str | None  # photos with one key share the camera of the first
     gravity: tuple[float, float, float] | None

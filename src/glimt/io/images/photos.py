@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from glimt.io.fingerprints import Fingerprint, fingerprint_of
 from glimt.io.images.files import open_image
 from glimt.io.images.photo_tags import PhotoTags, tags_of
 from glimt.io.images.pillow import PillowImage
@@ -21,7 +20,6 @@ _SENSOR_BITS = 8, 10, 12, 14, 16
 
 
 class Photo(NamedTuple):
-    fingerprint: Fingerprint
     size: tuple[int, int]  # (height, width)
     tags: PhotoTags
     gray: NDArray[Any]
@@ -50,8 +48,7 @@ def read_photo(path: Path, max_size: int, mask: Path | None = None) -> Photo:
         if mask is not None:
             kept = read_mask(mask, image.size, tags.orientation, gray.shape)
             visible = kept if visible is None else visible & kept
-        fingerprint = fingerprint_of(path, None, mask)
-    return Photo(fingerprint, image.size, tags, gray, reduction, visible)
+    return Photo(image.size, tags, gray, reduction, visible)
 
 
 def read_colors(path: Path, least_size: int | None = None) -> ColorPhoto:

@@ -56,11 +56,15 @@ class PillowImage(StoredImage):
             # One call to the decoder, during which other threads run.
             picture.decodermaxblock = self._file.seek(0, io.SEEK_END)
             _, box = picture.draft(mode, (max(width // wanted, 1), max(height // wanted, 1)))
-            # np.asarray would copy twice, and hold up every other thread meanwhile.
-            pixels = np.empty((*picture.size[::-1], len(mode)), np.uint8)
+            # Straight into the array: np.asarray would copy twice, and hold up every other thread.
+            pixels = np.zeros((*picture.size[::-1], len(mode)), np.uint8)
             target = Image.frombuffer(mode, picture.size, pixels, "raw", mode, 0, 1)
-            target.readonly = 0
-            target.paste(picture)
+            if picture.mode in (mode, mode[:3]):  # Pillow keeps RGB as RGBX
+                picture.im = target.im
+            picture.load()
+            if picture.im is not target.im:
+                target.readonly = 0
+                target.paste(picture)
         return pixels, round(width / box[2])
 
     def _read_exif(self) -> Image.Exif:

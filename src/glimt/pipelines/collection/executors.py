@@ -6,12 +6,11 @@ from typing import Protocol, TypeVar
 
 from glimt.pipelines.collection import extraction
 from glimt.pipelines.collection.extraction import Decoded, PhotoFeatures, Unreadable
-from glimt.pipelines.collection.folders import PhotoFile
+from glimt.pipelines.collection.folders import PhotoFile, decoding_threads
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.collection.settings import PhotoSettings
 from glimt.runtime.device import Device
 from glimt.util.read_ahead import read_ahead
-from glimt.util.threads import cores
 
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
@@ -41,16 +40,17 @@ class OneDevice:
 
     workers = 1
 
-    def __init__(self, device: Device, meter: Meter) -> None:
-        self.device, self._meter = device, meter
+    def __init__(self, device: Device, meter: Meter, for_database: bool) -> None:
+        self.device, self._meter, self._for_database = device, meter, for_database
         self.description = str(device)
 
     def extract(self, files: Sequence[PhotoFile], settings: PhotoSettings) -> Extractions:
         def decode(file: PhotoFile) -> Decoded | Unreadable:
             with self._meter.in_background("decoding"):
-                return extraction.decode(file, settings)
+                return extraction.decode(file, settings, self._for_database)
 
-        sift, threads = extraction.sift_for(settings, self.device), min(cores(), _MOST_DECODERS)
+        sift = extraction.sift_for(settings, self.device)
+        threads = decoding_threads(files, _MOST_DECODERS)
         with closing(read_ahead(decode, files, threads, threads + 4)) as photos:
             pixels = _BATCH_PIXELS[self.device.traits.kind]
             for batch in extraction.batches_of(self._meter.waiting("decoding", photos), pixels):

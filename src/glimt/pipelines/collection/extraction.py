@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from glimt.features.sift.api import SIFT
 from glimt.features.sift.results import Features
-from glimt.io.fingerprints import Fingerprint
+from glimt.io.fingerprints import Fingerprint, fingerprint_of
 from glimt.io.images.photo_tags import PhotoTags
 from glimt.io.images.photos import Photo, read_photo
 from glimt.pipelines.collection.folders import PhotoFile
@@ -31,25 +31,32 @@ class Unreadable(NamedTuple):
 class Decoded(NamedTuple):
     name: str
     photo: Photo
+    fingerprint: Fingerprint | None
 
 
 class PhotoFeatures(NamedTuple):
+    """Only a database needs the fingerprint, and more of a keypoint than its x and y."""
+
     name: str
-    fingerprint: Fingerprint
+    fingerprint: Fingerprint | None
     size: tuple[int, int]
     tags: PhotoTags
-    keypoints: NDArray[np.float32]  # (N, 6): x, y and a 2x2 frame
+    keypoints: NDArray[np.float32]  # (N, 6): x, y and a 2x2 frame; or (N, 2)
     descriptors: NDArray[np.uint8]
 
 
-def decode(file: PhotoFile, settings: PhotoSettings) -> Decoded | Unreadable:
+def decode(
+    file: PhotoFile, settings: PhotoSettings, for_database: bool = True
+) -> Decoded | Unreadable:
     name = file.name
     if name != (spelled := name.encode(errors="backslashreplace").decode()):
         return Unreadable(spelled, "its name is not UTF-8")
     try:
-        return Decoded(name, read_photo(file.path, settings.max_size, file.mask))
-    except ValueError as error:
-        return Unreadable(name, str(error))
+        photo = read_photo(file.path, settings.max_size, file.mask)
+        fingerprint = fingerprint_of(file.path, None, file.mask) if for_database else None
+    except (OSError, ValueError) as error:
+        return Unreadable(name, getattr(error, "strerror", None) or str(error))
+    return Decoded(name, photo, fingerprint)
 
 
 def sift_for(settings: PhotoSettings, device: Device) -> SIFT:
@@ -102,9 +109,11 @@ def batches_of(
 
 
 def _features_of(decoded: Decoded, found: Features) -> PhotoFeatures:
-    name, photo = decoded
-    angle = found.angle.astype(np.float64)  # so that rounding hides NumPy's choice of sine
-    cos, sin = found.scale * np.cos(angle), found.scale * np.sin(angle)
-    keypoints = np.column_stack([found.xy, cos, -sin, sin, cos]) * photo.reduction
-    features = keypoints.astype(np.float32), found.descriptors
-    return PhotoFeatures(name, photo.fingerprint, photo.size, photo.tags, *features)
+    name, photo, fingerprint = decoded
+    keypoints = found.xy
+    if fingerprint is not None:
+        angle = found.angle.astype(np.float64)  # so that rounding hides NumPy's choice of sine
+        cos, sin = found.scale * np.cos(angle), found.scale * np.sin(angle)
+        keypoints = np.column_stack([found.xy, cos, -sin, sin, cos])
+    features = (keypoints * photo.reduction).astype(np.float32, copy=False), found.descriptors
+    return PhotoFeatures(name, fingerprint, photo.size, photo.tags, *features)

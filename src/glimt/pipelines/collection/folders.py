@@ -3,16 +3,19 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from glimt.io.images.files import image_suffixes
 from glimt.util.name_order import name_order
+from glimt.util.threads import cores
 
 PICTURE_ENDING = ".graph.png"  # of match graphs, which may lie among the photos
 SCENE_RECORD = ".glimt-scene"  # marks a folder of results
 _THUMBNAIL_FOLDERS = ("@eaDir", "__MACOSX")
+_BYTES_A_THREAD, _FEWEST_THREADS = 16_000, 4
 
 
 class PhotoFile(NamedTuple):
@@ -53,6 +56,14 @@ def find_photos(
         only = f", only {describe_others(passed_over)}" if others else ""
         raise ValueError(f"{folder} holds no photos in a format such as JPEG, PNG or TIFF{only}")
     return Collection(folder, sorted(names, key=name_order), passed_over)
+
+
+def decoding_threads(files: Sequence[PhotoFile], most: int) -> int:
+    """Small files are decoded so quickly that more threads would only queue for the interpreter."""
+    with suppress(OSError, ValueError):
+        largest = max(file.path.stat().st_size for file in files[:: len(files) // 8 + 1])
+        most = min(most, max(largest // _BYTES_A_THREAD, _FEWEST_THREADS))
+    return max(min(most, cores()), 1)
 
 
 def describe_others(passed_over: dict[str, int]) -> str:

@@ -63,7 +63,7 @@ def open_front_end(options: FrontEndOptions, meter: Meter | None = None) -> Iter
 @contextmanager
 def _executor_for(options: FrontEndOptions, meter: Meter) -> Iterator[Executor]:
     if options.workers is None and options.scheduler is None:
-        yield OneDevice(get_device(options.device), meter)
+        yield OneDevice(get_device(options.device), meter, options.database is not None)
         return
     from glimt.pipelines.collection.cluster import connected
 

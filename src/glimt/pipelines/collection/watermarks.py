@@ -53,8 +53,8 @@ def _suspects(
     lists = (views[index].inliers for index in verified.tolist())
     samples = np.array([inliers[steps * len(inliers) // _SAMPLES] for inliers in lists])
     points, sizes = xy[samples + starts[verified, None]], sizes[verified, None]
-    still, at_edges = _is_still(points, sizes).mean(axis=1), _at_edges(points, sizes).mean(axis=1)
-    is_suspect = (still >= _LEAST_STILL_SHARE / 3) | (at_edges.max(axis=1) >= 0.5)
+    still, at_edges = _is_still(points, sizes).mean(axis=1), _at_edges(points, sizes).mean(axis=2)
+    is_suspect = (still >= _LEAST_STILL_SHARE / 3) | (at_edges.max(axis=0) >= 0.5)
     return list(verified[is_suspect].tolist())
 
 
@@ -62,18 +62,21 @@ def _clean_matches(
     view: TwoView, xy: Sequence[NDArray[Any]], sizes: NDArray[Any]
 ) -> NDArray[np.int32] | None:
     """The matches that are off the watermark; None if the inliers do not rest on one."""
-    matched, inliers = (
-        np.stack([xy[0][pairs[:, 0]], xy[1][pairs[:, 1]]], axis=1).astype(float)
-        for pairs in (view.matches, view.inliers)
-    )
-    marks, at_edges = inliers[_is_still(inliers, sizes)], _at_edges(inliers, sizes)
+
+    def ends_of(matches: NDArray[np.int32]) -> NDArray[Any]:
+        return np.stack([xy[s].take(matches[:, s], axis=0) for s in (0, 1)], axis=1, dtype=float)
+
+    inliers = ends_of(view.inliers)
+    marks = inliers[_is_still(inliers, sizes)]
     if len(marks) < _LEAST_STILL_SHARE * len(inliers):
-        marks = _shifting_together(inliers[at_edges[:, at_edges.sum(axis=0).argmax()]], sizes)
+        marks = inliers[max(_at_edges(inliers, sizes), key=np.count_nonzero)]
+        if len(marks) >= _LEAST_EDGE_SHARE * len(inliers):
+            marks = _shifting_together(marks, sizes)
         if len(marks) < _LEAST_EDGE_SHARE * len(inliers):
             return None
     if all(_is_whole_photo(inliers[:, side], xy[side], sizes[side]) for side in (0, 1)):
         return None
-    return view.matches[~_belongs_to(marks, matched, sizes)]
+    return view.matches[~_belongs_to(marks, ends_of(view.matches), sizes)]
 
 
 def _tolerance(sizes: NDArray[Any]) -> NDArray[Any]:
@@ -83,18 +86,21 @@ def _tolerance(sizes: NDArray[Any]) -> NDArray[Any]:
 def _is_still(points: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.bool_]:
     """For (..., 2, 2) matches. In photos of two sizes a watermark keeps its place relative to the
     centre, at its own size or scaled with the width or the height."""
-    centered, ratios = points - sizes / 2, sizes[..., 1, :] / sizes[..., 0, :]
-    errors = [
-        np.abs(centered[..., 0, :] * scale - centered[..., 1, :]).max(axis=-1)
-        for scale in (1, ratios[..., :1], ratios[..., 1:])
+    # Coordinates come first, since NumPy is slow along short axes.
+    (x, y), (other_x, other_y) = np.moveaxis(points - sizes / 2, (-2, -1), (0, 1))
+    ratios, limit = sizes[..., 1, :] / sizes[..., 0, :], _tolerance(sizes)
+    fits = [
+        (abs(x * scale - other_x) <= limit) & (abs(y * scale - other_y) <= limit)
+        for scale in (1, ratios[..., 0], ratios[..., 1])
     ]
-    return np.asarray(np.min(errors, axis=0) <= _tolerance(sizes))
+    return np.asarray(np.any(fits, axis=0))
 
 
 def _at_edges(points: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.bool_]:
-    """(..., 4): whether both ends of a match lie along the left, top, right and bottom edge."""
-    relative = points / sizes
-    return np.concatenate([(relative < _EDGE).all(-2), (relative > 1 - _EDGE).all(-2)], axis=-1)
+    """(4, ...): whether both ends of a match lie along the left, top, right and bottom edge."""
+    source, target = np.moveaxis(points / sizes, (-2, -1), (0, 1)).copy()
+    further, nearer = np.maximum(source, target), np.minimum(source, target)
+    return np.concatenate([further < _EDGE, nearer > 1 - _EDGE])
 
 
 def _shifting_together(points: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 import glimt
 from glimt.draw.scene import draw_scene
 from glimt.geometry.reconstruction import Reconstruction
 from glimt.io.clouds.files import write_cloud
-from glimt.io.images.files import write_image
 from glimt.io.reconstructions.files import write_reconstruction
 from glimt.io.reconstructions.transforms import encoded_transforms
 from glimt.pipelines.reconstruction.folder import REPORT
@@ -54,7 +54,9 @@ def write_pictures(folder: Path, report: ReconstructionReport) -> None:
             f"mean error {report.errors[number]:.2f} px"
         )
         is_placed = report.georeferences[number] is not None
-        write_image(folder / picture_name(number), draw_scene(model, caption, is_placed))
+        picture = Image.fromarray(draw_scene(model, caption, is_placed))
+        with replacing(folder / picture_name(number)) as file:
+            picture.save(file, "PNG", compress_level=1)  # the dots hardly compress
 
 
 def write_undistorted_models(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from glimt.geometry.reconstruction import Reconstruction
 from glimt.io.images.photo_tags import PhotoTags
 from glimt.io.images.photos import ColorPhoto, read_colors, read_mask
-from glimt.pipelines.collection.folders import Collection
+from glimt.pipelines.collection.folders import Collection, decoding_threads
 from glimt.pipelines.collection.progress import Meter
 from glimt.pipelines.reconstruction import copies
 from glimt.pipelines.reconstruction.names import copy_name
@@ -59,10 +59,10 @@ def view_photos(
     assert sizes is not None
     rows_of = rows_of_groups(model.observed_photo, len(names))
     seen = np.empty((len(model.observed_xy), 3), np.uint8)
-    tags = [PhotoTags()] * len(names)
+    files, tags = [*map(collection.file, names)], [PhotoTags()] * len(names)
 
     def decode(index: int) -> _Decoded:
-        file, size = collection.file(names[index]), sizes[model.camera_of[index]]
+        file, size = files[index], sizes[model.camera_of[index]]
         try:
             photo, mask = read_colors(file.path, None if copying else _SIDE_FOR_COLORS), None
             if photo.size != size:
@@ -81,7 +81,8 @@ def view_photos(
         return _Decoded(photo, mask)
 
     largest = max(height * width for height, width in sizes)
-    threads = max(min(cores(), _MOST_THREADS, int(_MOST_PIXELS_UNDER_WAY / 2 / largest)), 1)
+    most = max(min(_MOST_THREADS, int(_MOST_PIXELS_UNDER_WAY / 2 / largest)), 1)
+    threads = min(most, cores()) if copying else decoding_threads(files, most)
     pinholes: list[Pinhole] = []
     copy_names: list[str] = []
     with closing(read_ahead(decode, range(len(names)), threads, threads)) as photos:

@@ -128,6 +128,6 @@ def _covisibility(seen: Visibility) -> Any:
     """Which photos share a point, as a sparse matrix."""
     from scipy.sparse import csr_array
 
-    photo, point = (part.astype(np.int32, copy=False) for part in seen.as_given)
-    by_point = csr_array((np.ones(seen.count, bool), (point, photo)), (seen.points, seen.photos))
+    rows = np.ones(seen.count, bool), seen.photo_of.numpy(), seen.tracks.numpy()
+    by_point = csr_array(rows, (seen.points, seen.photos))
     return by_point.T.tocsr() @ by_point

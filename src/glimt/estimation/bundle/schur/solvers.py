@@ -53,7 +53,7 @@ class DenseSolver:
         return [*self._forming, assembling, *self._cholesky.factorization]
 
     def solve(self, right_side: Array, solution: Array, forcing: float) -> None:
-        self._cholesky.solving(right_side, solution).run()
+        run_all(self._cholesky.solving(right_side, solution))
 
 
 class IterativeSolver:

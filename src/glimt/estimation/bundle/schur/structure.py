@@ -42,28 +42,25 @@ def _starts_of(keys: Array, order: Array, count: int) -> Array:
 class Visibility:
     """At least one observation, sorted by point and within a point's track by photo.
 
+    It takes their int32 photos and points in any order.
+
     Attributes
     ----------
-    as_given : their photos and points, on the host and unsorted
     source : where each was in the caller's order
     photo_of, point_of
     tracks : where each point's observations start
     by_photo, photo_starts : the observations listed photo by photo, and where each photo's start
     """
 
-    def __init__(
-        self, device: Device, photo: NDArray[Any], point: NDArray[Any], photos: int, points: int
-    ) -> None:
-        self.device, self.photos, self.points, self.count = device, photos, points, len(photo)
-        self.as_given = photo, point
-        photo_of, point_of = uploaded(device, photo, np.int32), uploaded(device, point, np.int32)
+    def __init__(self, photo_of: Array, point_of: Array, photos: int, points: int) -> None:
+        self.device, self.count = photo_of.device, len(photo_of)
+        self.photos, self.points = photos, points
         order = sorted_by(photo_of.astype(np.int32), photos)  # a copy, which the sort uses up
         self.photo_counts = np.diff(_starts_of(photo_of, order, photos).numpy())
-        self.photo_starts = uploaded(device, running_sums(self.photo_counts))
+        self.photo_starts = uploaded(self.device, running_sums(self.photo_counts))
         self.source = sorted_by(point_of[order], points, order)
         self.tracks = _starts_of(point_of, self.source, points)
         self.photo_of, self.point_of = photo_of[self.source], point_of[self.source]
-        self._photo_keys = photo_of
 
     @functools.cached_property
     def track_lengths(self) -> NDArray[np.int64]:
@@ -71,7 +68,7 @@ class Visibility:
 
     @functools.cached_property
     def by_photo(self) -> Array:
-        return sorted_by(self._photo_keys[self.source], self.photos)
+        return sorted_by(self.photo_of.astype(np.int32), self.photos)
 
 
 class Unknowns:
