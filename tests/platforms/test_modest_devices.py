@@ -22,7 +22,7 @@ from tests.workload.bundle import small_model
 
 MB = 1 << 20
 # These name their device for float64 work, or start below the calls that choose one.
-IN_FLOAT64 = {"adjustment", "clouds", "global_positioning", "sums"}
+IN_FLOAT64 = {"adjustment", "clouds", "global_positioning", "substitution", "sums"}
 PARTS = sorted(workload.PARTS.keys() - IN_FLOAT64)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glimt.geometry.reconstruction import Reconstruction
 from glimt.pipelines.reconstruction.mapper.model import Model
 from glimt.pipelines.reconstruction.mapper.scene import Mapping, MatchedScene
 from glimt.pipelines.reconstruction.mapper.view_graph import ViewGraph
@@ -39,5 +40,9 @@ def mapping_of(
         matched = [why for why in left_out.values() if why != _UNMATCHED] or [_UNMATCHED]
         failure = _FAILURES[max(matched, key=matched.count)]
     largest_first = sorted(models, key=lambda model: -model.is_placed.sum())
-    found = [model.reconstruction().select() for model in largest_first]  # less unused cameras
+    found = [_without_unused_cameras(model.reconstruction()) for model in largest_first]
     return Mapping(models=found, left_out=left_out, failure=failure, timings=timings)
+
+
+def _without_unused_cameras(model: Reconstruction) -> Reconstruction:
+    return model if len(np.unique(model.camera_of)) == len(model.cameras) else model.select()
