@@ -22,7 +22,7 @@ _PANEL = {
 _SOLVE = Kernel(
     _FOLDER + "cholesky_solve.c",
     "cholesky_solve",
-    gpu={"TEAM_X": 128, "STRIP": 128},
+    gpu={"TEAM_X": 256, "STRIP": 128},  # a lane for each value of two strips
     cpu={"STRIP": 512},
 )
 

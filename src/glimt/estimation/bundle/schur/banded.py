@@ -128,6 +128,6 @@ def _covisibility(seen: Visibility) -> Any:
     """Which photos share a point, as a sparse matrix."""
     from scipy.sparse import csr_array
 
-    rows = np.ones(seen.count, bool), seen.photo_of.numpy(), seen.tracks.numpy()
-    by_point = csr_array(rows, (seen.points, seen.photos))
+    photo, point = seen.photo_of.numpy(), seen.point_of.numpy()
+    by_point = csr_array((np.ones(seen.count, bool), (point, photo)), (seen.points, seen.photos))
     return by_point.T.tocsr() @ by_point
