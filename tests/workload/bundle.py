@@ -41,7 +41,7 @@ def adjustment(device, rng):
     with Call(device, None) as call:
         residual = Reprojection(model, observations_on_device(call, model), objective)
         dense = one_step(residual, residual.first_state())
-        with mock.patch.multiple(solvers, _MOST_PAIRS=0, _MOST_PRODUCTS=4):
+        with mock.patch.multiple(solvers, _MOST_PAIRS=-1, _MOST_PRODUCTS=4):
             iterative = one_step(residual, residual.first_state())
         with mock.patch.object(solvers, "_MOST_DENSE_VALUES", {"cpu": 0, "gpu": 0}):
             return dense + iterative + one_step(residual, residual.first_state())
