@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call, takes_results_directly
 from glimt.runtime.device import Device
-from glimt.runtime.interchange import view_of
+from glimt.runtime.interchange import plain_host, view_of, wrap_host
 from glimt.runtime.kernel import Launch
 from glimt.runtime.layout import PIXEL_TYPES, ChannelAxis, Layout, layout_of
 from glimt.runtime.placement import is_open, quickest
@@ -99,7 +99,12 @@ def apply(
         image = view_of(image, "image")
         out_type = out.dtype if isinstance(out, np.ndarray) else None
         job = _job(describe, options, image.shape, image.dtype, dtype, out_type, channel_axis)
-        device = quickest(*job.load)
+        device = cpu = quickest(*job.load)
+        if cpu is not None and out is None and not arrays:
+            # The commonest call of all, which needs nothing that `Call` does.
+            target = Array.empty(cpu, job.result_shape, job.result_type)
+            job.plan(cpu, image.shape).run(wrap_host(cpu, plain_host(image)), target, parameters)
+            return np.ndarray(target.shape, target.dtype, target.buffer.owner)
 
     with Call(device, stream, *inputs, out=out) as call:
         view, out_view = view_of(image, "image"), call.out_view()
