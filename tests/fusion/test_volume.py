@@ -349,6 +349,13 @@ def test_depth_in_another_unit_is_named(cpu, value, scale):
         volume.integrate(np.full(SIZE, value), CAMERA, np.eye(4), depth_scale=scale)
 
 
+def test_a_lidars_one_row_in_another_unit_is_named(cpu):
+    depth = np.zeros(SIZE)
+    depth[3] = 1500
+    with pytest.warns(UserWarning, match="median depth of 1500 m"):
+        glimt.TSDFVolume(0.01, device=cpu).integrate(depth, CAMERA, np.eye(4))
+
+
 def test_a_baseline_in_millimetres_is_named(cpu):
     offset = np.eye(4) + 25 * np.eye(4, k=3)
     volume, depth = glimt.TSDFVolume(0.04, device=cpu), np.ones((48, 64))

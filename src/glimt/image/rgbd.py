@@ -46,9 +46,12 @@ def checked_depth(given: Any, scale: float | None) -> View:
 
 def median_depth(depth: NDArray[Any], scale: float | None) -> float | None:
     """In metres, of a sample of the readings; None if there is none."""
-    sample = depth[::_SAMPLE_STEP, ::_SAMPLE_STEP]
-    readings = sample[np.isfinite(sample) & (sample > 0) & (sample != 65535)]
-    return float(np.median(readings.astype(np.float64))) * (scale or 1) if len(readings) else None
+    # A lidar's few rows may all lie between the sampled ones.
+    for sample in depth[::_SAMPLE_STEP, ::_SAMPLE_STEP], depth:
+        readings = sample[np.isfinite(sample) & (sample > 0) & (sample != 65535)]
+        if len(readings):
+            return float(np.median(readings.astype(np.float64))) * (scale or 1)
+    return None
 
 
 def check_same_view(size: tuple[int, ...], depth_size: tuple[int, ...]) -> None:
