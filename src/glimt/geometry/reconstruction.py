@@ -214,7 +214,7 @@ def checked_reconstruction(name: str, given: object) -> Reconstruction:
 def with_geometry(
     model: Reconstruction, cameras: Sequence[Camera], transforms: Floats, points: Floats
 ) -> Reconstruction:
-    """As many others in place of those. The observations are not checked again."""
+    """With new cameras, poses and points, as many as before. The observations are not rechecked."""
     moved = copy.copy(model)
     vars(moved).update(
         cameras=checked_cameras("cameras", cameras),

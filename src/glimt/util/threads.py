@@ -29,7 +29,11 @@ def in_background(tasks: Iterable[Callable[[], R]], threads: int) -> list[Future
 
 @contextmanager
 def meanwhile(task: Callable[[], R]) -> Iterator[Callable[[], R]]:
-    """Another thread runs the task, and ends with the block. Gives what waits for its result."""
+    """Runs the task on another thread, beside the block. Gives a function that returns its result.
+
+    A task that has not begun by then runs in that function, or is dropped if the block ends first.
+    The block waits for one that has begun. Only that function raises the task's error.
+    """
     started = in_background([task], 1)
 
     def is_under_way() -> bool:

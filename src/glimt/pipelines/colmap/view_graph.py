@@ -9,6 +9,7 @@ from PIL import Image
 from glimt.io.colmap.records import image_ids
 from glimt.io.images.files import write_image
 from glimt.io.images.photos import thumbnail
+from glimt.util.groups import rows_of_groups
 
 
 class ViewGraph:
@@ -24,8 +25,8 @@ class ViewGraph:
         place[list(ids.values())] = np.arange(len(names))
         ends = place[image_ids(pair_ids[inliers > 0])].T
         self._inliers = csr_array((inliers[inliers > 0], tuple(ends)), (len(names),) * 2)
-        labels = connected_components(self._inliers, directed=False)[1]
-        members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+        count, labels = connected_components(self._inliers, directed=False)
+        members = rows_of_groups(labels, count)
         self._groups = sorted((group for group in members if len(group) > 1), key=len, reverse=True)
         self.groups = tuple(tuple(names[i] for i in group) for group in self._groups)
         self.isolated = tuple(names[group[0]] for group in members if len(group) == 1)
