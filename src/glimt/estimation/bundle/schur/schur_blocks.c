@@ -8,7 +8,7 @@
 KERNEL(schur_blocks)(GLOBAL const Equations *restrict equations, GLOBAL const PointFactor *restrict factors, GLOBAL const int *restrict point_of,
                      GLOBAL const int *restrict later, GLOBAL const int *restrict earlier, GLOBAL const i64 *restrict starts,
                      GLOBAL REAL *restrict blocks, int across) {
-  SHARED REAL left[BATCH * ROWS][BLOCK | 1], right[BATCH * ROWS][BLOCK | 1];  // an odd stride spreads rows over the banks
+  SHARED REAL couplings[BATCH * ROWS][ROWS], left[BATCH * ROWS][BLOCK], right[BATCH * ROWS][BLOCK];
   const i64 block = (i64)TILE_Y * across + TILE_X, end = starts[block + 1];
   Real sums[OWN];
   UNROLLED(k, OWN) sums[k] = 0;
@@ -17,12 +17,16 @@ KERNEL(schur_blocks)(GLOBAL const Equations *restrict equations, GLOBAL const Po
     FOR_TEAM(i, rows) {
       const int a = later[first + i / ROWS], b = earlier[first + i / ROWS], row = i % ROWS;
       const Vec3 solved = solve_point(factors[point_of[a]], point_row(equations + a, row));
-      Real couplings[ROWS];
-      UNROLLED(column, ROWS) couplings[column] = coupling(solved, equations + b, row, column, a == b);
-      UNROLLED(k, BLOCK) {
+      UNROLLED(column, ROWS) couplings[i][column] = coupling(solved, equations + b, row, column, a == b);
+    }
+    team_sync();  // which also ends the reading of the last batch
+    FOR_TEAM(i, rows / ROWS * BLOCK) {
+      const int pair = i / BLOCK, k = i % BLOCK;
+      GLOBAL const Equations *a = equations + later[first + pair], *b = equations + earlier[first + pair];
+      UNROLLED(row, ROWS) {
         Real sum = 0;
-        UNROLLED(column, ROWS) sum = fma(couplings[column], equations[b].of_photo[column][k], sum);
-        left[i][k] = equations[a].of_photo[row][k], right[i][k] = sum;
+        UNROLLED(column, ROWS) sum = fma(couplings[pair * ROWS + row][column], b->of_photo[column][k], sum);
+        left[pair * ROWS + row][k] = a->of_photo[row][k], right[pair * ROWS + row][k] = sum;
       }
     }
     team_sync();
@@ -30,7 +34,6 @@ KERNEL(schur_blocks)(GLOBAL const Equations *restrict equations, GLOBAL const Po
       const int entry = min(k * TEAM + LANE, BLOCK * BLOCK - 1);
       for (int i = 0; i < rows; i++) sums[k] = fma(left[i][entry / BLOCK], right[i][entry % BLOCK], sums[k]);
     }
-    team_sync();  // the batch has been read
   }
   UNROLLED(k, OWN) {
     const int entry = k * TEAM + LANE;
