@@ -166,7 +166,7 @@ def test_wrong_arguments(options, message):
 def test_halving_bytes_gives_what_any_other_size_would(device, channels):
     """It has kernels of its own. `preprocess` has not, and gives bytes by the same arithmetic."""
     rng = np.random.default_rng(10)
-    for size in (1, 1), (2, 3), (19, 45), (5, 2050):
+    for size in (1, 1), (2, 3), (51, 45), (5, 2050):
         batch = random_image(rng, (2, 2 * size[0], 2 * size[1], channels), np.uint8)
         rgb = np.repeat(batch, 3 // channels, axis=3)
         for options in {}, {"interpolation": "area"}, {"antialias": False}:

@@ -14,7 +14,7 @@ from glimt.runtime.signatures import like_input
 from glimt.util import arguments
 
 _TO_GRAY = Kernel(
-    "image/color/gray.c", "to_gray", gpu={"TEAM_X": 256, "TILE": 4096}, cpu={"TILE": 65536}
+    "image/color/gray.c", "to_gray", gpu={"TEAM_X": 256, "TILE": 2048}, cpu={"TILE": 65536}
 )
 
 

@@ -25,7 +25,7 @@ _YUV_ON_GPU = Kernel(
 )
 _ON_CPU = Kernel(f"{_FOLDER}/resize.cpu.c", "resize", gpu={}, cpu={"TILE_H": 16, "COLUMNS": 128})
 _HALVE = {
-    "gpu": Kernel(f"{_FOLDER}/halve.c", "halve", gpu={"TEAM_X": 32, "TEAM_Y": 4, "TILE_H": 8}),
+    "gpu": Kernel(f"{_FOLDER}/halve.c", "halve", gpu={"TEAM_X": 32, "TEAM_Y": 8, "TILE_H": 16}),
     "cpu": Kernel(f"{_FOLDER}/halve.cpu.c", "halve", gpu={}, cpu={"TILE_W": 2048, "TILE_H": 16}),
 }
 ALIGNMENT = 16  # bytes: the widest load
