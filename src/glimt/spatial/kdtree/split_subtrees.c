@@ -1,7 +1,7 @@
 // All the lower levels of the build, from presorted lists (Brown 2015). A team takes one node of 2^bits places, at
 // most TILE, and sorts its points along every axis. Within each node below, the lists' ends then give its box and
 // their middles its medians, and a stable partition keeps them sorted. Last, it fills the leaves.
-// A node that is one leaf needs no lists, and may have more than TILE places.
+// A node that is one leaf does not use the lists, and may have more than TILE places.
 //
 // The lists are padded with places past the end, which stay last, so that every node is full.
 #include "spatial/kdtree/keys.h"
@@ -23,7 +23,7 @@ KERNEL(split_subtrees)(GLOBAL const REAL *restrict points, GLOBAL const KEY *res
   const int first = TILE_X << bits, length = min(1 << bits, count - first), root = first_node + TILE_X;
   const int levels = bits - leaf_bits;
   keys += first, rows += first;
-  if (levels) sort_lists(room, scratch, keys, stride, length, 1 << bits);
+  sort_lists(room, scratch, keys, stride, length, 1 << bits);  // even for one leaf: PoCL is slow to compile a barrier in a branch
 
   for (int leftmost = root; bits > leaf_bits; leftmost *= 2, bits--) {
     FOR_TEAM(n, ((length - 1) >> bits) + 1) {
