@@ -1,5 +1,5 @@
 // The bins of the upper levels' histograms on the CPU: equal parts of a node's range of keys, so that a key's bin costs
-// one shift. A crowded bin is left to one thread, which costs little where there are few.
+// one shift. One thread selects from a crowded bin, but on a CPU that leaves few others idle.
 FUNC int bin_of(const Cut *cut, Bits key) { return (key - cut->low) >> cut->shift; }
 
 FUNC Pivot start_of_bin(const Pivot *splitters, const Cut *cut, int bin) {

@@ -14,10 +14,10 @@ KERNEL(locate)(GLOBAL const REAL *restrict queries, GLOBAL const REAL *restrict 
     }
     if (row[0] >= count) break;
     for (int level = 0; level < levels; level++) UNROLLED(a, ABREAST) {
-      GLOBAL const Split *split = (GLOBAL const Split *)splits + node[a];
-      Real value = TEAM == 1 ? queries[(i64)min(row[a], count - 1) * DIM + split->axis] : query[a][0];
-      if (TEAM > 1) UNROLLED(axis, DIM) value = split->axis == axis ? query[a][axis] : value;
-      node[a] = 2 * node[a] + (value > split->at);  // strictly, so that nothing passes the infinite split before an empty child
+      const Split split = ((GLOBAL const Split *)splits)[node[a]];
+      Real value = TEAM == 1 ? queries[(i64)min(row[a], count - 1) * DIM + split.axis] : query[a][0];
+      if (TEAM > 1) UNROLLED(axis, DIM) value = split.axis == axis ? query[a][axis] : value;
+      node[a] = 2 * node[a] + (value > split.at);  // strictly, so that nothing passes the infinite split before an empty child
     }
     UNROLLED(a, ABREAST) if (row[a] < count) keys[row[a]] = node[a] - (1 << levels);
   }
