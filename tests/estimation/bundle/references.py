@@ -16,7 +16,7 @@ def projected(camera, local):
     return library.projectPoints(local[:, None], still, still, camera.matrix, terms)[0][:, 0]
 
 
-def misses(model):
+def residuals(model):
     """(observations, 2): the observed pixels less the projected ones."""
     pose = model.T_camera_world[model.observed_photo]
     local = np.vecdot(pose[:, :3, :3], model.points[model.observed_point, None]) + pose[:, :3, 3]
@@ -28,4 +28,4 @@ def misses(model):
 
 
 def cost(model, loss="cauchy", scale=1.0):
-    return LOSSES[loss](np.square(misses(model) / scale).sum(axis=1)).sum() * scale**2 / 2
+    return LOSSES[loss](np.square(residuals(model) / scale).sum(axis=1)).sum() * scale**2 / 2

@@ -12,7 +12,7 @@ from glimt.estimation.bundle.objective import checked_objective
 from glimt.estimation.bundle.schur import solvers
 from glimt.geometry import poses
 from tests import scenes
-from tests.estimation.bundle.references import LOSSES, cost, misses
+from tests.estimation.bundle.references import LOSSES, cost, residuals
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_scipy_finds_nothing_lower(device, solver, rng, loss):
             T_camera_world=poses.from_twist(x[2:32].reshape(5, 6)) @ model.T_camera_world,
             points=model.points + x[32:].reshape(-1, 3),
         )
-        plain = misses(moved)
+        plain = residuals(moved)
         squares = np.square(plain / 1.5).sum(axis=1, keepdims=True)
         return (plain * np.sqrt(LOSSES[loss](squares) / squares)).ravel()
 

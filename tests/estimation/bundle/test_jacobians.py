@@ -12,7 +12,7 @@ from glimt.runtime.call import Call
 from glimt.runtime.discovery import with_float64
 from glimt.runtime.interchange import uploaded
 from tests import scenes
-from tests.estimation.bundle.references import misses
+from tests.estimation.bundle.references import residuals
 
 EVERY_TERM = ("focal", "aspect", "center", "k1", "k2", "k3", "k4", "tangential")
 STEP = 1e-6
@@ -30,17 +30,17 @@ def test_against_finite_differences(device, lens):
         equations = system.equations.numpy()[np.argsort(system.seen.source.numpy())]
         block = system.unknowns.block
 
-        def misses_after(step):
+        def residuals_after(step):
             system.photo_steps = uploaded(device, np.tile(step[:block], 4))
             system.point_steps = uploaded(device, np.tile(step[block:], (30, 1)))
             moved = residual.first_state()
             residual.moving(state, moved).run()
-            return misses(residual.model_at(moved, model))
+            return residuals(residual.model_at(moved, model))
 
         free = np.flatnonzero([*(residual.layout.unknown_of[0] >= 0), True, True, True])
         steps = STEP * np.eye(block + 3)[free]
-        slopes = [(misses_after(-step) - misses_after(step)) / (2 * STEP) for step in steps]
+        slopes = [(residuals_after(-step) - residuals_after(step)) / (2 * STEP) for step in steps]
     assert len(free) == 6 + (8 if lens == "fisheye" else 9) + 3
     columns = np.concatenate([equations["of_photo"], equations["of_point"]], axis=2)[..., free]
-    np.testing.assert_allclose(equations["miss"], misses(model), atol=1e-9)
+    np.testing.assert_allclose(equations["residual"], residuals(model), atol=1e-9)
     np.testing.assert_allclose(columns, np.stack(slopes, axis=2), rtol=1e-6, atol=1e-6)

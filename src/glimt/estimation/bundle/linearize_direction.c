@@ -25,8 +25,8 @@ KERNEL(linearize_direction)(GLOBAL const REAL *restrict centers, GLOBAL const RE
       // Along the ray the error does not change. There the equation only resists a change of the distance, by
       // `stiffness`: the linear model holds only while that change is a small share of it.
       const Real freedom = is_linear ? 0 : 1 - stiffness / weight;
-      const Vec3 miss = is_linear ? error : add_scaled3(error, -dot3(error, ray), ray);
-      store_vec3(equations[i].miss, 1, scale3(miss, weight));
+      const Vec3 residual = is_linear ? error : add_scaled3(error, -dot3(error, ray), ray);
+      store_vec3(equations[i].residual, 1, scale3(residual, weight));
       UNROLLED(row, ROWS) {
         const Vec3 along = scale3(add_scaled3(axis3(row), -freedom * component(ray, row), ray), weight * nearness);
         store_vec3(equations[i].of_point[row], 1, along);

@@ -42,8 +42,8 @@ FUNC void store_lens_columns(GLOBAL Equations *e, u64 terms, Camera c, Vec3 p, V
 }
 
 // For a residual that changes by dot(along, d) when the point moves by d, or the centre by -d.
-FUNC void store_row(GLOBAL Equations *e, int row, Real miss, Vec3 along, Vec3 lever) {
-  e->miss[row] = miss;
+FUNC void store_row(GLOBAL Equations *e, int row, Real residual, Vec3 along, Vec3 lever) {
+  e->residual[row] = residual;
   store_vec3(e->of_point[row], 1, along);
   store_vec3(e->of_photo[row], 1, cross3(lever, along));
   store_vec3(e->of_photo[row] + 3, 1, scale3(along, -1));
@@ -71,10 +71,10 @@ KERNEL(linearize_reprojection)(GLOBAL const View *restrict views, GLOBAL const R
       const Vec2 given = vec2(xy[2 * i], xy[2 * i + 1]);
       if (point_of[i] >= scene_points) {
         const Vec3 along = scale3(axis3((int)given.x), given.y);
-        const Real miss = -dot3(along, lever);
+        const Real residual = -dot3(along, lever);
         clear_equations(e);
-        store_row(e, 0, miss, along, zero3());
-        cost += miss * miss * per_square;
+        store_row(e, 0, residual, along, zero3());
+        cost += residual * residual * per_square;
         continue;
       }
 

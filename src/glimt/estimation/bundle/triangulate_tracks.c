@@ -37,19 +37,19 @@ FUNC Real rough_error(Track t, int i, Vec3 point) {
 FUNC Vec3 best_proposal(Track t, Real limit) {
   const int n = t.length, all = n < MOST_PAIRS ? n * (n - 1) / 2 : LARGEST_INT;
   Vec3 best = vec3(NOT_A_NUMBER, NOT_A_NUMBER, NOT_A_NUMBER), point;
-  Real least = INFINITE, unlucky = 1, miss_chance = 1;
+  Real least = INFINITE, failure_chance = 1, bad_pair_chance = 1;
   int i = 0, gap = n - 1;
   u32 random = 1;
-  for (int tried = 0; tried < min(all, MOST_PAIRS) && unlucky > real(1e-4); tried++) {
+  for (int tried = 0; tried < min(all, MOST_PAIRS) && failure_chance > real(1e-4); tried++) {
     if (midpoint(t, i, (i + gap) % n, &point)) {
       Real score = 0, agreeing = 0;
       for (int k = 0; k < n; k++) {
         const Real error = rough_error(t, k, point);
         score += error < limit ? error : limit, agreeing += error < limit;
       }
-      if (score < least) least = score, best = point, miss_chance = 1 - agreeing * (agreeing - 1) / ((Real)n * (n - 1));
+      if (score < least) least = score, best = point, bad_pair_chance = 1 - agreeing * (agreeing - 1) / ((Real)n * (n - 1));
     }
-    unlucky *= miss_chance;
+    failure_chance *= bad_pair_chance;
     if (all > MOST_PAIRS) {
       random = random * 1664525u + 1013904223u, i = (int)((u64)random * n >> 32);
       random = random * 1664525u + 1013904223u, gap = 1 + (int)((u64)random * (n - 1) >> 32);

@@ -11,7 +11,7 @@ KERNEL(eliminate_points)(GLOBAL const Equations *restrict equations, GLOBAL cons
     for (int i = tracks[point]; i < tracks[point + 1]; i++) UNROLLED(row, ROWS) {
       const Vec3 a = point_row(equations + i, row);
       const Real values[3] = {a.x, a.y, a.z};
-      add_equation(v, 3, values, equations[i].miss[row], 1);
+      add_equation(v, 3, values, equations[i].residual[row], 1);
     }
 
     // The same damping on each axis, so that the world's axes do not matter.

@@ -1,4 +1,4 @@
-// The linearized problem: for each observation, J x + A u = miss in the least squares sense, where x is the step
+// The linearized problem: for each observation, J x + A u = residual in the least squares sense, where x is the step
 // of its photo's BLOCK values and u that of its point. Each has ROWS equations, already weighted.
 //
 // Observations are sorted by point, and within a point's track by photo. For each point V = sum A'A + damping.
@@ -7,7 +7,7 @@
 #include "primitives/maths/vectors.h"
 
 typedef struct {
-  REAL miss[ROWS];
+  REAL residual[ROWS];
   REAL of_point[ROWS][3];      // A
   REAL of_photo[ROWS][BLOCK];  // J
 } Equations;
@@ -24,7 +24,7 @@ FUNC Vec3 solve_point(PointFactor f, Vec3 v) {
 FUNC Vec3 point_row(GLOBAL const Equations *e, int row) { return vec3_at(e->of_point[row], 1); }
 
 // Going photo by photo jumps about in memory, so the CPU prefetches what it will read.
-FUNC void ask_ahead(GLOBAL const void *p, i64 bytes) {
+FUNC void prefetch_bytes(GLOBAL const void *p, i64 bytes) {
 #if TEAM == 1
   for (i64 at = 0; at < bytes; at += 64) __builtin_prefetch((const u8 *)p + at);
 #endif

@@ -24,9 +24,9 @@ KERNEL(schur_block_rows)(GLOBAL const Equations *restrict equations, GLOBAL cons
     // Each of three later observations gets one link further along the chain that leads to its track.
     const int far = by_photo[min(at + 3 * AHEAD, end - 1)], near = by_photo[min(at + AHEAD, end - 1)];
     const int middle = point_of[by_photo[min(at + 2 * AHEAD, end - 1)]], first = is_diagonal ? near : tracks[point_of[near]];
-    ask_ahead(point_of + far, 1), ask_ahead(photo_of + far, 1);
-    ask_ahead(tracks + middle, 1), ask_ahead(factors + middle, 2 * sizeof(PointFactor));
-    ask_ahead(equations + first, min(near + 1 - first, 8) * sizeof(Equations));
+    prefetch_bytes(point_of + far, 1), prefetch_bytes(photo_of + far, 1);
+    prefetch_bytes(tracks + middle, 1), prefetch_bytes(factors + middle, 2 * sizeof(PointFactor));
+    prefetch_bytes(equations + first, min(near + 1 - first, 8) * sizeof(Equations));
 
     const int a = by_photo[at], point = point_of[a];
     Vec3 solved[ROWS];

@@ -1,6 +1,6 @@
-// Back substitution: each point's step u = V^-1 sum A' (miss - J x), given the photos' steps x.
+// Back substitution: each point's step u = V^-1 sum A' (residual - J x), given the photos' steps x.
 // gains[TILE_X] gets the fall in cost that the linear model predicts for the team's TILE points.
-// Without `gains` the misses count as 0, which is the first half of a product with the Schur complement.
+// Without `gains` the residuals count as 0, which is the first half of a product with the Schur complement.
 #include "estimation/bundle/schur/equations.h"
 #include "primitives/maths/team_sums.h"
 
@@ -13,10 +13,10 @@ KERNEL(solve_points)(GLOBAL const Equations *restrict equations, GLOBAL const in
     for (i64 point = TILE_X * TILE + strand; point < min((TILE_X + 1) * TILE, count); point += STRANDS) {
       Vec3 pull = zero3();
       for (int i = tracks[point]; i < tracks[point + 1]; i++) UNROLLED(row, ROWS) {
-        const Real miss = gains ? equations[i].miss[row] : 0;
+        const Real residual = gains ? equations[i].residual[row] : 0;
         const Real change = photo_change(equations + i, row, photo_steps + (i64)photo_of[i] * BLOCK);
-        pull = add_scaled3(pull, miss - change, point_row(equations + i, row));
-        gain = fma(change, 2 * miss - change, gain);
+        pull = add_scaled3(pull, residual - change, point_row(equations + i, row));
+        gain = fma(change, 2 * residual - change, gain);
       }
       const Vec3 step = solve_point(factors[point], pull);
       store_vec3(point_steps + 3 * point, 1, step);

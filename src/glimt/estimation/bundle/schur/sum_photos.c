@@ -1,6 +1,6 @@
 // A team sums over the observations of photo TILE_X, which are by_photo[starts[photo]] onwards.
 //
-// Without `photo_steps`: sums = sum J' (miss - A u), the reduced system's right side, and `diagonal` gets that
+// Without `photo_steps`: sums = sum J' (residual - A u), the reduced system's right side, and `diagonal` gets that
 // of sum J'J. With them: sums = sum J' (J x + A u), the second half of the product S x.
 #include "estimation/bundle/schur/equations.h"
 #include "primitives/maths/team_sums.h"
@@ -15,12 +15,12 @@ KERNEL(sum_photos)(GLOBAL const Equations *restrict equations, GLOBAL const int 
     clear_sums(mine, BLOCK), clear_sums(squares, BLOCK);
     for (i64 at = start + strand; at < end; at += STRANDS) {
       const int next = by_photo[min(at + 1, end - 1)];  // the next strand's
-      ask_ahead(equations + next, sizeof(Equations)), ask_ahead(point_of + next, 1);
+      prefetch_bytes(equations + next, sizeof(Equations)), prefetch_bytes(point_of + next, 1);
       GLOBAL const Equations *e = equations + by_photo[at];
       const Vec3 step = vec3_at(point_steps + 3 * (i64)point_of[by_photo[at]], 1);
       UNROLLED(row, ROWS) {
         const Real moved = dot3(point_row(e, row), step);
-        const Real value = photo_steps ? photo_change(e, row, photo_steps + first) + moved : e->miss[row] - moved;
+        const Real value = photo_steps ? photo_change(e, row, photo_steps + first) + moved : e->residual[row] - moved;
         UNROLLED(k, BLOCK) mine[k] = fma(e->of_photo[row][k], value, mine[k]);
         UNROLLED(k, BLOCK) squares[k] = fma(e->of_photo[row][k], e->of_photo[row][k], squares[k]);
       }
