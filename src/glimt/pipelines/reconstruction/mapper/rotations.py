@@ -13,6 +13,7 @@ from glimt.geometry import poses
 from glimt.geometry.poses import Floats
 from glimt.pipelines.reconstruction.mapper.tracks import Mask
 from glimt.pipelines.reconstruction.mapper.view_graph import LOOP_ERROR, ViewGraph
+from glimt.util.groups import rows_of_groups
 
 _SCALES = np.radians([12, 8, 5, 3, 2, 1.5, 1, 1])  # of the Geman-McClure loss, one a step
 
@@ -67,8 +68,7 @@ def _along_spanning_tree(graph: ViewGraph, relative: Floats, photos: int) -> Flo
     graph = graph._replace(poses=relative[..., :3, :3]).where(by_trust)
     ranks = np.arange(1.0, len(graph.pairs) + 1)
     tree = np.sort(minimum_spanning_tree(_matrix(graph, ranks, photos)).data).astype(int) - 1
-    ends = np.argsort(graph.photos.ravel(), kind="stable")
-    pairs_of = np.split(ends // 2, np.searchsorted(graph.photos.ravel()[ends], range(1, photos)))
+    pairs_of = [ends // 2 for ends in rows_of_groups(graph.photos.ravel(), photos)]
     group, members = np.arange(photos), [[photo] for photo in range(photos)]
     found = np.tile(np.eye(3), (photos, 1, 1))
     for link in tree.tolist():
