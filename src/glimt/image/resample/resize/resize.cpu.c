@@ -31,7 +31,7 @@ FUNC void sum_down(float *line, Planes planes, Frames frames, Window window, con
   for (int x = from; x < to; x += PIECE) {
     Sum sums[PARTS][RUN];
     UNROLLED(part, PARTS) UNROLLED(v, RUN) sums[part][v] = empty_sum();
-    ROLLED for (int t = -(window.first & HALF_Y); t < window.count; t += 1 + HALF_Y) {  // two rows of 4:2:0 share their chroma_terms
+    ROLLED for (int t = -(window.first & HALF_Y); t < window.count; t += 1 + HALF_Y) {  // two rows of 4:2:0 share their chroma
       STRIPS(strips, 3);
       Floats chroma_terms[PARTS][RUN];
       UNROLLED(r, 1 + HALF_Y) {
