@@ -9,7 +9,7 @@ from glimt.estimation.bundle.schur import solvers
 from glimt.estimation.bundle.schur.levenberg_marquardt import Minimizer
 from glimt.estimation.bundle.schur.structure import Visibility
 from glimt.estimation.bundle.triangulation import triangulate_tracks
-from glimt.geometry.reprojection import observations_on_device
+from glimt.geometry.reconstruction import observations_on_device
 from glimt.primitives.maths.cholesky import Cholesky
 from glimt.runtime.call import Call
 from glimt.runtime.copying import copy_into

@@ -6,13 +6,13 @@ import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glimt.geometry import poses
-from glimt.geometry.camera import Camera, checked_cameras
+from glimt.geometry.camera import Camera, camera_records, checked_cameras
 from glimt.geometry.checks import (
     Indices,
     are_rigid,
@@ -23,13 +23,21 @@ from glimt.geometry.checks import (
     mask_of,
 )
 from glimt.geometry.poses import Floats
-from glimt.geometry.reprojection import errors_on_device, observations_on_device
+from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device
 from glimt.runtime.discovery import with_float64
 from glimt.runtime.interchange import plain_host, view_of
+from glimt.runtime.kernel import Kernel, ceil_div
 from glimt.util import arguments
 from glimt.util.public import public
+
+_ERRORS = Kernel(
+    "geometry/reprojection.c",
+    "reprojection_errors",
+    gpu={"TEAM_X": 256, "TILE": 256},
+    cpu={"TILE": 16384},
+)
 
 
 @public
@@ -214,6 +222,29 @@ def with_geometry(
         points=finite_rows("points", points, 3),
     )
     return moved
+
+
+class Observations(NamedTuple):
+    photo: Array
+    point: Array
+    xy: Array
+
+
+def observations_on_device(call: Call, model: Reconstruction) -> Observations:
+    """They may share the model's memory, so do not write to them."""
+    columns: list[NDArray[Any]] = [model.observed_photo, model.observed_point, model.observed_xy]
+    return Observations._make(map(call.input, columns))
+
+
+def errors_on_device(call: Call, model: Reconstruction, observed: Observations) -> Array:
+    """`reprojection_errors`, of a model that has been checked."""
+    kernel, count = _ERRORS.on(call.device, REAL=np.dtype(np.float64)), len(observed.xy)
+    errors = Array.empty(call.device, (count,), np.float64)
+    cameras = camera_records(model.cameras, np.float64)
+    given: list[NDArray[Any]] = [cameras, model.camera_of, model.T_camera_world, model.points]
+    scene = map(call.input, given)
+    kernel((ceil_div(count, kernel["TILE"]),), *scene, *observed, errors, count).run()
+    return errors
 
 
 def _names(given: Any, photos: int) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import pytest
 from glimt.estimation.bundle.objective import checked_objective
 from glimt.estimation.bundle.reprojection import Reprojection
 from glimt.estimation.bundle.schur.structure import REAL
-from glimt.geometry.reprojection import observations_on_device
+from glimt.geometry.reconstruction import observations_on_device
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.discovery import with_float64

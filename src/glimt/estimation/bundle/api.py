@@ -14,8 +14,13 @@ from glimt.estimation.bundle.schur.solvers import inverse_diagonal
 from glimt.estimation.bundle.schur.structure import REAL
 from glimt.estimation.bundle.terms import TERMS
 from glimt.geometry.checks import mask_of
-from glimt.geometry.reconstruction import Reconstruction, checked_reconstruction
-from glimt.geometry.reprojection import Observations, errors_on_device, observations_on_device
+from glimt.geometry.reconstruction import (
+    Observations,
+    Reconstruction,
+    checked_reconstruction,
+    errors_on_device,
+    observations_on_device,
+)
 from glimt.runtime.array import Array
 from glimt.runtime.call import Call
 from glimt.runtime.device import Device

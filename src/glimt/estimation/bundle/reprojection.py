@@ -12,8 +12,7 @@ from glimt.estimation.bundle.schur.structure import REAL, Unknowns, Visibility
 from glimt.estimation.bundle.terms import Layout, camera_from
 from glimt.estimation.bundle.views import view_records
 from glimt.geometry import poses
-from glimt.geometry.reconstruction import Reconstruction, with_geometry
-from glimt.geometry.reprojection import Observations
+from glimt.geometry.reconstruction import Observations, Reconstruction, with_geometry
 from glimt.runtime.array import Array
 from glimt.runtime.interchange import uploaded
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
