@@ -26,7 +26,7 @@ def test_bands_equal_the_whole(device, small_bands, shape, mode):
     for run in (
         lambda a, **more: glimt.gaussian_blur(a, 1.5, mode=mode, **more),
         lambda a, **more: glimt.opening(a, (3, 2), anchor=(0, 1), iterations=2, mode=mode, **more),
-        lambda a, **more: glimt.box_blur(a, (34, 2), mode=mode, **more),
+        lambda a, **more: glimt.box_blur(a, (17, 34), mode=mode, **more),
     ):
         whole = run(glimt.asarray(image, device=device))
         assert_same_bytes(run(image, device=device), whole)

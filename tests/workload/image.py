@@ -3,6 +3,7 @@ from unittest import mock
 import numpy as np
 
 import glimt
+from glimt.image.filters import separable, tiles
 from glimt.image.morphology import choice
 from glimt.io.video.turning import QUARTER_TURNS, turned
 from tests.helpers import random_image
@@ -28,8 +29,25 @@ def correlation(device, rng):
         glimt.correlate(image[:, :16], rng.random((3, 5)) / 9, mode="wrap", device=device),
         glimt.correlate(image[..., 0], rng.random((16, 2)) / 9, device=device),
         glimt.box_blur(image, (35, 3), mode="mirror", device=device),
+        glimt.box_blur(image[..., 0].astype(np.float32), (99, 41), device=device),
         glimt.box_blur(image[:, :2], (33, 1030), dtype=np.float32, device=device),
     ]
+
+
+def large_calls(device, rng):
+    """The kernels and tiles that only calls with many values take."""
+    narrow = random_image(rng, (2, 25, 10, 3), np.uint8)
+    shapes = (3, 5, 36, 3), (1, 18, 341, 3), (2, 2, 35, 3)
+    images = [random_image(rng, shape, np.uint8) for shape in shapes]
+    with (
+        mock.patch.object(tiles, "LEAST_VALUES", 0),
+        mock.patch.object(separable, "_SMALL_BELOW", 0),
+    ):
+        return [
+            *(glimt.box_blur(image, (5, 7), mode="mirror", device=device) for image in images),
+            glimt.gaussian_blur(narrow, 1, device=device),
+            glimt.correlate(narrow, rng.random((5, 5)) / 12, device=device),
+        ]
 
 
 def morphology(device, rng):
@@ -63,4 +81,4 @@ def yuv(device, rng):
         return [*results, turned(pixels, QUARTER_TURNS[1], planar=False)]
 
 
-PARTS = [filters, correlation, morphology, yuv]
+PARTS = [filters, correlation, large_calls, morphology, yuv]

@@ -28,6 +28,7 @@ from glimt.util.threads import in_background
 _LARGEST_BAND = 1 << 22  # bytes
 _SLOTS = 4
 MOST_STAGED_BYTES = 1 << 26
+ROW_PERIOD = 16  # if a reach is a multiple of this, so is the first row that each band reads
 
 
 class Band(NamedTuple):
@@ -49,7 +50,8 @@ def bands_of(shape: tuple[int, ...], itemsize: int, row_axis: int, reach: int | 
     count = (
         1 if axis == row_axis and reach is None else max(1, min(count, length // (8 * halo + 1)))
     )
-    cuts = [length * part // count for part in range(count + 1)]
+    period = ROW_PERIOD if halo >= ROW_PERIOD else 1
+    cuts = [*(length * part // count // period * period for part in range(count)), length]
     bands = []
     for index in np.ndindex(shape[:axis]):
         outer = tuple(slice(i, i + 1) for i in index)

@@ -8,7 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 import glimt
+from glimt.image.filters import separable, tiles
 from glimt.image.filters.correlation import launches
+from glimt.runtime import operation
 from tests.helpers import assert_same_bytes, assert_same_on_all_devices, digest, random_image
 from tests.image.filters.test_separable import MODES, PADDING
 
@@ -142,6 +144,65 @@ def test_a_mean_of_bytes_is_rounded_as_its_floats_are(device, size):
             floats = glimt.box_blur(image, size, dtype=np.float32, **options)
             expected = np.rint(floats).astype(np.uint8)
             assert_same_bytes(glimt.box_blur(image, size, **options), expected)
+
+
+@pytest.fixture
+def as_in_large_calls(monkeypatch):
+    monkeypatch.setattr(tiles, "LEAST_VALUES", 0)
+    monkeypatch.setattr(separable, "_SMALL_BELOW", 0)
+    operation._cached_job.cache_clear()
+    yield
+    operation._cached_job.cache_clear()
+
+
+def box_means(image, size, mode, cval, anchor):
+    """In float64, from an integral image."""
+    pads = [(a, n - 1 - a) for a, n in zip(anchor, size, strict=True)]
+    fill = {"constant_values": cval} if mode == "constant" else {}
+    padded = np.pad(image.astype(float), [(0, 0), *pads, (0, 0)], PADDING[mode], **fill)
+    sums = np.pad(padded.cumsum(1).cumsum(2), [(0, 0), (1, 0), (1, 0), (0, 0)])
+    columns = sums[:, size[0] :] - sums[:, : -size[0]]
+    return (columns[:, :, size[1] :] - columns[:, :, : -size[1]]) / np.prod(size)
+
+
+@pytest.mark.parametrize(
+    ("channels", "sizes", "modes"),
+    [(3, [(5, 7), (35, 3), (181, 181)], MODES[:4]), (1, [(2, 34), (256, 127)], ["constant"])],
+    ids=["odd", "even"],
+)
+def test_means_of_bytes_are_exact(device, as_in_large_calls, channels, sizes, modes):
+    """Frames that share a GPU's tile, and that take several. Arrays may start at any byte."""
+    rng = np.random.default_rng(0)
+    shapes = (2, 2, 35), (30, 19, 36), (7, 33, 61), (2, 37, 1000), (1, 290, 301)
+    for case, (size, shape, mode) in enumerate(itertools.product(sizes, shapes, modes)):
+        image = random_image(rng, (*shape, channels), np.uint8) | np.uint8(254 * (case % 7 == 0))
+        options = {"mode": mode, "cval": 200, "anchor": tuple(rng.integers(size))}
+        source, target = (
+            glimt.asarray(np.pad(image.ravel(), (n, 0)), device=device).part(n, image.shape)
+            for n in [(0, 0), (1, 0), (0, 2)][case % 3]
+        )
+        glimt.box_blur(source, size, out=target, **options)
+        expected = np.rint(box_means(image, size, **options)).astype(np.uint8)
+        assert_same_bytes(target.numpy(), expected)
+
+
+@pytest.mark.parametrize("size", [(19, 20), (100, 301), (600, 3)])
+def test_a_box_of_several_tiles_matches_float64(device, size):
+    image = random_image(np.random.default_rng(0), (2, 20, 3500, 1), np.float32)
+    options = {"mode": "reflect", "cval": 0, "anchor": (2, 1)}
+    result = glimt.box_blur(image, size, device=device, **options)
+    assert_close(result, box_means(image, size, **options), image)
+
+
+def test_tiles_that_follow_the_frame_match_float64(device, as_in_large_calls):
+    rng = np.random.default_rng(0)
+    narrow, wide = (random_image(rng, (3, 61, width, 3), np.uint8) for width in (10, 149))
+    for image in narrow, wide:
+        expected = ndimage.gaussian_filter(image.astype(float), 1, mode="nearest", axes=(1, 2))
+        assert_close(glimt.gaussian_blur(image, 1, device=device), expected, image)
+    weights = rng.random((5, 5)) / 12
+    expected = reference(narrow, weights, "nearest", 0, (2, 2))
+    assert_close(glimt.correlate(narrow, weights, device=device), expected, narrow)
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])

@@ -11,14 +11,18 @@ from glimt.image.filters.correlation.launches import correlation_launches
 from glimt.image.filters.separable import Weights, gaussian_weights, image_launches
 from glimt.primitives.pixels.border import Border, Mode, checked_anchor, checked_border
 from glimt.runtime.device import Device
+from glimt.runtime.kernel import round_up
 from glimt.runtime.layout import ChannelAxis
 from glimt.runtime.operation import Operation, Values, apply, values_of
 from glimt.runtime.signatures import like_input
+from glimt.runtime.staging import ROW_PERIOD
 from glimt.util import arguments
 
 LARGEST_RADIUS = 16384
 LONGEST_WEIGHTS = 2 * LARGEST_RADIUS + 1
-_LONGEST_SMALL_BOX = 33  # larger ones are summed in another order, so the bytes depend on this
+# Larger boxes are summed in another order, so the bytes depend on these. A box is small if its
+# longer side and its shorter one are both within them.
+_SMALL_BOX = 33, 18
 _BOX_COST = 0.5  # like the other costs here, for bytes: wider pixels add more to a GPU's copies
 
 
@@ -188,7 +192,8 @@ def box_blur(
     Parameters
     ----------
     size : int or (height, width)
-        Up to 32,769.
+        Up to 32,769. A box over 18 both ways, or 33 one way, is summed before it is divided, so
+        its sum must fit in float32.
 
     Examples
     --------
@@ -283,9 +288,11 @@ def box_operation(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
     )
     border = checked_border(mode, cval)
     anchor = checked_anchor(anchor, (height, width))
-    if max(height, width) > _LONGEST_SMALL_BOX:
+    if max(height, width) > _SMALL_BOX[0] or min(height, width) > _SMALL_BOX[1]:
         launches = functools.partial(box_launches, (height, width), anchor, border)
-        return Operation(launches, None, cost=_BOX_COST)
+        # The order of the sums depends on a row's place in its run, so bands must keep those.
+        reach = border.reach(round_up(max(height - 1, 1), ROW_PERIOD) + 1)
+        return Operation(launches, reach, cost=_BOX_COST)
     down, across = (np.full(n, 1 / n, np.float32) for n in (height, width))
     launches = functools.partial(small_box_launches, Weights(down, across, anchor), border)
     cost = _separable_cost(height + width)

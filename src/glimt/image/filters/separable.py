@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glimt.image.filters import tiles
 from glimt.image.filters.sliding import chunked, sums_on_cpu
 from glimt.primitives.pixels.border import CONSTANT, Border
 from glimt.runtime.array import Array
 from glimt.runtime.device import Device
-from glimt.runtime.kernel import Kernel, Launch, Variant, ceil_div, constant, round_up, table
+from glimt.runtime.kernel import Kernel, Launch, ceil_div, constant, round_up, table
 from glimt.runtime.plan import Scratch
 
 _SEPARABLE = Kernel(
@@ -44,8 +46,7 @@ _MOST_UNROLLED_TAPS = 65
 _CPU_UNROLLS_UP_TO = 60  # taps of both axes together; past that, transposing the tile pays
 _CHAIN = 128  # weights in one chain of fma; the chains' sums are then added, which bounds the error
 _WIDEST_HALO = 128
-_GPU_HALO_PAYS_UP_TO = 96  # past that, a second pass costs less than summing the halo again
-_NARROW_SPANS = 224, 160, 96, 64  # for frames that would leave much of a GPU's usual tile empty
+_LANES = 256  # the most in a GPU's team
 _SMALL_BELOW = 2048  # values for each of the device's processors
 _MOST_UNEQUAL_LENGTHS = 6
 
@@ -79,9 +80,7 @@ def image_launches(
     is_long = len(weights.down) + len(weights.across) > _CPU_UNROLLS_UP_TO
     if is_long and (launch := _in_tile(source, target, weights, border, width, channels)):
         return [launch]
-    halo = (len(weights.across) - 1) * channels
-    is_wasteful = source.device.traits.kind == "gpu" and halo > _GPU_HALO_PAYS_UP_TO
-    if weights.fit_one_pass(channels) and (is_wasteful or not _earns_a_kernel(weights)):
+    if weights.fit_one_pass(channels) and not _earns_a_kernel(weights):
         return _two_passes(source, target, scratch, weights, border, width, channels)
     if len(weights.across) <= max(_CHAIN, 4 * width):
         return separable_launches(
@@ -92,7 +91,7 @@ def image_launches(
             border,
             width=width,
             channels=channels,
-            fits_width=True,
+            fits_tile=True,
         )
     # The weights are far wider than the image. Filtered together, the axes would spend most of
     # their work on the border's columns, so each is filtered alone.
@@ -132,24 +131,27 @@ def separable_launches(
     upwards: bool = False,
     channels: int = 1,
     halved: Array | None = None,
-    fits_width: bool = False,
+    fits_tile: bool = False,
 ) -> list[Launch]:
     """Filter `width` pixels of each row of arrays shaped (frames, height, pitch).
 
     `halved` gets every second pixel of every second row, and needs weights that fit one pass.
-    With it, `target` may be None. With `fits_width`, narrow frames may compile a narrower tile.
+    With it, `target` may be None. With `fits_tile`, the tile follows the frame and the weights.
     """
     if halved is None and target is not None and not weights.fit_one_pass(channels):
         return _two_passes(source, target, scratch, weights, border, width, channels)
     device = source.device
     frames, height, _ = source.shape
-    kernel = _one_pass_kernel(
+    result_type = source.dtype if target is None else target.dtype
+    halo, length = (len(weights.across) - 1) * channels, width * channels
+    separable, shape = _usual_tile(device, halo, frames * height * length)
+    if fits_tile and separable is _SEPARABLE:
+        shape |= _fitted_tile(source, result_type, halo, length, shape["TILE_W"])
+    kernel = separable.on(
         device,
-        (len(weights.across) - 1) * channels,
-        frames * height * width * channels,
-        width * channels if fits_width else None,
+        **shape,
         IN=source.dtype,
-        OUT=source.dtype if target is None else target.dtype,
+        OUT=result_type,
         CHANNELS=channels,
         TAPS_Y=len(weights.down),
         TAPS_X=len(weights.across),
@@ -157,47 +159,48 @@ def separable_launches(
         HALVE=(halved is not None) + (target is None),
         UPWARDS=upwards,
     )
-    tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
+    teams = ceil_div(length, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
     taps = table(weights.down, weights.across)
     pitches = (0 if array is None else array.shape[2] for array in (source, target, halved))
     anchor_y, anchor_x = weights.anchor
     sizes = width, height, *pitches, anchor_x, anchor_y
-    return [kernel(tiles, source, target, halved, taps, *sizes, *border)]
+    return [kernel(teams, source, target, halved, taps, *sizes, *border)]
 
 
-def _one_pass_kernel(
-    device: Device, halo: int, values: int, length: int | None, **defines: int | np.dtype
-) -> Variant:
-    """With the `length` of a row, the tile may be narrowed to fit it."""
-    is_gpu = device.traits.kind == "gpu"
+def _usual_tile(device: Device, halo: int, values: int) -> tuple[Kernel, dict[str, int]]:
     is_small = (
-        is_gpu
+        device.traits.kind == "gpu"
         and values < _SMALL_BELOW * device.traits.processors
         and halo <= _SEPARABLE_SMALL.shape(device)["SPAN"] // 2
     )
     kernel = _SEPARABLE_SMALL if is_small else _SEPARABLE
     step = max(8, 4 * device.traits.vector)  # whole 32-byte sectors of float32 on a GPU
-    span = kernel.shape(device)["SPAN"]
-    shape = {"TILE_W": (span - halo) // step * step}
-    if length is not None and is_gpu and not is_small:
-        shape |= narrow_tile(span, halo, step, length)
-    if length is not None and not is_gpu and 2 * length <= step:
-        shape = {"TILE_W": step // 2, "SPAN": 256, "TILE_H": 16}
-    return kernel.on(device, **shape, **defines)
+    return kernel, {"TILE_W": (kernel.shape(device)["SPAN"] - halo) // step * step, "FOURS": 1}
 
 
-def narrow_tile(usual: int, halo: int, step: int, length: int) -> dict[str, int]:
-    """A GPU's shape for rows of this length; empty unless it saves a fifth of the lanes."""
-
-    def tile_width(span: int) -> int:
-        return (span - halo) // step * step
-
-    def lanes(span: int) -> int:
-        return ceil_div(length, tile_width(span)) * span
-
-    span = min((s for s in _NARROW_SPANS if 2 * halo <= s), key=lanes, default=usual)
-    is_worth_it = lanes(span) < 0.8 * lanes(usual)
-    return {"TILE_W": tile_width(span), "SPAN": span, "TEAM_X": span // 4} if is_worth_it else {}
+def _fitted_tile(
+    source: Array, result_type: np.dtype[Any], halo: int, length: int, usual_width: int
+) -> dict[str, int]:
+    """What to change in the usual tile, for a wide halo or for small frames."""
+    traits, height = source.device.traits, source.shape[1]
+    if traits.kind == "cpu":
+        half_run = 2 * traits.vector
+        return {"TILE_W": half_run, "SPAN": 256, "TILE_H": 16} if length <= half_run else {}
+    # A lane that makes 12 results reads a third as much halo for each, but its stores lie apart.
+    # That costs more for wider results.
+    run = 12 if halo >= 16 + 8 * result_type.itemsize else 4
+    if narrow := tiles.narrower(usual_width, source, length):
+        across = ceil_div(narrow, run)
+        span = across * run + round_up(halo, 4)
+        down = min(ceil_div(round_up(span, 32), across), _LANES // across)
+        shape = {"TILE_H": min((32, 24, 16), key=lambda rows: round_up(height, rows))}
+    elif run > 4:  # the widest tile that has a lane for each column
+        across = max(n for n in range(1, _LANES // run) if n * run + halo <= _LANES // n * n)
+        span, down, shape = across * run + round_up(halo, 32), _LANES // across, {}
+    else:
+        return {}
+    team = {"TEAM_X": across, "TEAM_Y": down}
+    return shape | team | {"FOURS": run // 4, "TILE_W": across * run, "SPAN": span}
 
 
 def _in_tile(

@@ -4,25 +4,37 @@
 #define PARTS (RUN / VECTOR)          // vectors in a column
 #define COLUMN (RUN + (VECTOR == 1))  // from one column to the next; odd on a GPU, so that lanes use different banks
 
+// ZIPPED(0) interleaves the first halves of two vectors, and ZIPPED(ZIP / 2) the second halves. AVX2 does so quickly only
+// within each 128 bits.
 #if VECTOR == 16
+#define ZIP 16
 #define ZIPPED(h) h, h + 16, h + 1, h + 17, h + 2, h + 18, h + 3, h + 19, h + 4, h + 20, h + 5, h + 21, h + 6, h + 22, h + 7, h + 23
 #elif VECTOR == 8
-#define ZIPPED(h) h, h + 8, h + 1, h + 9, h + 2, h + 10, h + 3, h + 11
+#define ZIP 4
+#define ZIPPED(h) h, h + 8, h + 1, h + 9, h + 4, h + 12, h + 5, h + 13
 #else
+#define ZIP 4
 #define ZIPPED(h) h, h + 4, h + 1, h + 5
 #endif
 
 // Transposes VECTOR vectors in place. On a GPU that is one value, and nothing to do.
 FUNC void transpose(Floats *square) {
 #if VECTOR > 1
-  // Zipping the two halves together rotates the bits of each value's index by one.
-  UNROLLED(round, __builtin_ctz(VECTOR)) {
-    Floats zipped[VECTOR];
-    UNROLLED(i, VECTOR / 2) {
-      zipped[2 * i] = __builtin_shufflevector(square[i], square[i + VECTOR / 2], ZIPPED(0));
-      zipped[2 * i + 1] = __builtin_shufflevector(square[i], square[i + VECTOR / 2], ZIPPED(VECTOR / 2));
+  // Each round rotates the bits of a value's index by one, within its block of ZIP x ZIP.
+  UNROLLED(block, VECTOR / ZIP) UNROLLED(round, __builtin_ctz(ZIP)) {
+    Floats zipped[ZIP], *rows = square + block * ZIP;
+    UNROLLED(i, ZIP / 2) {
+      zipped[2 * i] = __builtin_shufflevector(rows[i], rows[i + ZIP / 2], ZIPPED(0));
+      zipped[2 * i + 1] = __builtin_shufflevector(rows[i], rows[i + ZIP / 2], ZIPPED(ZIP / 2));
     }
-    UNROLLED(i, VECTOR) square[i] = zipped[i];
+    UNROLLED(i, ZIP) rows[i] = zipped[i];
+  }
+#endif
+#if VECTOR == 8
+  UNROLLED(i, 4) {  // the two blocks off the diagonal change places
+    const Floats upper = square[i], lower = square[i + 4];
+    square[i] = __builtin_shufflevector(upper, lower, 0, 1, 2, 3, 8, 9, 10, 11);
+    square[i + 4] = __builtin_shufflevector(upper, lower, 4, 5, 6, 7, 12, 13, 14, 15);
   }
 #endif
 }

@@ -37,23 +37,42 @@ FUNC void store_some(GLOBAL OUT *out, Floats values, int count) {
 #endif
 }
 
-#define FOUR_OF_u8 uchar4
+#if VECTOR == 1 && OUT_HIGHEST == 255
+// Four results as a word of bytes.
+FUNC u32 four_bytes(const float *sums) {
+#ifdef saturated_bytes
+  return saturated_bytes(sums[0], sums[1], sums[2], sums[3]);
+#else
+  const u32 low = pick_bytes(to_pixels(sums[0]), to_pixels(sums[1]), 0x40);
+  const u32 high = pick_bytes(to_pixels(sums[2]), to_pixels(sums[3]), 0x40);
+  return pick_bytes(low, high, 0x5410);
+#endif
+}
+#endif
+
 #define FOUR_OF_u16 ushort4
 #define FOUR_OF_i16 short4
 #define FOUR_OF_float float4
 
+#if VECTOR == 1
+// `out` is aligned to four pixels.
+FUNC void store_aligned_four(GLOBAL OUT *out, const float *sums) {
+#if OUT_HIGHEST == 255
+  *(GLOBAL u32 *)out = four_bytes(sums);
+#else
+  PASTE(FOUR_OF_, OUT) four;
+  four.x = to_pixels(sums[0]), four.y = to_pixels(sums[1]);
+  four.z = to_pixels(sums[2]), four.w = to_pixels(sums[3]);
+  *(GLOBAL PASTE(FOUR_OF_, OUT) *)out = four;
+#endif
+}
+#endif
+
 // Stores the first `count` of 4 * VECTOR adjacent results, or all if there are fewer.
 FUNC void store_four(GLOBAL OUT *out, const Floats *sums, int count) {
 #if VECTOR == 1
-  typedef PASTE(FOUR_OF_, OUT) Four;
-  if (count >= 4 && (u64)out % sizeof(Four) == 0) {
-    Four four;
-    four.x = to_pixels(sums[0]), four.y = to_pixels(sums[1]);
-    four.z = to_pixels(sums[2]), four.w = to_pixels(sums[3]);
-    *(GLOBAL Four *)out = four;
-  } else {
-    UNROLLED(v, 4) if (v < count) out[v] = to_pixels(sums[v]);
-  }
+  if (count >= 4 && (u64)out % (4 * sizeof(OUT)) == 0) store_aligned_four(out, sums);
+  else UNROLLED(v, 4) if (v < count) out[v] = to_pixels(sums[v]);
 #else
   if (count >= 4 * VECTOR) UNROLLED(v, 4) store_floats(out + v * VECTOR, to_pixels(sums[v]));
   else UNROLLED(v, 4) store_some(out + v * VECTOR, sums[v], count - v * VECTOR);

@@ -69,6 +69,13 @@ FUNC void load_window(Floats *window, int count, GLOBAL const IN *src, int pitch
   }
 }
 
+// A CPU starts to fetch `count` values, which need not exist, so that memory works while it computes.
+#if VECTOR > 1
+#define fetch_ahead(p, count) UNROLLED(line, ((count) * (int)sizeof(*(p)) + 63) / 64) __builtin_prefetch((const u8 *)(p) + 64 * line)
+#else
+#define fetch_ahead(p, count) {}
+#endif
+
 // `count` floats from an aligned place in shared memory. A GPU copies them to `room`, which has 3 to spare,
 // with wide loads; a CPU reads them where they are.
 FUNC const float *row_window(float *room, IN_SHARED const float *row, int count) {

@@ -9,19 +9,12 @@
 #include "image/filters/transposed_tile.h"
 
 #define SPARE (4 * CHANNELS)  // columns that are read past the last window, and not used
+#define TOTALS_AT_ONCE (AIDED && VECTOR == 1 ? 8 : 1)  // a GPU would wait for each load in turn
 
 FUNC Floats total_down(GLOBAL const IN *src, int pitch, IN_SHARED const int *rows, int x, int width, int mode, float cval) {
   Floats values[RUN];
   load_window(values, RUN, src, pitch, rows, x, width, CHANNELS, mode, cval);
   return run_total(values);
-}
-
-// VECTOR totals from element x, whose columns may lie in the border. Those of a constant border go unused.
-FUNC Floats stored_total(GLOBAL const float *totals, int x, int width, int mode) {
-  if (x >= 0 && x + VECTOR <= width * CHANNELS) return load_floats(totals + x);
-  Floats total;
-  for (int k = 0; k < VECTOR; k++) element(total, k) = totals[max(border_element(x + k, width, CHANNELS, mode), 0)];
-  return total;
 }
 
 KERNEL(box)(GLOBAL const IN *restrict src, GLOBAL const float *restrict totals, GLOBAL OUT *restrict dst,
@@ -34,6 +27,7 @@ KERNEL(box)(GLOBAL const IN *restrict src, GLOBAL const float *restrict totals, 
   const int span_pixels = runs * RUN + size_x - 1;
   src += (i64)TILE_Z * height * pitch;
   dst += ((i64)TILE_Z * height + y0) * pitch + x0;
+  if (AIDED) totals += ((i64)TILE_Z * totals_height + TILE_Y) * totals_pitch + x0;
   ROLLED FOR_TEAM(t, TALLEST_UNAIDED) heads[t] = border_index(y0 + t - anchor_y, height, mode);
   ROLLED FOR_TEAM(t, 2 * RUN) tails[t] = border_index(y0 + t - anchor_y + size_y / RUN * RUN, height, mode);
   team_sync();
@@ -44,10 +38,12 @@ KERNEL(box)(GLOBAL const IN *restrict src, GLOBAL const float *restrict totals, 
 #define HEAD_DOWN(values) load_window(values, RUN, src, pitch, heads, x, width, CHANNELS, mode, cval)
 #define TAIL_DOWN(values, count, skipped) load_window(values, count, src, pitch, tails + skipped, x, width, CHANNELS, mode, cval)
 #if AIDED
-#define TOTAL_DOWN(r) stored_total(totals + ((i64)TILE_Z * totals_height + TILE_Y + r) * totals_pitch, x, width, mode)
+#define TOTAL_DOWN(r) load_floats(advance(totals + i * VECTOR, r, 4 * totals_pitch))
 #else
 #define TOTAL_DOWN(r) total_down(src, pitch, heads + r * RUN, x, width, mode, cval)
 #endif
+    // These rows come from memory, and are too many for a CPU's own prefetching. Odd and even ones take turns.
+    UNROLLED(t, RUN / 2) fetch_ahead(src + x + 256 / (int)sizeof(IN) + (i64)tails[size_y % RUN + 2 * t + i % 2] * pitch, 1);
     Floats sums[RUN];
     WINDOW_SUMS(sums, size_y, HEAD_DOWN, TOTAL_DOWN, TAIL_DOWN)
     if (USES_CVAL) UNROLLED(t, RUN) sums[t] = (x + RAMP < 0) | (x + RAMP >= pitch) ? splat(cval * size_y) : sums[t];
@@ -71,7 +67,7 @@ KERNEL(box)(GLOBAL const IN *restrict src, GLOBAL const float *restrict totals, 
   ROLLED for (int round = 0; round < items; round += TEAM) {
     const int item = round + LANE;
 #define HEAD_ACROSS(values) UNROLLED(t, RUN) values[t] = load_floats(PIXEL(item, t))
-#define TOTAL_ACROSS(r) load_floats(&totals_across[LINE(item) + r * CHANNELS][FIRST_ROW(item)])
+#define TOTAL_ACROSS(r) load_floats(&totals_across[LINE(item) + (r) * CHANNELS][FIRST_ROW(item)])
 #define TAIL_ACROSS(values, count, skipped) UNROLLED(t, count) values[t] = load_floats(PIXEL(item, size_x / RUN * RUN + skipped + t))
     Floats sums[RUN];
     if (item < items) {

@@ -8,6 +8,7 @@
 #include "image/filters/box/window_sums.h"
 
 #define TILE_H (RUNS * RUN)
+#define TOTALS_AT_ONCE 1
 
 KERNEL(box_columns)(GLOBAL const IN *restrict src, GLOBAL const float *restrict totals, GLOBAL OUT *restrict dst,
                     int width, int height, int channels, int totals_pitch, int totals_height,

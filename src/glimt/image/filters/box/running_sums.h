@@ -4,7 +4,7 @@ typedef u16 Sum;
 #else
 typedef u32 Sum;
 #endif
-#define GROUP (4 * VECTOR / (int)sizeof(Sum))
+#define GROUP (2 * VECTOR)
 typedef Sum Sums __attribute__((ext_vector_type(GROUP), aligned(1)));
 typedef u8 Bytes __attribute__((ext_vector_type(GROUP), aligned(1)));
 #define sums_at(p) (*(Sums *)(p))

@@ -4,7 +4,8 @@
 // prefix of the values after those. So the cost hardly grows with `size`, and since nothing is subtracted, a NaN
 // or a huge value spoils only its own windows.
 //
-// HEAD(values) loads the run itself, and TOTAL(r) is the sum of the r-th run after it.
+// HEAD(values) loads the run itself, and TOTAL(r) is the sum of the r-th run after it. TOTALS_AT_ONCE, which divides 32,
+// says how many of those are loaded together.
 // TAIL(values, count, skipped) loads `count` values, from `skipped` past the last whole run.
 #include "image/filters/box/quotient.h"
 
@@ -17,7 +18,12 @@
       /* short chains, so that rounding does not pile up */                                       \
       ROLLED for (int start = 1; start < whole_runs; start += 32) {                               \
         Floats part = splat(0);                                                                   \
-        for (int r = start; r < min(start + 32, whole_runs); r++) part += TOTAL(r);               \
+        const int end = min(start + 32, whole_runs);                                              \
+        if (TOTALS_AT_ONCE == 1) for (int r = start; r < end; r++) part += TOTAL(r);              \
+        else ROLLED for (int r = start; r < end; r += TOTALS_AT_ONCE) {                           \
+          UNROLLED(t, TOTALS_AT_ONCE) values[t] = r + t < whole_runs ? TOTAL(r + t) : splat(0);   \
+          UNROLLED(t, TOTALS_AT_ONCE) part += values[t];                                          \
+        }                                                                                         \
         middle += part;                                                                           \
       }                                                                                           \
       ROLLED for (int first = 0; first < rest; first += 4) {                                      \
@@ -44,6 +50,9 @@ FUNC Floats run_total(const Floats *values) {
 
 // Gives the bytes of `/`.
 FUNC void divide_run(Floats *sums, float divisor, float reciprocal) {
+#if VECTOR > 1  // a CPU's divider works beside its other units
+  UNROLLED(t, RUN) sums[t] /= divisor;
+#else
   Floats quotients[RUN];
   Ints unsafe = splat_int(0);
   UNROLLED(t, RUN) {
@@ -52,4 +61,5 @@ FUNC void divide_run(Floats *sums, float divisor, float reciprocal) {
   }
   if (any_of(unsafe)) UNROLLED(t, RUN) quotients[t] = sums[t] / divisor;
   UNROLLED(t, RUN) sums[t] = quotients[t];
+#endif
 }

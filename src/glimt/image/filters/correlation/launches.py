@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glimt.image.filters.separable import narrow_tile
+from glimt.image.filters import tiles
 from glimt.image.filters.sliding import chunked, sums_on_cpu
 from glimt.primitives.pixels.border import CONSTANT, Border
 from glimt.primitives.pixels.padding import padding
@@ -17,6 +17,8 @@ _SMALL = Kernel(
     "correlate",
     gpu={"TEAM_X": 64, "TEAM_Y": 2, "SPAN": 256, "TILE_H": 16, "RUN": 8},
 )
+# Staging is much of the work of few weights, and a taller tile stages fewer rows twice.
+_TALL = {"TEAM_X": 32, "TEAM_Y": 4, "SPAN": 128, "TILE_W": 120, "TILE_H": 32}
 _SMALL_ON_CPU = Kernel(
     "image/filters/correlation/small.cpu.c",
     "correlate_on_cpu",
@@ -72,7 +74,12 @@ def _in_tiles(
         small, step = _SMALL, 8
         # Past about a thousand fma, NVRTC stops unrolling and the sums fall out of registers.
         shape = {"RUN": small.shape(device)["RUN"] if weights.size <= 25 else 4}
-        shape |= narrow_tile(small.shape(device)["SPAN"], halo, step, width * channels)
+        if narrow := tiles.narrower(small.shape(device)["SPAN"] - halo, source, width * channels):
+            shape |= {"TILE_W": narrow, "SPAN": narrow + round_up(halo, 4), "TEAM_X": narrow // 4}
+            if narrow == 32:  # or the team would not fill a warp
+                shape |= {"TILE_H": 32, "TEAM_Y": 32 // shape["RUN"]}
+        elif halo <= 4 and weights.size <= 25 and target.dtype.itemsize < 4:
+            shape |= _TALL
     else:
         small, step = _SMALL_ON_CPU, 2 * device.traits.vector
         shape = {"RUN": sums_on_cpu(device) // 2}
@@ -86,8 +93,8 @@ def _in_tiles(
         TAPS_X=taps_x,
         USES_CVAL=border.mode == CONSTANT,
     )
-    tiles = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
-    return kernel(tiles, source, target, table(weights), width, height, *anchor[::-1], *border)
+    teams = ceil_div(width * channels, kernel["TILE_W"]), ceil_div(height, kernel["TILE_H"]), frames
+    return kernel(teams, source, target, table(weights), width, height, *anchor[::-1], *border)
 
 
 def _padded(
@@ -105,9 +112,9 @@ def _padded(
         source, scratch, weights.shape, anchor, block, border.mode, np.float32(border.cval)
     )
     length = width * channels
-    tiles = ceil_div(length, kernel["TILE_W"]), ceil_div(height, kernel["RUN"]), frames
+    teams = ceil_div(length, kernel["TILE_W"]), ceil_div(height, kernel["RUN"]), frames
     sizes = *weights.shape[::-1], length, height, channels, padded.shape[2], padded.shape[1]
-    return [pad, kernel(tiles, padded, target, constant(device, weights.T), *sizes)]
+    return [pad, kernel(teams, padded, target, constant(device, weights.T), *sizes)]
 
 
 def _suits_strips(

@@ -3,11 +3,10 @@
 //
 // A team makes a TILE_W x TILE_H tile of frame TILE_Z. It converts SPAN columns to floats in shared memory.
 // Then a lane makes RUN rows of 4 results, reading each row that they need once.
-#include "primitives/pixels/window.h"
+#include "image/filters/correlation/tile.h"
 #include "primitives/pixels/store.h"
 
-#define TILE_ROWS (TILE_H + TAPS_Y - 1)
-#define WINDOW_X (4 + (TAPS_X - 1) * CHANNELS)
+#define WINDOW_X (4 + HALO)
 
 KERNEL(correlate)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table weights, int width, int height,
                   int anchor_x, int anchor_y, int mode, float cval) {
@@ -17,17 +16,9 @@ KERNEL(correlate)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table
   const int tile_w = min(TILE_W, pitch - x0), tile_h = min(TILE_H, height - y0);
   src += (i64)TILE_Z * height * pitch;
   dst += (i64)TILE_Z * height * pitch;
-  FOR_TEAM_UP_TO(t, TILE_ROWS, TILE_ROWS) rows[t] = border_index(y0 + t - anchor_y, height, mode);
-  team_sync();
+  stage_tile(tile, rows, src, x0 - anchor_x * CHANNELS, y0 - anchor_y, tile_w, width, height, mode, cval);
 
-  ROLLED FOR_TEAM_UP_TO(i, tile_w + (TAPS_X - 1) * CHANNELS, SPAN) {
-    float column[TILE_ROWS];
-    load_window(column, TILE_ROWS, src, pitch, rows, x0 - anchor_x * CHANNELS + i, width, CHANNELS, mode, cval);
-    UNROLLED(t, TILE_ROWS) tile[t][i] = column[t];
-  }
-  team_sync();
-
-  ROLLED FOR_Y(j, (tile_h + RUN - 1) / RUN) FOR_X_UP_TO(i, (tile_w + 3) / 4, SPAN / 4) {
+  ROLLED FOR_Y(j, (tile_h + RUN - 1) / RUN) FOR_X_UP_TO(i, (tile_w + 3) / 4, TILE_W / 4) {
     const int first = i * 4;
     float sums[RUN][4];
     UNROLLED(r, RUN) UNROLLED(v, 4) sums[r][v] = 0;
@@ -40,6 +31,20 @@ KERNEL(correlate)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst, Table
       }
     }
     GLOBAL OUT *out = advance(dst + x0 + first, y0 + j * RUN, pitch * (int)sizeof(OUT));
-    UNROLLED(r, RUN) if (j * RUN + r < tile_h) store_four(advance(out, r, pitch * (int)sizeof(OUT)), sums[r], tile_w - first);
+#define RESULTS(r) advance(out, r, pitch * (int)sizeof(OUT))
+    const int count = tile_w - first, rows_left = tile_h - j * RUN;
+    if (sizeof(OUT) < 4 && rows_left >= RUN && count >= 4 && ((u64)out / sizeof(OUT) | pitch) % 4 == 0) {
+      UNROLLED(r, RUN) store_aligned_four(RESULTS(r), sums[r]);
+    } else if (sizeof(OUT) == 1) {  // branching on each row's alignment would cost more than single bytes do
+      UNROLLED(r, RUN) {
+        GLOBAL OUT *row = RESULTS(r);
+        UNROLLED(v, 4) {
+          const OUT pixel = to_pixels(sums[r][v]);
+          if (v < (r < rows_left ? count : 0)) row[v] = pixel;
+        }
+      }
+    } else {
+      UNROLLED(r, RUN) if (r < rows_left) store_four(RESULTS(r), sums[r], count);
+    }
   }
 }

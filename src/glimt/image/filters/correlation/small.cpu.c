@@ -2,10 +2,9 @@
 //
 // A team makes a TILE_W x TILE_H tile of frame TILE_Z. It converts SPAN columns to floats.
 // Then it makes RUN rows of two vectors at a time, so that each unaligned load serves several sums.
-#include "primitives/pixels/window.h"
+#include "image/filters/correlation/tile.h"
 #include "primitives/pixels/store.h"
 
-#define TILE_ROWS (TILE_H + TAPS_Y - 1)
 #if TAPS_Y * TAPS_X <= 25
 #define FOR_COLUMNS(k) UNROLLED(k, TAPS_X)
 #else  // unrolling would only take longer to compile
@@ -20,15 +19,13 @@ KERNEL(correlate_on_cpu)(GLOBAL const IN *restrict src, GLOBAL OUT *restrict dst
   const int tile_w = min(TILE_W, pitch - x0), tile_h = min(TILE_H, height - y0);
   src += (i64)TILE_Z * height * pitch;
   dst += (i64)TILE_Z * height * pitch;
-  FOR_TEAM_UP_TO(t, TILE_ROWS, TILE_ROWS) rows[t] = border_index(y0 + t - anchor_y, height, mode);
-
-  ROLLED FOR_TEAM_UP_TO(i, (tile_w + (TAPS_X - 1) * CHANNELS + VECTOR - 1) / VECTOR, SPAN / VECTOR) {
-    Floats column[TILE_ROWS];
-    load_window(column, TILE_ROWS, src, pitch, rows, x0 - anchor_x * CHANNELS + i * VECTOR, width, CHANNELS, mode, cval);
-    UNROLLED(t, TILE_ROWS) store_floats(&tile[t][i * VECTOR], column[t]);
-  }
+  stage_tile(tile, rows, src, x0 - anchor_x * CHANNELS, y0 - anchor_y, tile_w, width, height, mode, cval);
 
   ROLLED for (int y = 0; y < tile_h; y += RUN) ROLLED for (int x = 0; x < tile_w; x += 2 * VECTOR) {
+    UNROLLED(r, RUN) {
+      fetch_ahead(src + (i64)(y0 + y + r + TAPS_Y - 1 - anchor_y) * pitch + x0 + x + TILE_W, 2 * VECTOR);  // for the next tile
+      fetch_ahead(dst + (i64)(y0 + y + r + RUN) * pitch + x0 + x, 2 * VECTOR);
+    }
     Floats sums[RUN][2];
     UNROLLED(r, RUN) UNROLLED(v, 2) sums[r][v] = splat(0);
     UNROLLED(t, RUN + TAPS_Y - 1) FOR_COLUMNS(k) UNROLLED(v, 2) {

@@ -38,16 +38,6 @@ FUNC void put_byte(u32 *words, int place, u32 byte) {
   words[place / 4] = pick_bytes(words[place / 4], byte, (0x3210 & ~(15 << shift)) | 4 << shift);
 }
 
-FUNC u32 four_bytes(const float *sums) {
-#ifdef saturated_bytes
-  return saturated_bytes(sums[0], sums[1], sums[2], sums[3]);
-#else
-  const u32 low = pick_bytes(to_pixels(sums[0]), to_pixels(sums[1]), 0x40);
-  const u32 high = pick_bytes(to_pixels(sums[2]), to_pixels(sums[3]), 0x40);
-  return pick_bytes(low, high, 0x5410);
-#endif
-}
-
 FUNC void store_group(GLOBAL u8 *out, const float *sums, bool is_aligned) {
   u32 words[ACROSS / 4];
   UNROLLED(w, ACROSS / 4) words[w] = four_bytes(sums + 4 * w);
