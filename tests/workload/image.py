@@ -57,6 +57,8 @@ def morphology(device, rng):
             glimt.erode(random_image(rng, (3, width), np.uint8), size, device=device)
             for width, size in ((48, (5, 3)), (37, (5, 3)), (61, (2, 19)), (35, glimt.disk(4)))
         ]
+        narrow = random_image(rng, (9, 2, 9, 1), np.uint8)  # several frames to a tile
+        specialised.append(glimt.erode(narrow, (2, 9), device=device))
     return [
         *specialised,
         glimt.erode(image, (5, 7), mode="wrap", device=device),

@@ -10,6 +10,7 @@ def edge_preserving(device, rng):
     return [
         glimt.median_blur(gray, 3, device=device),
         glimt.median_blur(np.tile(gray[:, :21], (22, 1)), 3, mode="mirror", device=device),
+        glimt.median_blur(color, (9, 1), device=device),  # a lane takes half a word
         glimt.median_blur(color, (2, 3), device=device),
         glimt.median_blur(depth[:1], (290, 5), device=device),  # two lanes share each window
         glimt.median_blur(depth[:1, :2], (600, 1), device=device),

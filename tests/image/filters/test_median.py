@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 import glimt
-from glimt.image.filters.median import radix
+from glimt.image.filters.median import networks, radix
 from tests.helpers import assert_same_bytes, random_image
 
 NUMPY_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect", "wrap": "wrap"}
@@ -23,9 +23,9 @@ def by_sorting(frames, size, mode="nearest", cval=0):
     [
         (np.uint8, 1, (3, 3)),
         (np.uint8, 1, (5, 5)),
-        (np.uint8, 3, (7, 3)),
-        (np.int16, 2, (3, 7)),
-        (np.float32, 1, (5, 1)),
+        (np.uint8, 3, (11, 3)),
+        (np.int16, 2, (3, 11)),
+        (np.float32, 1, (7, 1)),
         (np.uint8, 3, (4, 9)),
         (np.uint8, 1, (1, 1)),
         (np.uint16, 2, (6, 2)),
@@ -42,11 +42,20 @@ def test_medians_are_those_of_sorted_windows(device, dtype, channels, size):
             assert_same_bytes(result, by_sorting(frames, size, mode))
 
 
-@pytest.mark.parametrize(("dtype", "channels"), [(np.uint8, 3), (np.int16, 1), (np.uint16, 4)])
+@pytest.mark.parametrize("shape", [(3, 37, 32, 1), (2, 70, 191, 1), (2, 50, 341, 3)])
+def test_tiles_that_follow_the_frames_width(device, shape, monkeypatch):
+    monkeypatch.setattr(networks, "LEAST_BYTES", 0)
+    frames = random_image(np.random.default_rng(0), shape, np.uint8)
+    for mode in NUMPY_MODES:
+        result = glimt.median_blur(frames, 3, mode=mode, device=device)
+        assert_same_bytes(result, by_sorting(frames, (3, 3), mode))
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [(np.uint8, 3), (np.int16, 1), (np.float32, 4)])
 def test_3x3_at_every_width_around_the_cpus_vectors(cpu, dtype, channels):
     rng = np.random.default_rng(0)
     for width in range(1, 100):
-        frames = random_image(rng, (2, 1 + width % 4, width, channels), dtype)
+        frames = random_image(rng, (2, 1 + width % 11, width, channels), dtype)
         for mode in NUMPY_MODES:
             result = glimt.median_blur(frames, 3, mode=mode, device=cpu)
             assert_same_bytes(result, by_sorting(frames, (3, 3), mode))
@@ -93,6 +102,15 @@ def test_bit_planes_are_made_in_bands(device, shape, monkeypatch):
     assert_same_bytes(result, by_sorting(frames, (13, 14)))
 
 
+@pytest.mark.parametrize(("dtype", "size"), [(np.int16, (13, 14)), (np.float32, (1, 11))])
+def test_bits_that_nearby_pixels_share_are_kept(device, dtype, size):
+    rng = np.random.default_rng(10)
+    levels = np.kron(rng.integers(-30_000, 30_000, (2, 3)), np.ones((40, 40)))
+    steps = np.kron([[0, 1, 4], [64, 0, 9]], np.ones((40, 40)))
+    frames = (levels + steps * rng.integers(0, 4, levels.shape)).astype(dtype)[None, ..., None]
+    assert_same_bytes(glimt.median_blur(frames, size, device=device), by_sorting(frames, size))
+
+
 def test_a_window_may_hold_more_pixels_than_16_bits_count(device):
     frames = random_image(np.random.default_rng(2), (1, 6, 7, 1), np.uint8) // 100 * 100
     for size in (255, 255), (300, 401):
@@ -130,12 +148,13 @@ def test_arrays_may_start_at_any_byte(device):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("height", [3, 5, 7, 9])
-@pytest.mark.parametrize("width", [1, 3, 5, 7, 9])
+@pytest.mark.parametrize("height", [3, 5, 7, 9, 11, 13, 15])
+@pytest.mark.parametrize("width", [1, 3, 5, 7, 9, 11, 13, 15])
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
-def test_every_network(device, height, width, dtype):
+def test_every_network(device, height, width, dtype, monkeypatch):
+    monkeypatch.setattr(networks, "LEAST_BYTES", 0)
     frames = random_image(
-        np.random.default_rng(7), (1, 200, 300, 1 + (height + width) // 2 % 4), dtype
+        np.random.default_rng(7), (1, 80, 300, 1 + (height + width) // 2 % 4), dtype
     )
     result = glimt.median_blur(frames, (height, width), device=device)
     assert_same_bytes(result, by_sorting(frames, (height, width)))

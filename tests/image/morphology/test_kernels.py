@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import glimt
-from glimt.image.morphology import choice, compiled
+from glimt.image.morphology import choice, compiled, rectangle
 from tests.helpers import assert_same_bytes
 from tests.image.morphology.test_operations import MODES, TYPES, scipy_step
 from tests.pretend import Pretend
@@ -61,6 +61,16 @@ def test_rectangles_at_any_alignment(device, dtype, channels, widths, size):
         shape = 2, int(rng.integers(2, 70)), widths[case // 6], channels
         anchor = (0, 0) if case % 5 == 0 else tuple(rng.integers(size))
         check(device, rng, shape, dtype, np.ones(size), anchor, mode, case % 2)
+
+
+def test_rectangles_on_narrow_frames_side_by_side(device, monkeypatch):
+    monkeypatch.setattr(rectangle, "_TEAMS", (64,))  # one kernel to compile
+    rng, size = np.random.default_rng(0), (9, 8)
+    for case, mode in enumerate(("ignore", "constant") * 4):
+        shape = int(rng.integers(40, 48)), int(rng.integers(2, 40)), 7 + case // 2, 3
+        check(
+            device, rng, shape, np.uint8, np.ones(size), tuple(rng.integers(size)), mode, case % 3
+        )
 
 
 @pytest.mark.parametrize(

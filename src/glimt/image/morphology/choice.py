@@ -8,11 +8,10 @@ from glimt.image.morphology.nested import nested_launch
 from glimt.image.morphology.programs import Offset
 from glimt.image.morphology.rectangle import rectangle_launch
 from glimt.primitives.pixels.keys import Keys
+from glimt.primitives.pixels.tiles import LEAST_BYTES
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Launch
 from glimt.runtime.plan import Scratch
-
-LEAST_BYTES = 1 << 18  # on a GPU, less is not worth compiling a kernel for its footprint
 
 
 def rectangle_launches(

@@ -13,18 +13,21 @@
 #define FETCH(bytes, g) if ((g) * PACK % 64 == 0) __builtin_prefetch((bytes) + (g) * PACK)  // once a cache line
 typedef UNIT Units __attribute__((vector_size(PACK)));
 
-// line = the least of `rows` and `earlier`, or of `rows` and `start`. It overruns `bytes` by less than a pack.
+// Makes `count` lines in one pass, each from the one before and its own `rows`, which end at its entry of `ends`. The
+// first starts from `earlier`, if there is one, and from `start`. They overrun `bytes` by less than a pack.
 // Meanwhile it fetches as many bytes from `wanted`, if there is one, so that memory is busy in both passes.
-FUNC void down_columns(u8 *line, const u8 *earlier, const u8 *from, const i64 *rows, int count, int start, int bytes,
-                       bool may_overrun, const u8 *wanted, const Image *image) {
+FUNC void down_columns(u8 *lines, int count, int line_bytes, const u8 *earlier, const u8 *from, const i64 *rows, const int *ends,
+                       int start, int bytes, bool may_overrun, const u8 *wanted, const Image *image) {
 #define TAKE_PACKS(packs, load) {                                                                          \
     Ints least[packs];                                                                                     \
     UNROLLED(g, packs) least[g] = splat_int(start);                                                        \
     if (wanted) UNROLLED(g, packs) FETCH(wanted + x, g);                                                   \
     if (earlier) UNROLLED(g, packs) least[g] = least_with(least[g], pack_from(earlier + x + g * PACK));    \
-    ROLLED for (int t = 0; t < count; t++) UNROLLED(g, packs)                                              \
-      least[g] = least_with(least[g], keys_of(load(from + rows[t] + x + g * PACK), flip));                 \
-    UNROLLED(g, packs) put_pack(line + x + g * PACK, least[g]);                                            \
+    ROLLED for (int j = 0, t = 0; j < count; j++) {                                                        \
+      ROLLED for (; t < ends[j]; t++) UNROLLED(g, packs)                                                   \
+        least[g] = least_with(least[g], keys_of(load(from + rows[t] + x + g * PACK), flip));               \
+      UNROLLED(g, packs) put_pack(lines + j * line_bytes + x + g * PACK, least[g]);                        \
+    }                                                                                                      \
   }
   const int flip = image->flip;
   FOR_PACKS_OF_IMAGE(TAKE_PACKS)
@@ -32,19 +35,25 @@ FUNC void down_columns(u8 *line, const u8 *earlier, const u8 *from, const i64 *r
 
 // Fills the lines with `bytes` from byte x of row y of a frame. Rows after y must not need the border.
 FUNC void fill_lines(u8 *lines, const int *program, int line_count, int line_bytes, const u8 *frame, int y, int x,
-                     int bytes, int below, const u8 *out, const Image *image) {
+                     int bytes, int above, int below, const u8 *out, const Image *image) {
   const u8 *from = frame + (i64)y * image->pitch + x;
   const bool may_overrun = image->end - from >= (image->mode == CONSTANT ? below : image->height) * (i64)image->pitch + bytes + PACK;
-  for (int j = 0; j < line_count; j++, program += 2 + program[1]) {
-    i64 rows[MOST_TAPS];
-    int count = 0;
-    for (int t = 0; t < program[1]; t++) {
-      const int row = border_index(y + program[2 + t], image->height, image->mode);
-      if (row >= 0) rows[count++] = (i64)(row - y) * image->pitch;
-    }
+  for (int j = 0, first = 0; j < line_count; first = j) {
     const u8 *earlier = program[0] < 0 ? 0 : lines + program[0] * line_bytes;
-    down_columns(lines + j * line_bytes, earlier, from, rows, count, count < program[1] ? image->outside : NOTHING,
-                 bytes, may_overrun, j == line_count - 1 ? out : 0, image);
+    i64 rows[MOST_TAPS];
+    int ends[PASS_ROWS], count = 0, start = NOTHING;
+    // Lines that continue one another share a pass, except where a constant border, which joins by `start`, is near.
+    const bool is_inner = y >= above && y + below < image->height;
+    do {
+      for (int t = 0; t < program[1]; t++) {
+        const int row = border_index(y + program[2 + t], image->height, image->mode);
+        if (row >= 0) rows[count++] = (i64)(row - y) * image->pitch;
+        else start = image->outside;
+      }
+      ends[j++ - first] = count, program += 2 + program[1];
+    } while (is_inner && j < line_count && program[0] == j - 1 && count + program[1] <= PASS_ROWS);
+    down_columns(lines + first * line_bytes, j - first, line_bytes, earlier, from, rows, ends, start, bytes, may_overrun,
+                 j == line_count ? out : 0, image);
   }
 }
 
@@ -94,7 +103,7 @@ KERNEL(columns_then_rows)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst
       count = y < above ? 1 : max(min(rows - done, height - below - y), 1);
       const u8 *frame = src + (row + done - y) * pitch;
       fill_lines(lines + done * pitch, program, line_count, line_bytes, frame, y, piece.start, (count - 1) * pitch + piece.bytes,
-                 below, out + done * pitch, &image);
+                 above, below, out + done * pitch, &image);
       y = y + count < height ? y + count : 0;
     }
     const u8 *next = src + (row + below) * pitch + (x0 + piece_w < pitch ? x0 + piece_w : together * pitch);

@@ -7,7 +7,8 @@
 //   LAST, packs, n, offsets...     store the least of those as the results
 //
 // The tile is ROWS rows of PITCH bytes, treated as one line: offsets are in bytes and never negative, and what
-// wraps around a row is never used. A team makes tile_w bytes of tile_h rows of frame TILE_Z.
+// wraps around a row is never used. A team makes tile_w bytes of tile_h rows of frame TILE_Z, and loads `span` bytes of
+// each row. Between the passes of a long rectangle, images hold keys in place of pixels: `reads_keys`, `writes_keys`.
 #include "image/morphology/loading.h"
 
 enum { LOAD, GROW, TAKE, KEEP, LAST };
@@ -24,9 +25,9 @@ enum { LOAD, GROW, TAKE, KEEP, LAST };
 #endif
 
 #if VECTOR == 1  // unrolled, so that `taken` stays in registers
-#define FOR_TAKEN(s) UNROLLED(s, STRIDES) if (s * STRIDE < packs)
+#define FOR_TAKEN(s, packs) UNROLLED(s, STRIDES) if (s * STRIDE < packs)
 #else
-#define FOR_TAKEN(s) for (int s = 0; s * STRIDE < packs; s++)
+#define FOR_TAKEN(s, packs) for (int s = 0; s * STRIDE < packs; s++)
 #endif
 
 FUNC void load_tile(IN_SHARED int *tile, Image image, IN_SHARED const int *rows, int count, int x0, int packs) {
@@ -42,7 +43,7 @@ FUNC void load_tile(IN_SHARED int *tile, Image image, IN_SHARED const int *rows,
   }
 }
 
-// For this lane's GROUP packs from `first`, the least over a step's offsets.
+// For this lane's GROUP packs from `first`, the least over a step's offsets. They start at step[3], and step[2] counts them.
 FUNC void least_of_step(Ints *packs, IN_SHARED const int *tile, int first, GLOBAL const int *step) {
   IN_SHARED const int *mine = tile + (first + LANE) * VECTOR;
   Least least[GROUP];
@@ -95,14 +96,14 @@ KERNEL(flat_morphology)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
   dst += ((i64)TILE_Z * out_height + y0) * out_pitch + x0;
 #if ACCUMULATES
   Ints taken[STRIDES][GROUP];
-  const int packs = rows_left * ROW_PACKS;
-  FOR_TAKEN(s) UNROLLED(g, GROUP) taken[s][g] = splat_int(NOTHING);
+  FOR_TAKEN(s, rows_left * ROW_PACKS) UNROLLED(g, GROUP) taken[s][g] = splat_int(NOTHING);
 #endif
 
   for (GLOBAL const int *step = program;; step += step[0] == LOAD ? 4 : 3 + step[2]) {
-    const int kind = step[0], packs = step[1] - (tile_h - rows_left) * ROW_PACKS;
+    const int missing = tile_h - rows_left;  // rows: the program is for a whole tile
+    const int kind = step[0], packs = step[1] - missing * ROW_PACKS;
     if (kind == LOAD) {
-      const int count = step[3] - (tile_h - rows_left);
+      const int count = step[3] - missing;
       FOR_TEAM(t, LISTED_ROWS(count)) rows[t] = border_index(y0 + step[1] + min(t, count - 1), height, mode);
       team_sync();
       load_tile(tile, image, rows, count, x0 + step[2], (span - (tile_w - columns) + PACK - 1) / PACK);
@@ -116,13 +117,13 @@ KERNEL(flat_morphology)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
       }
 #if ACCUMULATES
     } else if (kind == TAKE) {
-      FOR_TAKEN(s) {
+      FOR_TAKEN(s, packs) {
         Ints least[GROUP];
         least_of_step(least, tile, s * STRIDE, step);
         UNROLLED(g, GROUP) taken[s][g] = pack_of(least_with(least_from(taken[s][g]), least[g]));
       }
     } else if (kind == KEEP) {
-      FOR_TAKEN(s) UNROLLED(g, GROUP) store_ints(tile + (s * STRIDE + g * TEAM + LANE) * VECTOR, taken[s][g]);
+      FOR_TAKEN(s, packs) UNROLLED(g, GROUP) store_ints(tile + (s * STRIDE + g * TEAM + LANE) * VECTOR, taken[s][g]);
 #endif
     } else {
       ROLLED for (int first = 0; first < packs; first += STRIDE) {

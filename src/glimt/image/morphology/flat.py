@@ -17,16 +17,11 @@ from glimt.runtime.plan import Scratch
 
 def _tile(gpu_pitch: int, cpu_pitch: int) -> Kernel:
     lanes = gpu_pitch // 4
+    team = {"TEAM_X": lanes, "TEAM_Y": 256 // lanes}
     return Kernel(
         "image/morphology/flat.c",
         "flat_morphology",
-        gpu={
-            "TEAM_X": lanes,
-            "TEAM_Y": 256 // lanes,
-            "PITCH": gpu_pitch,
-            "ROWS": 28672 // gpu_pitch,
-        }
-        | {"GROUP": 7, "BATCH": 7},
+        gpu={**team, "PITCH": gpu_pitch, "ROWS": 28672 // gpu_pitch, "GROUP": 7, "BATCH": 7},
         cpu={"PITCH": cpu_pitch, "ROWS": 98304 // cpu_pitch, "GROUP": 8, "BATCH": 2},
     )
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from glimt.image.morphology.compiled import may_compile
 from glimt.image.morphology.programs import Offset
 from glimt.primitives.pixels.keys import Keys, bytes_of, key_size
+from glimt.primitives.pixels.tiles import fitting_width
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
 
@@ -26,8 +27,7 @@ def nested_launch(
     is_nested = np.array_equal(mask[:, columns], np.arange(len(columns)) < lengths[:, None])
     if not is_nested or not may_compile(mask, anchor):
         return None
-    fewest = round_up(pitch, 4 * _TEAMS[-1])
-    lanes = next(n for n in _TEAMS if round_up(pitch, 4 * n) <= 1.25 * fewest)
+    lanes = fitting_width(ceil_div(pitch, 4), _TEAMS)
     kernel = _NESTED.on(
         source.device,
         **key_size(source.dtype),

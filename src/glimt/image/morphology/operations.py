@@ -61,7 +61,7 @@ def erode(
     >>> glimt.erode(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
     [[1, 1, 1, 5, 5, 5, 5]]
     """
-    options = "erode", *_shape(footprint, anchor, heights), iterations, mode, cval
+    options = "erode", *_hashable(footprint, anchor, heights), iterations, mode, cval
     return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
@@ -87,7 +87,7 @@ def dilate(
     >>> glimt.dilate(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
     [[5, 5, 5, 5, 9, 9, 9]]
     """
-    options = "dilate", *_shape(footprint, anchor, heights), iterations, mode, cval
+    options = "dilate", *_hashable(footprint, anchor, heights), iterations, mode, cval
     return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
@@ -113,7 +113,7 @@ def opening(
     >>> glimt.opening(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
     [[1, 1, 5, 5, 5, 5, 5]]
     """
-    options = "opening", *_shape(footprint, anchor, heights), iterations, mode, cval
+    options = "opening", *_hashable(footprint, anchor, heights), iterations, mode, cval
     return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
@@ -139,7 +139,7 @@ def closing(
     >>> glimt.closing(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
     [[5, 5, 5, 5, 5, 9, 9]]
     """
-    options = "closing", *_shape(footprint, anchor, heights), iterations, mode, cval
+    options = "closing", *_hashable(footprint, anchor, heights), iterations, mode, cval
     return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
@@ -165,7 +165,13 @@ def morphological_gradient(
     >>> glimt.morphological_gradient(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
     [[4, 4, 4, 0, 4, 4, 4]]
     """
-    options = "morphological_gradient", *_shape(footprint, anchor, heights), iterations, mode, cval
+    options = (
+        "morphological_gradient",
+        *_hashable(footprint, anchor, heights),
+        iterations,
+        mode,
+        cval,
+    )
     return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
@@ -191,7 +197,7 @@ def top_hat(
     >>> glimt.top_hat(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
     [[4, 0, 0, 0, 0, 4, 0]]
     """
-    options = "top_hat", *_shape(footprint, anchor, heights), iterations, mode, cval
+    options = "top_hat", *_hashable(footprint, anchor, heights), iterations, mode, cval
     return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
@@ -217,12 +223,12 @@ def black_hat(
     >>> glimt.black_hat(np.array([[5, 1, 5, 5, 5, 9, 5]], np.uint8), (1, 3)).tolist()
     [[0, 4, 0, 0, 0, 0, 4]]
     """
-    options = "black_hat", *_shape(footprint, anchor, heights), iterations, mode, cval
+    options = "black_hat", *_hashable(footprint, anchor, heights), iterations, mode, cval
     return apply(describe, options, image, None, channel_axis, out, device, stream)
 
 
-def _shape(footprint: Any, anchor: object, heights: ArrayLike | None) -> tuple[Any, Any, Any]:
-    """The same three, in a form that can be a cache's key."""
+def _hashable(footprint: Any, anchor: object, heights: ArrayLike | None) -> tuple[Any, Any, Any]:
+    """The same three as a cache's key. A pair of numbers is a size, and no array."""
     if type(footprint) is not tuple or len(footprint) != 2 or hasattr(footprint[0], "__len__"):
         footprint = values_of(footprint, "footprint")
     return footprint, anchor, None if heights is None else values_of(heights, "heights")

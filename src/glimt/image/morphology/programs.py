@@ -48,19 +48,17 @@ def blocks_of(mask: NDArray[np.bool_], anchor: Offset, most: Offset) -> list[Blo
         for left in range(0, mask.shape[1], most[1]):
             part = mask[top : top + most[0], left : left + most[1]]
             if part.any():
-                part, (down, across) = trimmed(part)
+                part, (down, across) = _trimmed(part)
                 corner = top + down - anchor[0], left + across - anchor[1]
                 blocks.append(_block(part, *corner))
     return blocks
 
 
-def trimmed(mask: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Offset]:
+def _trimmed(mask: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Offset]:
     """Without its empty margins, and where that starts."""
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    return mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], (
-        int(rows[0]),
-        int(columns[0]),
-    )
+    top, left = int(rows[0]), int(columns[0])
+    return mask[top : rows[-1] + 1, left : columns[-1] + 1], (top, left)
 
 
 def growth(length: int, wanted: int, most_reads: int) -> list[list[int]]:

@@ -7,6 +7,8 @@
 //   3. Each lane slides the window along one channel of one band, and puts the minima back.
 //   4. Each lane transposes one word of columns back, and stores it.
 //
+// With SIDE_BY_SIDE, a tile holds the whole rows of several narrow frames, `period` bytes apart, with border between
+// them. They are every `frames_apart`th from TILE_Z on. Both are multiples of 4, so all have one alignment.
 // RUN_Y and RUN_X are windows.h's RUN for the two directions.
 #include "image/morphology/windows.h"
 
@@ -58,7 +60,7 @@ FUNC void store_aligned(GLOBAL u8 *dst, IN_SHARED int *tile, int pitch, int rows
   }
 }
 
-// Step 4 elsewhere: the whole words among a row's `bytes`, then the keys at both ends of them.
+// Step 4 elsewhere: the whole words among a row's `bytes`.
 FUNC void store_shifted(GLOBAL u8 *dst, IN_SHARED int *tile, int pitch, int rows, int bytes, int flip) {
   int skipped[4];  // bytes before a row's first whole word, which repeat every four rows
   UNROLLED(y, 4) skipped[y] = -((int)(u64)dst + y * pitch) & 3;
@@ -70,29 +72,31 @@ FUNC void store_shifted(GLOBAL u8 *dst, IN_SHARED int *tile, int pitch, int rows
       if (y < rows && x + 4 <= bytes) *(GLOBAL int *)advance(dst + x, y, pitch) = pixels_of(pack, flip);
     }
   }
-  ROLLED FOR_TEAM(i, rows * 2 * PER_WORD) {
-    const int y = i / (2 * PER_WORD), k = i % PER_WORD * SIZE;
-    const bool is_head = i / PER_WORD % 2 == 0;
-    GLOBAL u8 *row = advance(dst, y, pitch);
-    const int head = min(-(int)(u64)row & 3, bytes);
-    const int x = is_head ? k : head + (bytes - head) / 4 * 4 + k;
-    if (x < (is_head ? head : bytes)) {
-      const u32 column = pixels_of(tile[y / PER_WORD * BAND_WORDS + x / SIZE], flip);
-      *(GLOBAL UNIT *)(row + x) = (UNIT)(column >> y % PER_WORD * BITS);
-    }
+}
+
+// The keys before or after the whole words of row y.
+FUNC void store_end(GLOBAL u8 *dst, IN_SHARED const int *tile, int pitch, int y, int bytes, bool is_tail, int flip) {
+  GLOBAL u8 *row = advance(dst, y, pitch);
+  const int head = min(-(int)(u64)row & 3, bytes), count = is_tail ? (bytes - head) & 3 : head, x = is_tail ? bytes - count : 0;
+  UNROLLED(k, PER_WORD - 1) if (k * SIZE < count) {
+    const u32 column = pixels_of(tile[y / PER_WORD * BAND_WORDS + x / SIZE + k], flip);
+    ((GLOBAL UNIT *)(row + x))[k] = (UNIT)(column >> y % PER_WORD * BITS);
   }
 }
 
 KERNEL(rectangle)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, int pitch, int height, int frames, int tile_w,
-                  int taps_x, int taps_y, int anchor_x, int anchor_y, int outside, int flip) {
+                  int period, int frames_apart, int taps_x, int taps_y, int anchor_x, int anchor_y, int outside, int flip) {
   SHARED int tile[BANDS * BAND_WORDS + LENGTH * CHANNELS];  // step 3 reads past the end, for results that are not used
   SHARED int offsets[LENGTH + MOST_TAPS];
-  const int x0 = TILE_X * tile_w, y0 = TILE_Y * LENGTH;
-  const int bytes = min(tile_w, pitch - x0), top = y0 - anchor_y, bottom = top + LENGTH + taps_y - 1;
+  const int x0 = TILE_X * tile_w, y0 = TILE_Y * LENGTH, top = y0 - anchor_y, bottom = top + LENGTH + taps_y - 1;
+  const int last_slot = SIDE_BY_SIDE ? (u32)(frames - 1 - TILE_Z) / frames_apart : 0;
+  const int frame_bytes = min(tile_w, pitch - x0), bytes = last_slot * period + frame_bytes;
+  const i64 slot_bytes = (i64)frames_apart * height * pitch;
+#define SLOT_OF(x) (SIDE_BY_SIDE ? min((int)((u32)max(x, 0) / period), last_slot) : 0)
   src += (i64)TILE_Z * height * pitch;
   const bool is_aligned = BITS == 32 || (((int)(u64)src | pitch) & 3) == 0;
   // Unaligned words could reach past the array's end, so its last row is left out at first.
-  const bool spares_last_row = !is_aligned && TILE_Z == frames - 1 && bottom >= height;
+  const bool spares_last_row = !is_aligned && TILE_Z + last_slot * frames_apart == frames - 1 && bottom >= height;
   const int last_row = height - 1 - spares_last_row, first_row = max(min(top, last_row), 0);
   GLOBAL const u8 *start = advance(src, first_row, pitch);
   const int shift = (int)(u64)start & 3;
@@ -100,10 +104,12 @@ KERNEL(rectangle)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, int pi
   ROLLED FOR_TEAM(t, bottom - top) offsets[t] = (max(min(top + t, last_row), 0) - first_row) * pitch + shift;
   team_sync();
 
-  const int left = x0 - anchor_x * CHANNELS * SIZE, x = (left & ~3) + 4 * LANE;
+  const int left = x0 - anchor_x * CHANNELS * SIZE, place = (left & ~3) + 4 * LANE;
+  const int slot = SLOT_OF(place), x = place - slot * period;
+  src += slot * slot_bytes, start += slot * slot_bytes;
   Line line = {offsets, (GLOBAL const int *)(start - shift + x), flip};
   int minima[LENGTH];
-  if (x < left + bytes + (taps_x - 1) * CHANNELS * SIZE) {
+  if (place < left + bytes + (taps_x - 1) * CHANNELS * SIZE) {
     if (x >= 0 && x < pitch) {
       if (is_aligned) window_minima(minima, line, ALIGNED, RUN_Y, taps_y);
       else window_minima(minima, line, SHIFTED, RUN_Y, taps_y);
@@ -135,6 +141,15 @@ KERNEL(rectangle)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, int pi
   team_sync();
 
   dst += ((i64)TILE_Z * height + y0) * pitch + x0;
-  if (BITS < 32 && ((int)(u64)dst | pitch) & 3) store_shifted(dst, tile, pitch, min(LENGTH, height - y0), bytes, flip);
-  else if (4 * LANE < bytes) store_aligned(dst, tile, pitch, height - y0, flip);
+  const int rows = min(LENGTH, height - y0), own_slot = SLOT_OF(4 * LANE), end = own_slot * period + frame_bytes;
+  GLOBAL u8 *out = dst + own_slot * (slot_bytes - period);  // where the tile would start, if it all lay in this lane's frame
+  if (BITS < 32 && ((int)(u64)dst | pitch) & 3) {
+    store_shifted(out, tile, pitch, rows, end, flip);
+    ROLLED FOR_TEAM(i, (last_slot + 1) * 2 * LENGTH) {
+      const int y = i / 2 % LENGTH, s = i / (2 * LENGTH);
+      if (y < rows) store_end(dst + s * slot_bytes, tile + s * period / SIZE, pitch, y, frame_bytes, i % 2, flip);
+    }
+  } else if (4 * LANE < end) {
+    store_aligned(out, tile, pitch, rows, flip);
+  }
 }

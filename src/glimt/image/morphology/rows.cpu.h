@@ -1,4 +1,4 @@
-// What the CPU's kernels share. They work on lines of keys, which stay in the first-level cache.
+// What the CPU's kernels share. They work on lines of keys, which stay in the cache.
 #include "primitives/pixels/border.h"
 #include "image/morphology/least.h"
 

@@ -14,7 +14,7 @@ _COLUMNS = Kernel(
     "image/morphology/columns.cpu.c",
     "columns_then_rows",
     gpu={},
-    cpu={"GROUP": 8, "MOST_TAPS": MOST_TAPS, "ROOM": 196608},
+    cpu={"GROUP": 8, "PASS_ROWS": 15, "MOST_TAPS": MOST_TAPS, "ROOM": 196608},
 )
 _LARGE = Kernel(
     "image/morphology/large.cpu.c",
@@ -23,7 +23,7 @@ _LARGE = Kernel(
     cpu={"GROUP": 4, "MOST_TAPS": 2048, "ROOM": 180224},
 )
 _LINE = 4096  # bytes of results at a time
-_BLOCK = 24576  # bytes of a large rectangle's lines, for the first-level cache
+_BLOCK = 131072  # bytes of a large rectangle's lines, for the second-level cache
 _SHORT_ROW = 1024  # bytes; such rows are taken together
 _TILE_READS = 1 << 21  # bytes that a team reads: less would not pay for waking a thread
 _MOST_READS_A_COLUMN = 8  # beyond that, flat.c's growing windows are quicker
@@ -104,7 +104,7 @@ def large_launch(
     _, pitch, pixel, _ = source.strides
     kernel, pack = _LARGE.on(device, **key_size(source.dtype)), 4 * device.traits.vector
     left, right = (round_up(n * pixel, pack) for n in (anchor[1], size[1] - 1 - anchor[1]))
-    wanted = max(_BLOCK // size[0], 8 * (left + right), _SHORT_ROW)
+    wanted = max(min(_BLOCK // size[0], _LINE), 8 * (left + right), _SHORT_ROW)
     piece_w = pitch if keys.mode == WRAP else _piece_width(pitch, wanted, pack)
     # Whole rows share the constant border between them.
     shares = keys.mode == CONSTANT and piece_w == pitch

@@ -9,8 +9,9 @@
 // Bit t of COLUMN(x) says whether row t of the footprint's column x is a member.
 #define COLUMN(x) (((x) < 4 ? LEFT_COLUMNS >> 7 * ((x) & 3) : RIGHT_COLUMNS >> 7 * ((x) & 3)) & 127)
 #define LEAD (ANCHOR_X * PIXEL_BYTES)
+#define TRAIL ((TAPS_X - 1) * PIXEL_BYTES - LEAD)
 #define BEFORE ((LEAD + 3) / 4)
-#define WORDS (BEFORE + 4 + ((TAPS_X - 1) * PIXEL_BYTES - LEAD + 3) / 4)
+#define WORDS (BEFORE + 4 + (TRAIL + 3) / 4)
 #define IS_SHIFTED (!IN_VECTORS && BITS < 32)  // rows may start within a word
 
 typedef struct __attribute__((aligned(16))) { int at[4]; } Vector;
@@ -41,7 +42,8 @@ FUNC void load_row(int *words, GLOBAL const u8 *at, bool is_first, int remaining
   UNROLLED(w, WORDS + 1) {
     const int k = w - BEFORE;
     const bool in_row = k < 0 ? !is_first : (IN_VECTORS ? 16 : 4 * k) < readable;
-    loaded[w] = IN_VECTORS && k >= 0 && k < 4 ? own.at[k & 3] : in_row ? aligned[k] : last_word;
+    const bool is_reached = 4 * k < 16 + TRAIL + 4 - SIZE;  // with the largest shift
+    loaded[w] = IN_VECTORS && k >= 0 && k < 4 ? own.at[k & 3] : in_row && is_reached ? aligned[k] : last_word;
   }
   UNROLLED(w, WORDS) words[w] = IS_SHIFTED ? pack_at(loaded + w, shift) : loaded[w];
 }
@@ -104,7 +106,9 @@ KERNEL(small_footprint)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
     return;
   }
 #else
-  SHARED Vector lines[TEAM * RUN + 1];  // the last word's neighbour is read, and not used
+  // Each row of lanes has RUN lines. Its padding puts a warp's rows in different banks, and is read but not used.
+  enum { VECTORS = TEAM_X * RUN + (TEAM_X + 3) / 4 };
+  SHARED Vector lines[TEAM_Y * VECTORS];
 #endif
 
   if (has_results) {
@@ -130,14 +134,14 @@ KERNEL(small_footprint)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
 #if IN_VECTORS
         if (y0 + r < height) *(GLOBAL Vector *)advance(dst + x, y0 + r, pitch) = results[row];
 #else
-        lines[(LANE_Y * RUN + r) * TEAM_X + LANE_X] = results[row];
+        lines[LANE_Y * VECTORS + r * TEAM_X + LANE_X] = results[row];
 #endif
       }
     }
   }
 #if !IN_VECTORS
   team_sync();  // a lane stores what others made, so that neighbouring lanes store neighbouring words
-  IN_SHARED const int *own_lines = (IN_SHARED const int *)lines + LANE_Y * RUN * LINE_WORDS;
+  IN_SHARED const int *own_lines = (IN_SHARED const int *)(lines + LANE_Y * VECTORS);
   if (frame < frames)
     store_lines(advance(dst + x0, y0, pitch), own_lines, pitch, min(RUN, height - y0), min(16 * TEAM_X, pitch - x0));
 #endif

@@ -7,13 +7,14 @@ from glimt.image.morphology.compiled import may_compile
 from glimt.image.morphology.programs import Offset
 from glimt.primitives.pixels.border import CONSTANT
 from glimt.primitives.pixels.keys import Keys, bytes_of, key_size
+from glimt.primitives.pixels.tiles import fitting_width
 from glimt.runtime.array import Array
-from glimt.runtime.kernel import Kernel, Launch, ceil_div, round_up
+from glimt.runtime.kernel import Kernel, Launch, ceil_div
 
 _SMALL = Kernel("image/morphology/small.c", "small_footprint", gpu={})
 MOST_TAPS = 7
 _WIDEST_REACH = 12  # bytes to either side
-_LANES = 64
+_LANES_ACROSS = 32, 16, 12, 8, 4, 2
 
 
 def small_launch(
@@ -28,13 +29,13 @@ def small_launch(
         return None
     columns = (1 << np.arange(len(mask))) @ mask
     members = sum(int(column) << MOST_TAPS * x for x, column in enumerate(columns))
-    across = _lanes_across(pitch)
+    across, down, run = _team_shape(pitch, len(mask))
     kernel = _SMALL.on(
         source.device,
         **key_size(source.dtype),
         TEAM_X=across,
-        TEAM_Y=_LANES // across,
-        RUN=4 if pitch % 16 and len(mask) <= 3 else 8,
+        TEAM_Y=down,
+        RUN=run,
         IN_VECTORS=pitch % 16 == 0,
         TAPS_Y=mask.shape[0],
         TAPS_X=mask.shape[1],
@@ -51,7 +52,12 @@ def small_launch(
     )
 
 
-def _lanes_across(pitch: int) -> int:
-    """As many as leave few idle at the end of a row."""
-    needed = ceil_div(pitch, 16)
-    return next((n for n in (32, 16, 8, 4) if 3 * round_up(needed, n) <= 4 * needed), 2)
+def _team_shape(pitch: int, taps_y: int) -> tuple[int, int, int]:
+    """Its lanes across and down, and a lane's rows, as measured on an H100."""
+    across = fitting_width(ceil_div(pitch, 16), _LANES_ACROSS)
+    is_light_and_shifted = pitch % 16 > 0 and taps_y <= 3
+    if across == 12:
+        return across, 8, 6 if is_light_and_shifted else 8  # three whole warps
+    if is_light_and_shifted:
+        return across, 1 if across == 32 else 64 // across, 4
+    return across, 64 // across, 8

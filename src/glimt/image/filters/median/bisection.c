@@ -3,6 +3,8 @@
 // A lane makes RUN rows of VECTOR values of frame TILE_Z, which share its loads.
 #include "image/filters/median/keys.h"
 
+#define keys_at(p) keys_from(load_floats(p))
+
 KERNEL(median_by_bisection)(GLOBAL const float *restrict src, GLOBAL OUT *restrict dst, int taps_y, int taps_x, int length,
                             int height, int channels, int padded_pitch, int padded_height) {
   const int x = (TILE_X * TEAM_X + LANE_X) * VECTOR, y0 = (TILE_Y * TEAM_Y + LANE_Y) * RUN;

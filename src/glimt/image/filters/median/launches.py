@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from glimt.image.filters.median import radix
-from glimt.primitives.pixels.border import CONSTANT, Border
-from glimt.primitives.pixels.keys import bytes_of, key_size, keys_for
+from glimt.image.filters.median import networks, radix
+from glimt.primitives.pixels.border import Border
 from glimt.primitives.pixels.padding import padding
 from glimt.runtime.array import Array
 from glimt.runtime.kernel import Kernel, Launch, ceil_div
@@ -12,18 +11,6 @@ from glimt.runtime.plan import Scratch
 
 Size = tuple[int, int]
 
-_SMALL = Kernel(
-    "image/filters/median/small.c",
-    "small_median",
-    gpu={},
-    cpu={"TILE_W": 4096, "TILE_H": 16, "RUN": 16, "STEPS": 1},
-)
-_SMALL_SHAPES = {  # on a GPU, by the window's side, or for narrow frames
-    "3": {"TEAM_X": 128, "TEAM_Y": 1, "RUN": 16},
-    "larger": {"TEAM_X": 64, "TEAM_Y": 1, "RUN": 32},
-    "narrow": {"TEAM_X": 16, "TEAM_Y": 4, "RUN": 8},
-}
-_THREE = Kernel("image/filters/median/three.cpu.c", "median_of_three", gpu={}, cpu={"TILE_H": 32})
 _BY_COLUMNS = Kernel(
     "image/filters/median/columns.cpu.c",
     "median_by_columns",
@@ -49,9 +36,9 @@ def median_launches(
         source, target = (array.part(0, array.shape, np.uint8) for array in (source, target))
     elif source.dtype.kind != "f":
         border = Border(border.mode, _nearest_level(border.cval, np.iinfo(source.dtype)))
-    if _has_network(size) and source.shape[3] <= 4:
-        return [_small(size, border, source, target)]
     traits = source.device.traits
+    if networks.has_network(size, traits.kind, source.dtype.itemsize) and source.shape[3] <= 4:
+        return [networks.launch(size, border, source, target)]
     suits_bytes = size[0] * size[1] <= _MOST_BYTES_BY_RADIX[traits.kind] * traits.vector
     if source.dtype != np.uint8 or suits_bytes:
         select = radix.selection(size, source)
@@ -67,58 +54,14 @@ def median_launches(
 def cost_of(size: Size) -> float:
     """`Operation.cost`, for bytes: wider pixels add as much to a GPU's copies."""
     area = size[0] * size[1]
-    return 0.015 * area + 0.00015 * area**2 if _has_network(size) else 1.5 + 0.03 * area
-
-
-def _has_network(size: Size) -> bool:
-    return bool(size[0] % 2 and size[1] % 2) and size[0] > 1 and max(size) <= 9
+    if networks.has_network(size, "cpu", 1):
+        return 0.011 * area + 0.00009 * area**2
+    return 1.5 + 0.03 * area
 
 
 def _nearest_level(value: float, levels: np.iinfo) -> float:
     """NaN sorts above every number."""
     return levels.max if np.isnan(value) else round(min(max(value, levels.min), levels.max))
-
-
-def _small_shape(size: Size, source: Array) -> dict[str, int]:
-    if source.device.traits.kind == "cpu":
-        return {"STAGES": False}
-    pitch, in_turns = source.strides[1], source.dtype.itemsize == 1 and max(size) > 7
-    shape = {**_SMALL_SHAPES["narrow" if pitch <= 96 else "3" if max(size) == 3 else "larger"]}
-    shape["STEPS"] = shape["RUN"] // 2 if max(size) == 3 else 1
-    shape["TILE_W"], shape["TILE_H"] = 4 * shape["TEAM_X"], shape["TEAM_Y"] * shape["RUN"]
-    return {**shape, "STAGES": pitch % 4 > 0 or in_turns}
-
-
-def _can_skip_tile(border: Border, source: Array) -> bool:
-    traits = source.device.traits
-    is_plain = source.dtype.kind != "f" and border.mode != CONSTANT
-    return traits.kind == "cpu" and is_plain and source.strides[1] >= 8 * traits.vector
-
-
-def _small(size: Size, border: Border, source: Array, target: Array) -> Launch:
-    device, (frames, height, width, channels) = source.device, source.shape
-    keys = keys_for(source.dtype, border)
-    as_bytes = bytes_of(source, target)
-    if size == (3, 3) and _can_skip_tile(border, source):
-        kernel = _THREE.on(device, **key_size(source.dtype), CHANNELS=channels, FLIP=keys.flip)
-        tiles = ceil_div(height, kernel["TILE_H"]), frames
-        return kernel(tiles, *as_bytes, width, height, border.mode)
-    kernel = _SMALL.on(
-        device,
-        **key_size(source.dtype),
-        **_small_shape(size, source),
-        TAPS_Y=size[0],
-        TAPS_X=size[1],
-        CHANNELS=channels,
-        FLIP=keys.flip,
-        USES_CVAL=border.mode == CONSTANT,
-    )
-    across = ceil_div(source.strides[1], kernel["TILE_W"])
-    return kernel(
-        (across, ceil_div(height, kernel["TILE_H"]), frames),
-        *as_bytes,
-        *(width, height, border.mode, keys.outside),
-    )
 
 
 def _rows_in_a_run(size: Size) -> int:

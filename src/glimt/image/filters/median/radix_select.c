@@ -1,11 +1,13 @@
 // The median of a rectangle, a bit at a time from the highest, on the bit planes that bit_planes.c makes.
 //
 // A window keeps a mask of the pixels whose keys begin as the median's does. Counting those whose next bit is 0 decides
-// that bit, so one word does the work of 32 comparisons, and the time does not depend on the picture.
-// The window of result (y, x) starts at (y, x), and lies within DOWN blocks of 8 rows and strips of 4 columns.
+// that bit, so one word does the work of 32 comparisons. Bits that all nearby pixels share need no count.
+// The window of result (y, x) starts at (y, x), and takes DOWN words of 8 rows in each strip of 4 columns. If it reaches
+// into one more block, those rows wrap around, into the bits of the first word that lie above the window.
 //
-// A lane makes the 8 rows of block TILE_Y of frame TILE_Z, for VECTOR values. It takes STRIPS strips: so that the masks
-// fit in registers, the TEAM_Y lanes of a column share a large window, and add up their counts.
+// A lane makes the 8 rows of one block, TOGETHER at a time, for VECTOR values. Lanes are counted through all blocks and
+// frames. A lane takes STRIPS strips: so that the masks fit in registers, the TEAM_Y lanes of a column share a large
+// window, and add up their counts.
 #include "image/filters/median/keys.h"
 
 #if UNROLLS
@@ -51,45 +53,78 @@ FUNC Ints sum_of_column(IN_SHARED int *parts, Ints mine, int turn) {
   return mine;
 }
 
-// The unsigned key of this rank. `candidates` starts as the window's masks, of which only `blocks` are read.
-FUNC Ints select_key(Ints candidates[DOWN][STRIPS], int blocks, GLOBAL const int *planes, int pitch, int rank, IN_SHARED int *parts) {
-#define WORD(j, i) load_ints(advance(planes, (j) * BITS + bit, 4 * pitch) + (i) * 4 * CHANNELS)
-  Ints key = splat_int(0), ranks = splat_int(rank);
-  ROLLED for (int bit = BITS - 1; bit >= 0; bit--) {
+#define WORD(bit, j, i) load_ints(advance(planes, (j) * BITS + (bit), 4 * pitch) + (i) * 4 * CHANNELS)
+
+// The bits that differ among the keys in a lane's words. `common` gets the others. Bytes seldom share enough.
+FUNC u32 varying_bits(Ints *common, GLOBAL const int *planes, int pitch) {
+  *common = splat_int(0);
+  if (BITS == 8 || TEAM_Y > 1) return ~0u;
+  u32 varying = 0;
+  ROLLED for (int bit = 0; bit < BITS; bit++) {
+    Ints ored = splat_int(0), anded = splat_int(-1);
+    FOR_WORDS(j, DOWN + 1) UNROLLED(i, STRIPS) {
+      const Ints word = WORD(bit, j, i);
+      ored |= word, anded &= word;
+    }
+    if (any_of((ored != 0) & (anded != -1))) varying |= 1u << bit;
+    else *common |= anded & (int)(1u << bit);
+  }
+  return varying;
+}
+
+// Word (j, i) of a plane, for the window that starts `row` rows into its first block.
+FUNC Ints word_at(GLOBAL const int *planes, int pitch, int bit, int j, int i, int row, bool wraps) {
+  const int above = first_rows(row);
+  return j == 0 && wraps ? (WORD(bit, 0, i) & ~above) | (WORD(bit, DOWN, i) & above) : WORD(bit, j, i);
+}
+
+// Sets the `varying` bits of the medians' unsigned keys, for the TOGETHER windows from `row` on.
+FUNC void select_keys(Ints *keys, u32 varying, GLOBAL const int *planes, int pitch, int taps_y, int taps_x, int row, bool wraps,
+                      IN_SHARED int *parts) {
+  Ints candidates[TOGETHER][DOWN][STRIPS], ranks[TOGETHER];
+  UNROLLED(r, TOGETHER) {
+    const int end = row + r + taps_y;
+    ranks[r] = splat_int(taps_y * taps_x / 2);
+    FOR_WORDS(j, DOWN) UNROLLED(i, STRIPS) {
+      const u32 in_rows = j ? first_rows(end - 8 * j) : (first_rows(end) & ~first_rows(row + r)) | first_rows(end - 8 * DOWN);
+      candidates[r][j][i] = splat_int(in_rows & first_columns(taps_x - 4 * (LANE_Y * STRIPS + i)));
+    }
+  }
+  ROLLED for (int bit = BITS - 1; bit >= 0; bit--) if (varying >> bit & 1) UNROLLED(r, TOGETHER) {
     Ints zeros = splat_int(0), tally = splat_int(0);
     Ints words[UNROLLS ? DOWN : 1][STRIPS];  // kept if there are registers for them
-    FOR_WORDS(j, blocks) UNROLLED(i, STRIPS) {
-      const Ints word = WORD(j, i);
+    FOR_WORDS(j, DOWN) UNROLLED(i, STRIPS) {
+      const Ints word = word_at(planes, pitch, bit, j, i, row + r, wraps);
       if (UNROLLS) words[j][i] = word;
-      tally += tally_of(candidates[j][i] & ~word);
+      tally += tally_of(candidates[r][j][i] & ~word);
       if (DOWN * STRIPS > 31 && (i % 31 == 30 || i == STRIPS - 1)) zeros += total_of(tally), tally = splat_int(0);
     }
     zeros = sum_of_column(parts, zeros + total_of(tally), bit & 1);
-    const Ints is_zero = (ranks - zeros) >> 31;  // all ones or none
-    ranks -= zeros & ~is_zero;
-    key = (key << 1) + 1 + is_zero;
-    FOR_WORDS(j, blocks) UNROLLED(i, STRIPS) candidates[j][i] &= (UNROLLS ? words[j][i] : WORD(j, i)) ^ is_zero;
+    const Ints is_zero = (ranks[r] - zeros) >> 31;  // all ones or none
+    ranks[r] -= zeros & ~is_zero;
+    keys[r] |= ~is_zero & (int)(1u << bit);
+    FOR_WORDS(j, DOWN) UNROLLED(i, STRIPS)
+      candidates[r][j][i] &= (UNROLLS ? words[j][i] : word_at(planes, pitch, bit, j, i, row + r, wraps)) ^ is_zero;
   }
-  return key;
 }
 
 KERNEL(radix_select)(GLOBAL const int *restrict planes, GLOBAL OUT *restrict dst, int taps_y, int taps_x, int length, int rows,
-                     i64 frame_size, int pitch, int blocks) {
+                     int frames, i64 frame_size, int pitch, int blocks) {
   SHARED int parts[2 * TEAM];
-  const int x = (TILE_X * TEAM_X + LANE_X) * VECTOR, y0 = TILE_Y * 8, first_strip = LANE_Y * STRIPS;
-  planes += ((i64)TILE_Z * blocks + TILE_Y) * BITS * pitch + min(x, length - 1) + first_strip * 4 * CHANNELS;
-  dst += TILE_Z * frame_size + (i64)y0 * length + x;
+  const u32 lane = (u32)TILE_X * TEAM_X + LANE_X, across = (length + VECTOR - 1) / VECTOR, down = (rows + 7) / 8;
+  const int x = lane % across * VECTOR, block = lane / across % down, frame = lane / across / down;
+  planes += ((i64)min(frame, frames - 1) * blocks + block) * BITS * pitch + x + LANE_Y * STRIPS * 4 * CHANNELS;
+  dst += frame * frame_size + (i64)block * 8 * length + x;
 
-  ROLLED for (int r = 0; r < min(8, rows - y0); r++) {
-    Ints candidates[DOWN][STRIPS];
-    FOR_WORDS(j, DOWN) UNROLLED(i, STRIPS) {
-      const u32 in_rows = first_rows(r + taps_y - 8 * j) & ~first_rows(r - 8 * j);
-      candidates[j][i] = splat_int(in_rows & first_columns(taps_x - 4 * (first_strip + i)));
-    }
-    const int rank = taps_y * taps_x / 2;
-    const bool skips_last = DOWN * STRIPS <= 32 && TEAM_Y == 1 && r + taps_y <= 8 * (DOWN - 1);  // worth a second copy of the loop
-    const Ints key = skips_last ? select_key(candidates, DOWN - 1, planes, pitch, rank, parts)
-                                : select_key(candidates, DOWN, planes, pitch, rank, parts);
-    if (LANE_Y == 0 && x < length) store_some(dst + (i64)r * length, values_of(to_signed(key)), length - x);
+  Ints common;
+  const u32 varying = varying_bits(&common, planes, pitch);
+  ROLLED for (int row = 0; row < min(8, rows); row += TOGETHER) {
+    Ints keys[TOGETHER];
+    UNROLLED(r, TOGETHER) keys[r] = common;
+    const bool is_worth_a_copy = DOWN * STRIPS <= 32 && TEAM_Y == 1;  // of the loop, for windows that do not wrap
+    if (is_worth_a_copy && row + TOGETHER - 1 + taps_y <= 8 * DOWN) select_keys(keys, varying, planes, pitch, taps_y, taps_x, row, 0, parts);
+    else select_keys(keys, varying, planes, pitch, taps_y, taps_x, row, 1, parts);
+    UNROLLED(r, TOGETHER) if (LANE_Y == 0 && frame < frames && 8 * block + row + r < rows)
+      store_some(dst + (i64)(row + r) * length, values_of(to_signed(keys[r])), length - x);
   }
 }

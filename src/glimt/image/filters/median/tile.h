@@ -32,7 +32,7 @@ FUNC Bytes copy_aligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED con
 }
 
 // A chunk comes from the five aligned words that it straddles. They must lie within its row, unless it `may_overrun`
-// into the rows above and below.
+// into those that follow.
 FUNC Bytes copy_unaligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int pitch, int outside,
                           int flip, bool may_overrun) {
   enum { ACROSS = SPAN / CHUNK, LOADS = (ROWS * ACROSS + TEAM - 1) / TEAM };
@@ -57,40 +57,51 @@ FUNC Bytes copy_unaligned(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED c
   return copied;
 }
 #else
-FUNC Bytes copy_unaligned(int *tile, const u8 *src, const int *rows, int x0, int pitch, int outside, int flip, bool may_overrun) {
+FUNC Bytes copy_rows(int *tile, const u8 *src, const int *rows, int count, int x0, int pitch, int outside, int flip) {
   const int start = max(0, x0 - MARGIN), end = min(pitch, x0 + TILE_W + MARGIN);
   if (end - start < PACK) return (Bytes){0, 0};
-  for (int t = 0; t < ROWS; t++) for (int next = start; next < end; next += PACK) {
+  for (int t = 0; t < count; t++) for (int next = start; next < end; next += PACK) {
     const int x = min(next, end - PACK);  // the last pack moves back to end with the row
     const Ints keys = keys_of(load_ints((const int *)advance(src + x, max(rows[t], 0), pitch)), flip);
     store_ints((int *)((u8 *)tile + t * SPAN + MARGIN + x - x0), USES_CVAL && rows[t] < 0 ? splat_int(outside) : keys);
   }
   return (Bytes){0, pitch};
 }
-#define copy_aligned(...) copy_unaligned(__VA_ARGS__, 0)
 #endif
 
-// Ends with a barrier.
-FUNC void fill_tile(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int x0, int tile_w, int width,
+// Puts the key of one `column` of the image, which may be -1, at byte x of the tile's row t.
+FUNC void copy_key(IN_SHARED int *tile, GLOBAL const u8 *src, int row, int column, int pitch, int t, int x, int outside, int flip) {
+  int key = outside;
+  if ((column | row) >= 0) {
+    const UNIT pixel = ((GLOBAL const UNIT *)advance(src, row, pitch))[column];
+    key = element(keys_of(splat_int((int)pixel), flip), 0);
+  }
+  ((IN_SHARED UNIT *)tile)[(t * SPAN + MARGIN + x) / SIZE] = (UNIT)key;
+}
+
+// The CPU fills only `count` rows. Ends with a barrier.
+FUNC void fill_tile(IN_SHARED int *tile, GLOBAL const u8 *src, IN_SHARED const int *rows, int count, int x0, int tile_w, int width,
                     int mode, int outside, int flip, bool may_overrun) {
   const int pitch = width * CHANNELS * SIZE;
+#if VECTOR == 1
   const bool is_aligned = ((u64)src | pitch) % CHUNK == 0;
   const Bytes copied = is_aligned ? copy_aligned(tile, src, rows, x0, pitch, outside, flip)
                                   : copy_unaligned(tile, src, rows, x0, pitch, outside, flip, may_overrun);
-  team_sync();  // what follows overwrites the junk that a GPU's copies leave beside the image
+  team_sync();  // what follows overwrites the junk that these copies leave beside the image
+#else
+  const Bytes copied = copy_rows(tile, src, rows, count, x0, pitch, outside, flip);
+#endif
 
   const int start = x0 - REACH, end = x0 + tile_w + REACH;
   const int before = max(0, min(copied.start, end) - start), after = max(0, end - max(copied.end, start));
-  ROLLED FOR_TEAM(k, (before + after) / SIZE * ROWS) {
-    const int t = k % ROWS, nth = k / ROWS * SIZE;
-    const int x = nth < before ? start + nth : end - after + nth - before;
+  const int shares = VECTOR == 1 ? ROWS : 1;  // of a column: a GPU's lanes take one key each
+  ROLLED FOR_TEAM(k, (before + after) / SIZE * shares) {
+    const int nth = k / shares * SIZE, x = nth < before ? start + nth : end - after + nth - before;
     const int column = border_element(x / SIZE, width, CHANNELS, mode);
-    int key = outside;
-    if ((column | rows[t]) >= 0) {
-      const UNIT pixel = ((GLOBAL const UNIT *)advance(src, rows[t], pitch))[column];
-      key = element(keys_of(splat_int((int)pixel), flip), 0);
+    for (int n = 0; n < (VECTOR == 1 ? 1 : count); n++) {
+      const int t = k % shares + n;
+      copy_key(tile, src, rows[t], column, pitch, t, x - x0, outside, flip);
     }
-    ((IN_SHARED UNIT *)tile)[(t * SPAN + MARGIN + x - x0) / SIZE] = (UNIT)key;
   }
   team_sync();
 }
