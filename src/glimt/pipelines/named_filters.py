@@ -43,7 +43,7 @@ def _bilateral(
     hole: float | None = None,
     mode: Mode = "nearest",
 ) -> Transform:
-    arguments.positive("--sigma", sigma, bilateral.LARGEST_RADIUS / 2)
+    arguments.positive("--sigma", sigma, bilateral.LARGEST_SIGMA_SPACE)
     if sigma_value is not None:
         arguments.positive("--sigma-value", sigma_value, bilateral.LARGEST_SIGMA)
 

@@ -141,7 +141,7 @@ KERNEL(small_footprint)(GLOBAL const u8 *restrict src, GLOBAL u8 *restrict dst, 
   }
 #if !IN_VECTORS
   team_sync();  // a lane stores what others made, so that neighbouring lanes store neighbouring words
-  IN_SHARED const int *own_lines = (IN_SHARED const int *)(lines + LANE_Y * VECTORS);
+  IN_SHARED const int *own_lines = (IN_SHARED const int *)lines + LANE_Y * VECTORS * 4;
   if (frame < frames)
     store_lines(advance(dst + x0, y0, pitch), own_lines, pitch, min(RUN, height - y0), min(16 * TEAM_X, pitch - x0));
 #endif

@@ -17,6 +17,7 @@ from glimt.util import arguments
 
 Window = Literal["square", "disk"]
 WINDOWS = get_args(Window)
+LARGEST_SIGMA_SPACE = LARGEST_RADIUS / 2  # for the default radius
 LARGEST_SIGMA = 1e15  # so that its square fits float32
 
 
@@ -64,7 +65,7 @@ def bilateral_blur(
     """
     sigma_space = arguments.positive("sigma_space", sigma_space)
     if radius is None:
-        radius = math.ceil(2 * arguments.positive("sigma_space", sigma_space, LARGEST_RADIUS / 2))
+        radius = math.ceil(2 * arguments.positive("sigma_space", sigma_space, LARGEST_SIGMA_SPACE))
     parameters = {
         "space_falloff": _falloff(sigma_space),
         "value_falloff": _falloff(arguments.positive("sigma_value", sigma_value, LARGEST_SIGMA)),
