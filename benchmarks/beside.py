@@ -198,7 +198,10 @@ def on_host(frames):
     noise = np.frombuffer(np.random.default_rng(0).bytes(math.prod(shape)), np.uint8)
     # Noise erodes to all zeros, which any result would match. A slope keeps the check sharp.
     down, across = (np.linspace(0, 120, side).astype(np.uint8) for side in (height, width))
-    return np.maximum(noise.reshape(shape), np.add.outer(down, across)[..., None]).astype(dtype)
+    levels = np.maximum(noise.reshape(shape), np.add.outer(down, across)[..., None]).astype(dtype)
+    if dtype == "float32":  # a median would skip the low bits of whole numbers
+        levels += np.random.default_rng(1).random(shape, np.float32) * np.float32(0.99)
+    return levels
 
 
 @functools.lru_cache(maxsize=2)
@@ -218,6 +221,7 @@ def checker(point, tolerance):
     def check(result):
         found = result[-1, -CHECKED:, -CHECKED:]
         found = found.numpy() if isinstance(found, glimt.Array) else found
+        found = found.astype(np.uint8) if corner.dtype == np.uint8 else found  # keeps the order
         np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=str(point))
 
     return check

@@ -8,6 +8,7 @@ from typing import Any
 
 SAMPLES = 15
 SAMPLE_SECONDS = 0.01
+WARMING_SECONDS = 0.06  # the first contender of a case is slower for this long, whichever it is
 PATIENCE_SECONDS = 3
 
 
@@ -39,7 +40,9 @@ def seconds_per_item(contender: Contender) -> float:
         contender.wait()
         return time.perf_counter() - start
 
-    first = once()
+    first = warmed = once()
+    while warmed < WARMING_SECONDS:
+        warmed += once()
     count = max(
         3, min(int(SAMPLES * SAMPLE_SECONDS / first) + SAMPLES, int(PATIENCE_SECONDS / first))
     )
