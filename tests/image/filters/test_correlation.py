@@ -186,7 +186,7 @@ def test_means_of_bytes_are_exact(device, as_in_large_calls, channels, sizes, mo
         assert_same_bytes(target.numpy(), expected)
 
 
-@pytest.mark.parametrize("size", [(19, 20), (100, 301), (600, 3)])
+@pytest.mark.parametrize("size", [(19, 34), (100, 301), (600, 3)])
 def test_a_box_of_several_tiles_matches_float64(device, size):
     image = random_image(np.random.default_rng(0), (2, 20, 3500, 1), np.float32)
     options = {"mode": "reflect", "cval": 0, "anchor": (2, 1)}
@@ -215,6 +215,15 @@ def test_running_sums_keep_the_channels_apart(cpu, channels):
         padded = np.pad(image, ((1, 1), (anchor[1], 16 - anchor[1]), (0, 0)), "edge")
         means = sliding_window_view(padded, (3, 17), (0, 1)).mean((3, 4))
         assert_same_bytes(found, np.rint(means).astype(np.uint8))
+
+
+@pytest.mark.parametrize("size", [(19, 19), (32, 33)])
+def test_a_small_box_neither_overflows_nor_depends_on_its_place(cpu, size):
+    huge = np.random.default_rng(0).random((60, 60), np.float32) * np.float32(3e38)
+    whole = glimt.box_blur(huge, size, device=cpu)
+    expected = ndimage.uniform_filter(huge.astype(float), size, mode="nearest")
+    np.testing.assert_allclose(whole, expected, rtol=2e-6)
+    assert_same_bytes(glimt.box_blur(huge[5:, 7:], size, device=cpu)[16:, 16:], whole[21:, 23:])
 
 
 def test_a_large_box_divides_exactly(device):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from glimt.image.filters.box.launches import box_launches, small_box_launches
+from glimt.image.filters.box.launches import SHORTEST_SUMMED_SIDE, box_launches, small_box_launches
 from glimt.image.filters.correlation.launches import correlation_launches
 from glimt.image.filters.separable import Weights, gaussian_weights, image_launches
 from glimt.primitives.pixels.border import Border, Mode, checked_anchor, checked_border
@@ -20,9 +20,7 @@ from glimt.util import arguments
 
 LARGEST_RADIUS = 16384
 LONGEST_WEIGHTS = 2 * LARGEST_RADIUS + 1
-# Larger boxes are summed in another order, so the bytes depend on these. A box is small if its
-# longer side and its shorter one are both within them.
-_SMALL_BOX = 33, 18
+_LONGEST_SMALL_BOX = 33  # larger ones are summed in another order, so the bytes depend on this
 _BOX_COST = 0.5  # like the other costs here, for bytes: wider pixels add more to a GPU's copies
 
 
@@ -192,8 +190,8 @@ def box_blur(
     Parameters
     ----------
     size : int or (height, width)
-        Up to 32,769. A box over 18 both ways, or 33 one way, is summed before it is divided, so
-        its sum must fit in float32.
+        Up to 32,769. A box with a side over 33 is summed before it is divided, so its sum must
+        fit in float32.
 
     Examples
     --------
@@ -288,7 +286,7 @@ def box_operation(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
     )
     border = checked_border(mode, cval)
     anchor = checked_anchor(anchor, (height, width))
-    if max(height, width) > _SMALL_BOX[0] or min(height, width) > _SMALL_BOX[1]:
+    if max(height, width) > _LONGEST_SMALL_BOX:
         launches = functools.partial(box_launches, (height, width), anchor, border)
         # The order of the sums depends on a row's place in its run, so bands must keep those.
         reach = border.reach(round_up(max(height - 1, 1), ROW_PERIOD) + 1)
@@ -296,9 +294,9 @@ def box_operation(size: Any, anchor: Any, mode: str, cval: float) -> Operation:
     down, across = (np.full(n, 1 / n, np.float32) for n in (height, width))
     launches = functools.partial(small_box_launches, Weights(down, across, anchor), border)
     cost = _separable_cost(height + width)
-    return Operation(
-        launches, border.reach(height), cost=min(cost, _BOX_COST) if height * width % 2 else cost
-    )
+    if height * width % 2 or min(height, width) >= SHORTEST_SUMMED_SIDE:
+        cost = min(cost, _BOX_COST)
+    return Operation(launches, border.reach(height), cost=cost)
 
 
 def _sobel(axis: str, mode: str, cval: float) -> Operation:

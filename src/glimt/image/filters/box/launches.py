@@ -41,6 +41,7 @@ _NARROW = {"TEAM_X": 64, "SPAN": 128}, {"TEAM_X": 128, "SPAN": 256}
 _WIDE, _WIDE_TEAM_MEMORY = {"TEAM_X": 224, "SPAN": 640}, 48 << 10
 _UNDER_NARROW_HALO, _NARROW_HALO = {"TEAM_X": 160, "SPAN": 320}, 31  # more teams then run at once
 _LEAST_USEFUL = 0.25  # the share of a tile's columns that must be results, for one pass to pay
+SHORTEST_SUMMED_SIDE = 19  # of a small box of bytes that is summed, then divided, on every device
 
 
 def small_box_launches(
@@ -50,8 +51,13 @@ def small_box_launches(
 
     A mean of an odd number of bytes is at least 1 / (2 * 33 * 33) = 4.6e-4 from any half, and the
     two chains of fma err by under 3.8e-4. So exact sums round to the same bytes.
+
+    Other pixels always take the weights: their sums could overflow, and would round differently
+    from one place in a run to the next.
     """
     size = len(weights.down), len(weights.across)
+    if min(size) >= SHORTEST_SUMMED_SIDE and holds_bytes(source, border):
+        return box_launches(size, weights.anchor, border, source, target, scratch)
     if math.prod(size) % 2 and target.dtype == np.uint8 and holds_bytes(source, border):
         if exact := exact_means(size, weights.anchor, border, source, target):
             return [exact]
