@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import glimt
+from glimt.image.filters.bilateral import launches
 from glimt.runtime import operation
 from tests.helpers import assert_same_bytes, assert_same_on_all_devices, random_image
 
@@ -111,6 +112,16 @@ def test_planes_share_their_weights_as_interleaved_channels_do(device):
 def test_all_devices_give_the_same_bytes(dtype, sigmas):
     image = random_image(np.random.default_rng(6), (300, 400), dtype)
     assert_same_on_all_devices(lambda device: glimt.bilateral_blur(image, *sigmas, device=device))
+
+
+def test_the_cpus_kept_weights_change_no_byte(cpu, monkeypatch):
+    image = random_image(np.random.default_rng(8), (37, 230, 2), np.float32)
+    image[::5, ::7] = np.nan
+    kept = glimt.bilateral_blur(image, 2, 0.3, radius=3, window="disk", device=cpu)
+    monkeypatch.setattr(launches, "_LARGEST_SYMMETRIC_HALO", 0)
+    monkeypatch.setattr(operation, "_cached_job", operation._Job)
+    found = glimt.bilateral_blur(image, 2, 0.3, radius=3, window="disk", device=cpu)
+    assert_same_bytes(kept, found)
 
 
 def test_new_sigmas_plan_nothing(device, monkeypatch):

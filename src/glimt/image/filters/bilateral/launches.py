@@ -41,10 +41,17 @@ _BILATERAL_NARROW = Kernel(
     },
     cpu={"TILE_W": 64, "TILE_H": 32, "RUN": 4, "TILES": 1, "UNROLLED_HALO": 2},
 )
+_SYMMETRIC = Kernel(
+    "image/filters/bilateral/symmetric.cpu.c",
+    "bilateral_symmetric",
+    gpu={},
+    cpu={"TILE_H": 32, "RUN": 4},
+)
 _PLANES = Kernel(
     "image/filters/bilateral/bilateral_planes.c", "bilateral_planes", gpu={"TEAM_X": 256}
 )
 _LARGEST_HALO = 7
+_LARGEST_SYMMETRIC_HALO = 4  # beyond, the kept weights outgrow a thread's stack
 _NARROW_WIDTH = 32
 _COPIES = 32, 1  # of the table of weights: one for each bank, if they fit
 
@@ -86,6 +93,11 @@ def bilateral_launches(
         "COPIES": copies,
     }
     common = width, height, radius, *border, hole
+    if device.traits.kind == "cpu" and 0 < radius <= _LARGEST_SYMMETRIC_HALO:
+        tile_w = 240 if channels == 1 else 112  # with the halo, whole groups of weights
+        variant = _SYMMETRIC.on(device, **pixels, HALO=radius, DISK=is_disk, TILE_W=tile_w)
+        tiles = ceil_div(width, tile_w), ceil_div(height, variant["TILE_H"]), frames
+        return [variant(tiles, source, target, *common, 0, 0)]
     launches, padded, rows, pitch = [], None, 0, 0
     if not halo:
         rows = round_up(height, shape["RUN"]) + 2 * radius
