@@ -119,6 +119,7 @@ def test_junk_in_team_memory_changes_nothing(device):
         pytest.skip("the kernel that leaves the junk is OpenCL's")
     code = """
     import sys, glimt, numpy as np, pyopencl as cl
+    from glimt.runtime.backends.opencl_launch import Entry
     from tests import helpers, workload
     device = glimt.get_device(sys.argv[1])
     fill = cl.Program(device._context, '''kernel void fill(global int *out) {
@@ -127,8 +128,8 @@ def test_junk_in_team_memory_changes_nothing(device):
       barrier(CLK_LOCAL_MEM_FENCE);
       out[0] = junk[0];
     }''').build(["-w"]).fill
-    out, enqueue = cl.Buffer(device._context, cl.mem_flags.READ_WRITE, 4), device._enqueue
-    device._enqueue = lambda *given: (fill(device._queue, (1024,), (64,), out), enqueue(*given))
+    out, enqueue = cl.Buffer(device._context, cl.mem_flags.READ_WRITE, 4), Entry.enqueue
+    Entry.enqueue = lambda *given: (fill(device._queue, (1024,), (64,), out), enqueue(*given))
     print(helpers.digest(workload.run("morphology", device)))
     """
     assert run_python(code, device).splitlines()[-1] == digest(workload.run("morphology", device))

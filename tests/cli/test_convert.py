@@ -174,12 +174,17 @@ def test_an_earlier_runs_frames_are_noted(command, raw):
     assert "also holds 3 such" in command(*arguments, ":2").err
 
 
-def test_images_to_h264_and_back_with_the_decoder_named(command, refusal, shots):
+def test_images_to_h264_and_back_with_the_decoder_named(command, shots):
     pytest.importorskip("av")
     assert "12 frames of 70x48 yuv420p, bt709" in command("convert", "shots", "a.mp4").err
     outcome = command("convert", "a.mp4", "back", "--decoder", "software")
     assert outcome.err.endswith("Decoded a.mp4 with the software decoder\n")
     assert np.abs(images("back/*") - IMAGES.astype(int)).mean() < 5
+
+
+def test_nvdec_is_refused_on_the_cpu(command, refusal, shots, cpu):
+    pytest.importorskip("av")
+    command("convert", "shots", "a.mp4")
     assert "CUDA" in refusal("convert", "a.mp4", "back", "--decoder", "nvdec", "--device", "cpu")
 
 

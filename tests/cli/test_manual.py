@@ -88,6 +88,8 @@ def inputs_of(words):
 @pytest.mark.parametrize("line", COMMANDS)
 def test_command(command, data, line):
     words = shlex.split(line, comments=True)[1:]
+    if "--workers" in words:
+        pytest.importorskip("distributed")
     if "--scheduler" in words:  # the address is only an example, so the flags alone are checked
         words.append("--help")
     else:

@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 
 import cv2
 import numpy as np
@@ -35,8 +36,14 @@ def cosines(first, second):
 def spy_on(device, monkeypatch):
     """The list that gets (method, arguments) for what the device is asked to do from now on."""
     calls = []
-    for name in ("allocate", "upload", "download", "build", "record"):
-        method = getattr(device, name)
-        spy = lambda *a, n=name, m=method, **k: calls.append((n, a)) or m(*a, **k)  # noqa: E731
-        monkeypatch.setattr(device, name, spy)
+
+    def spy(name, method, *arguments, **options):
+        before, result = len(calls), method(*arguments, **options)
+        if name == "start_download":  # some back ends make it of `download`
+            del calls[before:]
+        calls.append((name.removeprefix("start_"), arguments))
+        return result
+
+    for name in ("allocate", "upload", "download", "start_download", "build", "record"):
+        monkeypatch.setattr(device, name, functools.partial(spy, name, getattr(device, name)))
     return calls

@@ -1,6 +1,7 @@
 """OpenCL devices, through PyOpenCL. Each has one in-order queue."""
 
 import functools
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -96,7 +97,9 @@ class OpenCLDevice(Device):
         self._options = ["-cl-std=CL1.2", "-w"]
         if traits.exact_division:
             self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-        if "cl_nv_device_attribute_query" in handle.extensions:
+        is_nvidia = "cl_nv_device_attribute_query" in handle.extensions
+        self._needs_flush = not (is_nvidia and sys.platform == "linux")  # that one submits at once
+        if is_nvidia:
             self._options.append(f"-DNVIDIA_GENERATION={handle.compute_capability_major_nv}")
         self._memory_bytes = handle.global_mem_size
         self._context = cl.Context([handle])
@@ -193,7 +196,8 @@ class OpenCLDevice(Device):
         with self._lock:
             entry.set_arguments(launch.arguments)
             entry.enqueue(lanes_of(launch))
-        self._queue.flush()
+        if self._needs_flush:
+            self._queue.flush()
 
     def record(self, launches: Sequence[Dispatch]) -> Callable[[], None]:
         """Each launch gets a kernel object of its own, whose arguments are set once.
