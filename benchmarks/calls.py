@@ -1,4 +1,4 @@
-"""What one call costs: eroding a 1920x1080 uint8 frame by 3 wide and 5 high."""
+"""What one call on a 1920x1080 frame costs. Unless said, it erodes uint8 by 3 wide and 5 high."""
 
 import functools
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import glimt
-from benchmarks import peers
+from benchmarks import beside, peers
 from benchmarks.images import close_to
 from benchmarks.timing import Case, Contender
 
@@ -39,9 +39,14 @@ def pinned(devices):
         yield Contender(f"glimt {device}", run, check)
 
 
-def unnamed(_):
-    yield Contender("glimt", functools.partial(glimt.erode, FRAME, SHAPE), check)
-    yield Contender("OpenCV", functools.partial(cv2.erode, FRAME, np.ones(SHAPE, np.uint8)), check)
+def unnamed(filter, dtype, devices):
+    """A call on NumPy arrays that names no device, beside the same call on each device."""
+    ours, opencv, image = filter.ours, filter.opencv, FRAME.astype(dtype)
+    agrees = close_to(opencv(image), 0 if image.dtype == np.uint8 else 0.01)
+    yield Contender("glimt", functools.partial(ours, image), agrees)
+    for device in devices if len(devices) > 1 else ():
+        yield Contender(f"glimt {device}", functools.partial(ours, image, device=device), agrees)
+    yield Contender("OpenCV", functools.partial(opencv, image), agrees)
 
 
 def ordinary(devices):
@@ -60,5 +65,15 @@ CASES = [
     Case("One call: `glimt.Array` in and out, back to back", "us", on_device),
     Case("One call: pinned arrays in and out", "us", pinned),
     Case("One call: NumPy arrays in and out", "us", ordinary),
-    Case("One call: NumPy arrays in and out, no device named", "us", unnamed),
+    *(
+        Case(
+            f"No device named: {each.name}, {dtype}", "us", functools.partial(unnamed, each, dtype)
+        )
+        for each, dtype in (
+            (beside.erosion("3 wide and 5 high", SHAPE), "uint8"),
+            (beside.gaussian(1.5), "float32"),
+            (beside.median(15), "uint8"),
+            (beside.weights(31), "float32"),
+        )
+    ),
 ]
