@@ -40,7 +40,8 @@ def cases(text):
                 name = family + name.removeprefix("The same")
             else:
                 family = name.rsplit(",", 1)[0]
-            name = f"Erode {name[0].lower() + name[1:]}" if heading == "Erosion" else name
+            if operation := {"Erosion": "Erode", "Medians": "Median"}.get(heading):
+                name = f"{operation} {name[0].lower() + name[1:]}"
             # In a table of both machines, the host's libraries ran beside `cpu`.
             gpu_peers = ON_GPU if "glimt cpu" in columns else ON_GPU | ON_HOST
             host_panel = SWEEP if head[0] == "A frame" or "processor time" in head[0] else CPU
